@@ -1,0 +1,226 @@
+/* One accessor for each thing that differs between kernels or architectures. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "shared.h"
+
+#define INLINE static __always_inline
+/* Verified once, whoever calls it: the way to afford nested loops without bpf_loop. */
+#define GLOBAL __noinline int
+
+#if defined(__TARGET_ARCH_x86)
+enum {
+    REG_IP = 16,
+    REG_ARG0 = 14,
+    REG_ARG1 = 13,
+    REG_ARG2 = 12,
+    REG_ARG3 = 11,
+    REG_ORIG_AX = 15
+};
+enum {
+    NR_NANOSLEEP = 35,
+    NR_FUTEX = 202,
+    NR_RESTART = 219,
+    NR_CLOCK_NANOSLEEP = 230
+};
+#elif defined(__TARGET_ARCH_arm64)
+enum {
+    REG_IP = 32,
+    REG_ARG0 = 0,
+    REG_ARG1 = 1,
+    REG_ARG2 = 2,
+    REG_ARG3 = 3
+};
+enum {
+    NR_NANOSLEEP = 101,
+    NR_FUTEX = 98,
+    NR_RESTART = 128,
+    NR_CLOCK_NANOSLEEP = 115
+};
+#else
+#error "gcbpf supports x86-64 and arm64"
+#endif
+enum {
+    NR_FUTEX_WAITV = 449,
+    NR_FUTEX_WAIT = 455
+};
+
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED_OR_TRACED 0xc
+#define TASK_DEAD 0x80
+#define TASK_FROZEN 0x8000
+#define PF_EXITING 0x4
+#define PF_FROZEN 0x10000 /* until the freezer's rewrite; later reused for kernel threads only */
+
+#define entry_of(pointer, type, member)                                                            \
+    ((type *)((__u64)(pointer)-bpf_core_field_offset(type, member)))
+
+struct host_facts host;
+/* From a task's stack to its saved registers. Learnt from a uprobe, whose context they are. */
+__u64 registers_offset;
+
+INLINE __u64 kernel_word(__u64 address)
+{
+    __u64 word = 0;
+
+    bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+    return word;
+}
+
+INLINE __u64 user_word(__u64 address)
+{
+    __u64 word = 0;
+
+    if (address)
+        bpf_probe_read_user(&word, sizeof(word), (void *)address);
+    return word;
+}
+
+INLINE __s32 user_int(__u64 address)
+{
+    __s32 value;
+
+    return !address || bpf_probe_read_user(&value, sizeof(value), (void *)address) ? -1 : value;
+}
+
+/* The verifier allows no arithmetic on a pointer until it has passed through memory. */
+INLINE __u64 as_number(const void *pointer)
+{
+    __u64 number = 0;
+
+    bpf_probe_read_kernel(&number, sizeof(number), &pointer);
+    return number;
+}
+
+INLINE struct task_struct *current_task(void)
+{
+    return (struct task_struct *)bpf_get_current_task();
+}
+
+INLINE __u32 task_state(struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->__state))
+        return BPF_CORE_READ(task, __state);
+    return (__u32)BPF_CORE_READ((struct task_struct___before_5_14 *)task, state);
+}
+
+INLINE __u64 task_registers(struct task_struct *task)
+{
+    return (__u64)BPF_CORE_READ(task, stack) + registers_offset;
+}
+
+/* Negative in a fault or an interrupt. */
+INLINE __s32 task_syscall(struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_x86
+    return (__s32)kernel_word(task_registers(task) + REG_ORIG_AX * sizeof(__u64));
+#else
+    struct pt_regs *registers = (struct pt_regs *)task_registers(task);
+
+    return BPF_CORE_READ(registers, syscallno);
+#endif
+}
+
+INLINE __u64 task_syscall_argument(struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_x86
+    return kernel_word(task_registers(task) + REG_ARG0 * sizeof(__u64));
+#else
+    struct pt_regs *registers = (struct pt_regs *)task_registers(task);
+
+    return BPF_CORE_READ(registers, orig_x0);
+#endif
+}
+
+/* An address in the thread's struct pthread, a fixed distance from HotSpot's Thread pointer. */
+INLINE __u64 thread_anchor(struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_x86
+    return BPF_CORE_READ(task, thread.fsbase);
+#else
+    return (__u64)BPF_CORE_READ(task, clear_child_tid);
+#endif
+}
+
+INLINE struct rq *task_run_queue(struct task_struct *task)
+{
+    if (!bpf_core_field_exists(struct cfs_rq, rq))
+        return NULL;
+    return BPF_CORE_READ(task, se.cfs_rq, rq);
+}
+
+INLINE __u32 task_cpu(struct task_struct *task)
+{
+    struct rq *queue = task_run_queue(task);
+
+    return queue ? (__u32)BPF_CORE_READ(queue, cpu) : bpf_get_smp_processor_id();
+}
+
+INLINE bool kernel_throttles(void)
+{
+    return bpf_core_field_exists(struct cfs_rq, throttle_count);
+}
+
+/* Newer kernels throttle each task on its way to user mode; older ones, a whole queue at once. */
+INLINE bool task_throttled(struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->throttled))
+        return BPF_CORE_READ(task, throttled);
+    return kernel_throttles() && BPF_CORE_READ(task, se.cfs_rq, throttle_count) > 0;
+}
+
+INLINE void read_counters(struct task_struct *task, struct cpu_counters *counters)
+{
+    counters->user_ticks_ns = BPF_CORE_READ(task, utime);
+    counters->system_ticks_ns = BPF_CORE_READ(task, stime);
+    counters->minor_faults = BPF_CORE_READ(task, min_flt);
+    counters->major_faults = BPF_CORE_READ(task, maj_flt);
+    counters->steal_ns = 0;
+    if (bpf_core_field_exists(struct rq, prev_steal_time_rq)) {
+        struct rq *queue = task_run_queue(task);
+
+        counters->steal_ns = BPF_CORE_READ(queue, prev_steal_time_rq);
+    }
+}
+
+INLINE struct upid *pid_number(struct pid *pid, __u32 level)
+{
+    return (struct upid *)((__u64)pid + bpf_core_field_offset(struct pid, numbers) +
+                           (__u64)level * bpf_core_type_size(struct upid));
+}
+
+/* The id as gcbpf's PID namespace sees it, or 0 for a task outside that namespace. */
+INLINE __u32 visible_id(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    struct upid *number = pid_number(pid, host.pid_level);
+
+    if (BPF_CORE_READ(pid, level) < host.pid_level ||
+        (__u64)BPF_CORE_READ(number, ns) != host.pid_namespace)
+        return 0;
+    return (__u32)BPF_CORE_READ(number, nr);
+}
+
+INLINE __u32 innermost_id(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    struct upid *number = pid_number(pid, BPF_CORE_READ(pid, level));
+
+    return (__u32)BPF_CORE_READ(number, nr);
+}
+
+INLINE __u32 visible_tid(struct task_struct *task, __u32 tid)
+{
+    return host.pid_level ? visible_id(task) : tid;
+}
+
+INLINE __u32 visible_pid(struct task_struct *task, __u32 tgid)
+{
+    return host.pid_level ? visible_id(BPF_CORE_READ(task, group_leader)) : tgid;
+}

@@ -1,0 +1,168 @@
+/*
+ * The details behind a wait: syscall, file, kernel stack, cgroup. They are gathered when the wait
+ * ends, so only long waits pay, and one that began before the pause is explained too.
+ */
+#pragma once
+
+#include "maps.h"
+
+#define MAX_PATH_DEPTH 24
+#define NAME_BYTES 160
+#define FAULT_SEARCH_WORDS 128
+#define WORTH_EVIDENCE_NS 100000
+#define SMALLEST_PAGE_BYTES 4096
+
+INLINE bool append_name(struct evidence_event *evidence, const void *name)
+{
+    /* Read back from memory, so that the verifier sees the same range on every turn. */
+    __u32 used = *(volatile __u32 *)&evidence->path_bytes;
+
+    if (used > PATH_BYTES - NAME_BYTES)
+        return false;
+    long bytes = bpf_probe_read_kernel_str(evidence->path + used, NAME_BYTES, name);
+
+    if (bytes <= 0)
+        return false;
+    evidence->path_bytes = used + (__u32)bytes;
+    return true;
+}
+
+static __noinline void describe_file(struct evidence_event *evidence, struct file *file)
+{
+    struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+    struct mount *mount = entry_of(BPF_CORE_READ(file, f_path.mnt), struct mount, mnt);
+
+    evidence->file_mode = BPF_CORE_READ(file, f_inode, i_mode);
+    evidence->inode = BPF_CORE_READ(file, f_inode, i_ino);
+    for (int i = 0; i < MAX_PATH_DEPTH; i++) {
+        struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+
+        if (parent != dentry && dentry != BPF_CORE_READ(mount, mnt.mnt_root)) {
+            if (!append_name(evidence, BPF_CORE_READ(dentry, d_name.name)))
+                return;
+            dentry = parent;
+            continue;
+        }
+        struct mount *above = BPF_CORE_READ(mount, mnt_parent);
+
+        if (above == mount) {
+            evidence->path_complete = true;
+            return;
+        }
+        dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+        mount = above;
+    }
+}
+
+INLINE struct file *syscall_file(struct task_struct *task)
+{
+    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+    __u32 fd = (__u32)task_syscall_argument(task);
+
+    if (fd >= BPF_CORE_READ(table, max_fds))
+        return NULL;
+    return (struct file *)kernel_word((__u64)BPF_CORE_READ(table, fd) + fd * sizeof(void *));
+}
+
+GLOBAL is_fault_of(__u64 candidate, __u64 mm)
+{
+    struct vm_fault *fault = (struct vm_fault *)candidate;
+    __u64 address = BPF_CORE_READ(fault, address);
+    struct vm_area_struct *area = BPF_CORE_READ(fault, vma);
+
+    if ((__s64)address <= 0 || (__s64)area >= 0 || (__u64)BPF_CORE_READ(area, vm_mm) != mm)
+        return false;
+    __u64 start = BPF_CORE_READ(area, vm_start);
+    __u64 page = BPF_CORE_READ(fault, pgoff) - BPF_CORE_READ(area, vm_pgoff);
+
+    return address >= start && address < BPF_CORE_READ(area, vm_end) &&
+           page <= (address - start) / SMALLEST_PAGE_BYTES;
+}
+
+/*
+ * No register keeps the faulting address, but the handler's struct vm_fault lies on the task's
+ * kernel stack. It is recognised by a mapping of this process that contains its address.
+ */
+INLINE struct file *faulting_file(struct task_struct *task)
+{
+    __u64 top = task_registers(task);
+    __u64 mm = (__u64)BPF_CORE_READ(task, mm);
+
+    for (__u64 i = 1; i <= FAULT_SEARCH_WORDS; i++) {
+        struct vm_fault *fault = (struct vm_fault *)(top - i * sizeof(__u64));
+
+        if (is_fault_of((__u64)fault, mm))
+            return BPF_CORE_READ(fault, vma, vm_file);
+    }
+    return NULL;
+}
+
+INLINE struct evidence_event *new_evidence(struct jvm_slot *slot, const struct event_head *thread,
+                                           enum evidence_kind kind, __u64 weight_ns)
+{
+    struct evidence_event *evidence = reserve(slot, EVENT_EVIDENCE, sizeof(*evidence));
+
+    if (evidence) {
+        evidence->head.tid = thread->tid;
+        evidence->head.pause_ns = thread->pause_ns;
+        evidence->kind = kind;
+        evidence->weight_ns = weight_ns;
+    }
+    return evidence;
+}
+
+/* Reporting each time the total has doubled keeps thousands of short waits to a few events. */
+INLINE __u64 unreported_ns(struct thread_entry *entry, enum sched_state state)
+{
+    __u64 *reported = &entry->reported_ns[state == SCHED_THROTTLED];
+    __u64 fresh = elapsed_ns(*reported, entry->event.times.ns[CLOCK_PAUSE][state]);
+
+    if (fresh < WORTH_EVIDENCE_NS || fresh < *reported)
+        return 0;
+    *reported += fresh;
+    return fresh;
+}
+
+/* `task` has been woken but has not run yet, so its stack still shows the wait. */
+INLINE void report_block(struct jvm_slot *slot, const struct event_head *thread,
+                         struct task_struct *task, enum evidence_kind kind, __u64 weight_ns)
+{
+    struct evidence_event *evidence = new_evidence(slot, thread, kind, weight_ns);
+
+    if (!evidence)
+        return;
+    bpf_get_task_stack(task, evidence->stack, sizeof(evidence->stack), 0);
+    evidence->syscall = task_syscall(task);
+    struct file *file = evidence->syscall < 0 ? faulting_file(task) : syscall_file(task);
+
+    if (file)
+        describe_file(evidence, file);
+    bpf_ringbuf_submit(evidence, BPF_RB_NO_WAKEUP);
+}
+
+static __noinline void report_throttle(struct jvm_slot *slot, const struct thread_entry *entry,
+                                       __u64 weight_ns)
+{
+    struct task_group *group = (struct task_group *)entry->limit;
+    struct evidence_event *evidence =
+        new_evidence(slot, &entry->event.head, EVIDENCE_THROTTLED, weight_ns);
+
+    if (!evidence)
+        return;
+    struct cgroup *cgroup = BPF_CORE_READ(group, css.cgroup);
+
+    evidence->quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota);
+    evidence->period_ns = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period);
+    for (int i = 0; i < MAX_PATH_DEPTH; i++) {
+        struct cgroup_subsys_state *parent = BPF_CORE_READ(cgroup, self.parent);
+
+        if (!parent) {
+            evidence->path_complete = true;
+            break;
+        }
+        if (!append_name(evidence, BPF_CORE_READ(cgroup, kn, name)))
+            break;
+        cgroup = BPF_CORE_READ(parent, cgroup);
+    }
+    bpf_ringbuf_submit(evidence, BPF_RB_NO_WAKEUP);
+}

@@ -1,0 +1,43 @@
+/*
+ * gcbpf's kernel side. Probes in libjvm open and close a pause; while one is open the scheduler's
+ * tracepoints add up each thread's time in maps; the end probe sends the sums.
+ *
+ * It keeps to Linux 5.10: hash maps, bounded loops and plain atomic adds.
+ * Its weak spot: a thread that has no event in a pause is seen only if it is on a run queue at the
+ * end, which a thread throttled throughout on a kernel that throttles task by task is not.
+ */
+#include "jvm_hooks.h"
+#include "sched_hooks.h"
+
+/* The kernel lends its tracing helpers only to programs that declare this. */
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* The loader runs this in its own context. */
+SEC("raw_tp")
+int introspect(void *context __attribute__((unused)))
+{
+    struct task_struct *task = current_task();
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+
+    host.pid_level = BPF_CORE_READ(pid, level);
+    struct upid *number = pid_number(pid, host.pid_level);
+
+    host.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
+    host.tracer_tgid = (__u32)(bpf_get_current_pid_tgid() >> 32);
+    host.has_run_queues = task_run_queue(task) != NULL;
+    host.has_steal = bpf_core_field_exists(struct rq, prev_steal_time_rq);
+    host.has_throttling = kernel_throttles();
+    host.now_ns = bpf_ktime_get_ns();
+    return 0;
+}
+
+/* And this once on each CPU. */
+SEC("raw_tp")
+int find_run_queue(void *context __attribute__((unused)))
+{
+    struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
+
+    if (here)
+        here->run_queue = (__u64)task_run_queue(current_task());
+    return 0;
+}

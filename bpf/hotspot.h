@@ -1,0 +1,137 @@
+/* Reads of a JVM's memory. They work only while one of its threads is the current task. */
+#pragma once
+
+#include "maps.h"
+
+/* HotSpot's JavaThreadState, the same in every release. */
+enum {
+    THREAD_IN_NATIVE = 4,
+    THREAD_IN_VM = 6,
+    THREAD_IN_JAVA_TRANS = 9,
+    THREAD_BLOCKED = 10
+};
+
+#define CALLING_THREAD_OFFSET 8 /* in a VM_Operation; user space checks the thread id it gives */
+#define INTERPRETER_METHOD_SLOT 3
+#define MAX_OPEN_GC_IDS (1 << 20)
+#define PROMPT_ARRIVAL_NS 200000 /* never blamed, so not worth the reads */
+
+INLINE __u64 current_hotspot_thread(const struct jvm_layout *layout)
+{
+    if (!layout->thread_from_anchor)
+        return 0;
+    return user_word(thread_anchor(current_task()) + (__u64)(__s64)layout->thread_from_anchor);
+}
+
+/* The offset is inferred, so only an id that the JVM has handed out lately is believed. */
+INLINE __s32 thread_gc_id(const struct jvm_layout *layout, __u64 thread)
+{
+    if (!thread || !layout->thread_gc_id)
+        return -1;
+    __s32 id = user_int(thread + layout->thread_gc_id);
+    __s32 next = user_int(layout->next_gc_id);
+
+    return id >= 0 && id < next && next - id < MAX_OPEN_GC_IDS ? id : -1;
+}
+
+/* Where threads carry no id, the tracer is about to take the next one. */
+INLINE __s32 starting_gc_id(const struct jvm_layout *layout)
+{
+    return layout->thread_gc_id ? thread_gc_id(layout, current_hotspot_thread(layout))
+                                : user_int(layout->next_gc_id);
+}
+
+INLINE void read_requester(const struct jvm_layout *layout, __u64 operation,
+                           struct operation_entry *entry)
+{
+    __u64 thread = operation ? user_word(operation + CALLING_THREAD_OFFSET) : 0;
+    __u64 osthread = thread && layout->osthread ? user_word(thread + layout->osthread) : 0;
+
+    entry->requester = thread;
+    entry->requester_ns_tid = osthread ? user_int(osthread + layout->osthread_tid) : -1;
+    entry->requester_gc_id = thread_gc_id(layout, thread);
+}
+
+static __noinline __s64 heap_used(const struct jvm_layout *layout)
+{
+    __u64 used = 0;
+
+    if (layout->heap_used)
+        return bpf_probe_read_user(&used, sizeof(used), (void *)layout->heap_used) ? -1
+                                                                                   : (__s64)used;
+    for (int i = 0; i < HEAP_SPACES; i++) {
+        __u64 space = user_word(layout->heap_spaces[i]);
+        __u64 top = space ? user_word(space + layout->space_top) : 0;
+        __u64 bottom = space ? user_word(space + layout->space_bottom) : 0;
+
+        if (!bottom || top < bottom)
+            return -1;
+        used += top - bottom;
+    }
+    return (__s64)used;
+}
+
+INLINE void read_label(char *label, __u64 address)
+{
+    if (!address || bpf_probe_read_user_str(label, LABEL_BYTES, (void *)address) < 0)
+        label[0] = '\0';
+}
+
+INLINE void mark_reached(struct jvm_slot *slot, __u64 at_ns)
+{
+    slot->pause.clock.reached_ns = at_ns;
+    if (slot->layout.heap_used)
+        slot->pause.heap_reached_bytes = heap_used(&slot->layout);
+}
+
+/*
+ * Newer JVMs store the moment at which the safepoint was reached. Looking for it whenever one of
+ * their threads is in a hook anyway saves a probe, and it is always seen before the VM thread's
+ * next switch is charged.
+ */
+static __noinline void look_for_reached(struct jvm_slot *slot)
+{
+    if (slot->pause.clock.reached_ns != NOT_YET || !slot->layout.reached_time)
+        return;
+    __u64 reached = user_word(slot->layout.reached_time);
+    __u64 begin = user_word(slot->layout.begin_time);
+
+    if (begin && reached >= begin)
+        mark_reached(slot, reached - begin);
+}
+
+INLINE void read_last_frame(const struct jvm_layout *layout, __u64 thread, struct arrival *arrival)
+{
+    __u64 sp = user_word(thread + layout->last_sp);
+    __u64 fp = user_word(thread + layout->last_fp);
+
+    if (!sp)
+        return;
+    arrival->poll_pc = user_word(thread + layout->poll_pc);
+    arrival->last_pc = user_word(thread + layout->last_pc) ?: user_word(sp - sizeof(__u64));
+    arrival->stub_caller_pc = user_word(sp + sizeof(__u64));
+    if (fp) {
+        arrival->frame_caller_pc = user_word(fp + sizeof(__u64));
+        arrival->interpreted_method = user_word(fp - INTERPRETER_METHOD_SLOT * sizeof(__u64));
+    }
+}
+
+/* The current thread leaves the CPU: has it stopped for the safepoint, and where? */
+static __noinline void watch_arrival(const struct jvm_layout *layout, struct arrival *arrival,
+                                     __u64 now, bool sleeps)
+{
+    __u64 thread =
+        now >= PROMPT_ARRIVAL_NS && layout->thread_state ? current_hotspot_thread(layout) : 0;
+    __s32 state = thread ? user_int(thread + layout->thread_state) : -1;
+
+    if (state >= THREAD_IN_VM && state <= THREAD_IN_JAVA_TRANS) {
+        arrival->flags |= SEEN_UNSAFE;
+    } else if (state == THREAD_IN_NATIVE && !(arrival->flags & SEEN_UNSAFE)) {
+        arrival->flags |= SEEN_SAFE;
+    } else if (state == THREAD_BLOCKED || state == THREAD_IN_NATIVE || sleeps) {
+        arrival->flags |= ARRIVED;
+        arrival->at_ns = now;
+        if (state >= 0)
+            read_last_frame(layout, thread, arrival);
+    }
+}

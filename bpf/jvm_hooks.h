@@ -1,0 +1,389 @@
+/*
+ * The probes in libjvm. One program serves every site, USDT or symbol, and tells them apart by
+ * address: that needs no cookies, and lets a newer kernel attach and detach them all at once.
+ */
+#pragma once
+
+#include "evidence.h"
+#include "marks.h"
+#include "queue_wait.h"
+#include "thread_table.h"
+
+/* Hooks inside a safepoint count only on its VM thread. */
+INLINE struct jvm_slot *paused_slot(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    return slot && slot->open_ns && slot->vm_tid == (__u32)bpf_get_current_pid_tgid() ? slot : NULL;
+}
+
+INLINE __u64 pause_age_ns(const struct jvm_slot *slot)
+{
+    return elapsed_ns(slot->open_ns, bpf_ktime_get_ns());
+}
+
+INLINE void close_pause(struct jvm_slot *slot)
+{
+    slot->open_ns = 0;
+    __sync_fetch_and_add(&open_pauses, -1);
+}
+
+GLOBAL begin_pause(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+    struct task_struct *task = current_task();
+    __u64 ids = bpf_get_current_pid_tgid();
+
+    if (!slot)
+        return 0;
+    if (slot->open_ns) { /* its end never came */
+        close_pause(slot);
+        slot->lost_pauses++;
+    }
+    struct pause_event *pause = &slot->pause;
+
+    __builtin_memset(&slot->vm, 0, sizeof(slot->vm));
+    clock_begin(&pause->clock);
+    pause->seq = ++slot->begun;
+    pause->heap_reached_bytes = pause->heap_released_bytes = pause->cleanup_ns = -1;
+    pause->threads_lost = pause->segments_lost = pause->operation_count = pause->gc_count = 0;
+    slot->tgid = (__u32)(ids >> 32);
+    slot->vm_tid = (__u32)ids;
+    slot->vm_blocked_ns = slot->operation.identity = 0;
+    slot->scanned_tid = slot->segments = slot->operation_depth = 0;
+    read_counters(task, &slot->vm.at_switch_in);
+    slot->vm.counting = true;
+    start_entry(&slot->vm, slot, task, (__u32)ids, 0);
+    /* Tracking is on before the clock starts, so no switch falls between the two. */
+    __sync_fetch_and_add(&open_pauses, 1);
+    __u64 now = bpf_ktime_get_ns();
+
+    slot->vm.event.head.pause_ns = now;
+    barrier();
+    slot->open_ns = now;
+    return 0;
+}
+
+GLOBAL reach_safepoint(__u32 index)
+{
+    struct jvm_slot *slot = paused_slot(index);
+
+    if (slot && slot->pause.clock.reached_ns == NOT_YET)
+        mark_reached(slot, pause_age_ns(slot));
+    return 0;
+}
+
+GLOBAL release_threads(__u32 index)
+{
+    struct jvm_slot *slot = paused_slot(index);
+
+    if (!slot || clock_released(&slot->pause.clock))
+        return 0;
+    __u64 now = pause_age_ns(slot);
+
+    slot->pause.clock.released_ns = now;
+    look_for_reached(slot);
+    if (slot->layout.heap_used)
+        slot->pause.heap_released_bytes = heap_used(&slot->layout);
+    slot->pause.threads_total = user_int(slot->layout.threads_total);
+    add_counters(&slot->vm, current_task(),
+                 elapsed_ns(slot->vm.event.times.charged_ns[CLOCK_PAUSE], now));
+    return 0;
+}
+
+/* When the list is full the shortest gives way, so the longest is always known. */
+GLOBAL finish_operation(__u32 index, __u64 now)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    if (!slot || !slot->operation.identity)
+        return 0;
+    struct operation_entry *operations = slot->pause.operations;
+    __u32 place = slot->pause.operation_count;
+
+    slot->operation.duration_ns = elapsed_ns(slot->operation.start_ns, now);
+    if (place < MAX_OPERATIONS) {
+        slot->pause.operation_count++;
+    } else {
+        place = 1; /* the first marks the end of the clean-up */
+        for (__u32 i = 2; i < MAX_OPERATIONS; i++)
+            if (operations[i].duration_ns < operations[place].duration_ns)
+                place = i;
+    }
+    operations[place] = slot->operation;
+    slot->operation.identity = 0;
+    return 0;
+}
+
+GLOBAL evaluate_operation(__u32 index, __u64 operation)
+{
+    struct jvm_slot *slot = paused_slot(index);
+
+    if (!slot)
+        return 0;
+    __u64 now = pause_age_ns(slot);
+
+    finish_operation(index, now);
+    slot->operation.identity = user_word(operation);
+    slot->operation.start_ns = now;
+    read_requester(&slot->layout, operation, &slot->operation);
+    return 0;
+}
+
+/* Without symbols, the first operation's begin and the last one's end stand in for the phases. */
+GLOBAL begin_vmop(__u32 index, __u64 name)
+{
+    struct jvm_slot *slot = paused_slot(index);
+
+    if (!slot || slot->operation_depth++)
+        return 0;
+    slot->operation = (struct operation_entry){.identity = name ?: NOT_YET,
+                                               .start_ns = pause_age_ns(slot),
+                                               .requester_ns_tid = -1,
+                                               .requester_gc_id = -1};
+    return reach_safepoint(index);
+}
+
+GLOBAL end_vmop(__u32 index)
+{
+    struct jvm_slot *slot = paused_slot(index);
+
+    if (!slot || !slot->operation_depth || --slot->operation_depth)
+        return 0;
+    finish_operation(index, pause_age_ns(slot));
+    return slot->layout.releases_early ? release_threads(index) : 0;
+}
+
+INLINE struct gc_entry *latest_gc(struct jvm_slot *slot)
+{
+    __u32 latest = slot->pause.gc_count - 1;
+
+    barrier_var(latest);
+    return latest < MAX_GCS ? &slot->pause.gcs[latest] : NULL;
+}
+
+INLINE __s64 read_count(__u64 address)
+{
+    return address ? (__s64)user_word(address) : -1;
+}
+
+GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full)
+{
+    struct jvm_slot *slot = paused_slot(index);
+
+    if (!slot)
+        return 0;
+    slot->pause.gc_count++;
+    struct gc_entry *gc = latest_gc(slot);
+
+    if (!gc)
+        return 0;
+    *gc = (struct gc_entry){.tracer_vtable = vtable, .start_ns = pause_age_ns(slot), .full = full};
+    look_for_reached(slot);
+    gc->id = vtable ? starting_gc_id(&slot->layout) : -1;
+    gc->heap_before_bytes = heap_used(&slot->layout);
+    gc->minors = read_count(slot->layout.minor_count);
+    gc->fulls = read_count(slot->layout.full_count);
+    if (vtable)
+        read_label(gc->cause, slot->layout.cause);
+    return 0;
+}
+
+GLOBAL end_gc(__u32 index, __u64 vtable)
+{
+    struct jvm_slot *slot = paused_slot(index);
+    struct gc_entry *gc = slot ? latest_gc(slot) : NULL;
+
+    if (!gc || gc->end_ns || gc->tracer_vtable != vtable)
+        return 0;
+    gc->end_ns = pause_age_ns(slot);
+    gc->heap_after_bytes = heap_used(&slot->layout);
+    if (vtable)
+        return 0;
+    if (gc->minors >= 0) {
+        gc->minors = read_count(slot->layout.minor_count) - gc->minors;
+        gc->fulls = read_count(slot->layout.full_count) - gc->fulls;
+    }
+    /* Some collectors have put the cause away by the time their USDT probe fires. */
+    read_label(gc->cause, slot->layout.cause);
+    if (STARTS_WITH(gc->cause, "No GC"))
+        read_label(gc->cause, slot->layout.last_cause);
+    return 0;
+}
+
+GLOBAL is_cycle(__u32 index, __u64 vtable)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    for (int i = 0; slot && i < MAX_CYCLE_TRACERS; i++)
+        if (slot->layout.cycle_tracers[i] == vtable)
+            return true;
+    return false;
+}
+
+GLOBAL report_gc(__u32 index, __u64 tracer, __s32 cause, __u32 starts)
+{
+    __u64 vtable = user_word(tracer);
+
+    if (!vtable)
+        return 0;
+    if (is_cycle(index, vtable))
+        return send_mark(index, starts ? MARK_CYCLE_START : MARK_CYCLE_END, vtable, cause);
+    return starts ? start_gc(index, vtable, -1) : end_gc(index, vtable);
+}
+
+INLINE void read_statistics(struct jvm_slot *slot)
+{
+    const struct jvm_layout *layout = &slot->layout;
+    struct pause_event *pause = &slot->pause;
+    struct task_struct *task = current_task();
+
+    pause->threads_running = user_int(layout->threads_running);
+    pause->operation_type = user_int(layout->operation_type);
+    read_label(pause->cycle_cause, layout->cause_outlasts_pauses ? layout->cause : 0);
+    if (layout->cleanup_time)
+        pause->cleanup_ns =
+            (__s64)(user_word(layout->cleanup_time) - user_word(layout->reached_time));
+    pause->cpus_allowed = BPF_CORE_READ(task, nr_cpus_allowed);
+    pause->quota_ns = pause->period_ns = 0;
+    if (kernel_throttles() && pause->clock.released_ns > WORTH_EVIDENCE_NS) {
+        struct task_group *group = (struct task_group *)group_of(limiting_queue(task));
+
+        pause->quota_ns = group ? BPF_CORE_READ(group, cfs_bandwidth.quota) : 0;
+        pause->period_ns = group ? (__u64)BPF_CORE_READ(group, cfs_bandwidth.period) : 0;
+    }
+    if (layout->operation) {
+        read_requester(layout, user_word(layout->operation), &pause->operations[0]);
+        pause->operation_count = 1;
+    }
+}
+
+GLOBAL end_pause(__u32 index)
+{
+    struct jvm_slot *slot = paused_slot(index);
+
+    if (!slot)
+        return 0;
+    struct pause_event *pause = &slot->pause;
+    __u64 begin = slot->open_ns;
+    bool released = clock_released(&pause->clock);
+
+    release_threads(index);
+    pause->end_ns = released ? pause_age_ns(slot) : pause->clock.released_ns;
+    finish_operation(index, pause->clock.released_ns);
+    read_statistics(slot);
+    for (__u32 cpu = 0; cpu < cpu_count; cpu++)
+        scan_run_queue(index, cpu);
+    close_pause(slot);
+    pause->vm = slot->vm.event;
+    pause->vm.head.type = EVENT_PAUSE;
+    flush_list(index, slot->scanned_tid);
+    for (__u32 cpu = 0; cpu < cpu_count; cpu++)
+        flush_lane(index, cpu, begin);
+    __u64 gcs = min_ns(pause->gc_count, MAX_GCS);
+
+    if (!send(slot, pause, __builtin_offsetof(struct pause_event, gcs) + gcs * sizeof(*pause->gcs),
+              wakeup_flag()))
+        slot->lost_pauses++;
+    slot->finished++;
+    return 0;
+}
+
+GLOBAL find_site(__u32 index, __u64 address)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    for (int i = 0; slot && i < MAX_SITES; i++)
+        if (slot->layout.sites[i].address == address)
+            return i;
+    return MAX_SITES;
+}
+
+INLINE __u64 first_argument(const struct hook_site *site, const __u64 *registers)
+{
+    if (site->argument_kind == ARGUMENT_CALL)
+        return registers[REG_ARG0];
+    if (site->argument_kind == ARGUMENT_CONSTANT)
+        return (__u64)site->value;
+    if (site->argument_kind == ARGUMENT_UNKNOWN)
+        return 0;
+    __u64 word = kernel_word(as_number(registers) + site->register_index * sizeof(__u64));
+
+    return site->argument_kind == ARGUMENT_MEMORY ? user_word(word + (__u64)(__s64)site->value)
+                                                  : word;
+}
+
+SEC("uprobe")
+int on_probe(__u64 *registers)
+{
+    struct task_struct *task = current_task();
+    struct jvm_slot *slot = slot_of(task, (__u32)(bpf_get_current_pid_tgid() >> 32));
+    __u64 arg1 = registers[REG_ARG1], arg2 = registers[REG_ARG2], arg3 = registers[REG_ARG3];
+
+    if (!slot)
+        return 0;
+    __u32 index = slot_index(slot);
+    __u64 place = (__u32)find_site(index, registers[REG_IP]);
+
+    barrier_var(place);
+    if (place >= MAX_SITES)
+        return 0;
+    const struct hook_site *site = &slot->layout.sites[place];
+    __u64 arg0 = first_argument(site, registers);
+
+    if (!registers_offset)
+        registers_offset = as_number(registers) - (__u64)BPF_CORE_READ(task, stack);
+    switch (site->hook) {
+    case HOOK_BEGIN:
+        begin_pause(index);
+        break;
+    case HOOK_REACHED:
+        reach_safepoint(index);
+        break;
+    case HOOK_RELEASE:
+        release_threads(index);
+        break;
+    case HOOK_END:
+        end_pause(index);
+        break;
+    case HOOK_EVALUATE:
+        evaluate_operation(index, arg0);
+        break;
+    case HOOK_VMOP_BEGIN:
+        begin_vmop(index, arg0);
+        break;
+    case HOOK_VMOP_END:
+        end_vmop(index);
+        break;
+    case HOOK_USDT_GC_BEGIN:
+        start_gc(index, 0, site->argument_kind == ARGUMENT_UNKNOWN ? -1 : (__u8)arg0);
+        break;
+    case HOOK_USDT_GC_END:
+        end_gc(index, 0);
+        break;
+    case HOOK_GC_START:
+    case HOOK_GC_END:
+        report_gc(index, arg0, (__s32)arg1, site->hook == HOOK_GC_START);
+        break;
+    case HOOK_PHASE_START:
+        send_mark(index, MARK_PHASE_START, arg1, -1);
+        break;
+    case HOOK_PHASE_END:
+        send_mark(index, MARK_PHASE_END, 0, -1);
+        break;
+    case HOOK_Z_STALL:
+        end_z_stall(index, arg0, arg1, arg2);
+        break;
+    case HOOK_Z_STALL_WITH_TIMER:
+        end_z_stall(index, arg0, arg2, arg3);
+        break;
+    case HOOK_ALLOC_FAILURE:
+    case HOOK_ALLOC_FAILURE_MAY_BLOCK:
+        if (site->hook == HOOK_ALLOC_FAILURE || (__u8)arg2)
+            send_mark(index, MARK_ALLOC_FAILURE, 0, -1);
+        break;
+    default:
+        break;
+    }
+    return 0;
+}

@@ -1,0 +1,255 @@
+/* The scheduler's tracepoints and the sampler. With no pause open each returns after one read. */
+#pragma once
+
+#include "evidence.h"
+#include "hotspot.h"
+#include "queue_wait.h"
+#include "thread_table.h"
+
+#define LATE_SWITCH_NS 1000000 /* a thread may leave the CPU a little after it was counted in */
+#define FIRST_STACK_SAMPLES 8
+#define MAX_STACK_SAMPLES 256
+
+INLINE __u32 wait_state(struct task_struct *task)
+{
+    __s32 nr = task_syscall(task);
+
+    /* A timed futex wait or a sleep resumes through restart_syscall after SIGCONT. */
+    return nr == NR_FUTEX || nr == NR_NANOSLEEP || nr == NR_CLOCK_NANOSLEEP || nr == NR_RESTART ||
+                   nr == NR_FUTEX_WAITV || nr == NR_FUTEX_WAIT
+               ? SCHED_SLEEP
+               : SCHED_BLOCKED;
+}
+
+static __noinline __u32 state_on_leaving(struct task_struct *task, bool preempted)
+{
+    __u32 state = task_state(task);
+
+    if (preempted || !state)
+        return task_throttled(task) ? SCHED_THROTTLED : SCHED_QUEUED_OWN;
+    if (state & TASK_DEAD)
+        return SCHED_SLEEP;
+    if (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) || task->flags & PF_FROZEN ||
+        BPF_CORE_READ_BITFIELD_PROBED(task, frozen))
+        return SCHED_STOPPED;
+    return state & TASK_UNINTERRUPTIBLE ? SCHED_BLOCKED : wait_state(task);
+}
+
+static __noinline void send_segment(struct jvm_slot *slot, const struct thread_entry *entry,
+                                    __u64 now, const struct queue_split *split)
+{
+    struct segment_event segment = {.head = entry->event.head, .end_ns = now};
+
+    segment.head.type = EVENT_SEGMENT;
+    segment.state = entry->event.times.state;
+    if (split) {
+        segment.throttled_from_ns = split->throttled_from_ns;
+        segment.throttled_until_ns = split->throttled_until_ns;
+    }
+    __sync_fetch_and_add(&slot->segments, 1);
+    if (slot->segments > MAX_TIMELINE_EVENTS ||
+        !send(slot, &segment, sizeof(segment), BPF_RB_NO_WAKEUP))
+        __sync_fetch_and_add(&slot->pause.segments_lost, 1);
+}
+
+INLINE void follow(struct jvm_slot *slot, const struct thread_entry *entry, __u32 tid, __u64 now)
+{
+    if (tid == slot->vm_tid)
+        clock_follow_vm(&slot->pause.clock, now, entry->event.times.state);
+}
+
+static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task, __u32 state,
+                                 __u64 begin, __u64 now)
+{
+    struct pause_clock *clock = &slot->pause.clock;
+    __u32 tid = (__u32)task->pid;
+    struct thread_entry *entry =
+        find_entry(slot, tid, begin) ?: join_pause(slot, task, tid, SCHED_ON_CPU, begin);
+
+    if (!entry)
+        return;
+    if (clock_released(clock)) {
+        if (tid == slot->vm_tid)
+            slot->vm_blocked_ns = state == SCHED_BLOCKED ? now : 0;
+        return;
+    }
+    struct thread_times *times = &entry->event.times;
+    struct lane *lane = open_lane(slot, bpf_get_smp_processor_id(), begin);
+
+    look_for_reached(slot);
+    if (tid != slot->vm_tid && !(entry->event.arrival.flags & (ARRIVED | SEEN_SAFE)) &&
+        elapsed_ns(clock->reached_ns, now) < LATE_SWITCH_NS &&
+        times->ns[CLOCK_PAUSE][SCHED_SLEEP] < PROMPT_ARRIVAL_NS)
+        watch_arrival(&slot->layout, &entry->event.arrival, now, state == SCHED_SLEEP);
+    if (state == SCHED_THROTTLED && lane) {
+        entry->limit = lane->limit = group_of(limiting_queue(task));
+        lane->throttled_ns = now;
+        lane->throttled = true;
+    }
+    /* A new thread names itself only once it runs. */
+    BPF_CORE_READ_INTO(&entry->event.comm, task, comm);
+    add_counters(entry, task, elapsed_ns(times->charged_ns[CLOCK_PAUSE], now));
+    if (keep_timeline)
+        send_segment(slot, entry, now, NULL);
+    entry->queue_cpu = bpf_get_smp_processor_id();
+    times_switch_out(times, clock, now, state);
+    follow(slot, entry, tid, now);
+}
+
+static __noinline void take_cpu(struct jvm_slot *slot, struct task_struct *task,
+                                struct cpu_state *here, __u64 begin, __u64 now)
+{
+    __u32 tid = (__u32)task->pid;
+    struct thread_entry *entry =
+        find_entry(slot, tid, begin) ?: join_pause(slot, task, tid, SCHED_QUEUED_OWN, begin);
+
+    if (!entry || clock_released(&slot->pause.clock))
+        return;
+    split_queue_wait(slot, entry, here, task, now);
+    if (keep_timeline)
+        send_segment(slot, entry, now, &here->split);
+    times_switch_in(&entry->event.times, &slot->pause.clock, now, &here->split);
+    follow(slot, entry, tid, now);
+    read_counters(task, &entry->at_switch_in);
+    entry->counting = true;
+    __u64 weight = entry->limit ? unreported_ns(entry, SCHED_THROTTLED) : 0;
+
+    if (kernel_throttles() && weight)
+        report_throttle(slot, entry, weight);
+}
+
+static __noinline int track_switch(bool preempted, struct task_struct *prev,
+                                   struct task_struct *next)
+{
+    __u64 now = bpf_ktime_get_ns();
+    __u32 prev_tgid = (__u32)prev->tgid, next_tgid = (__u32)next->tgid;
+    struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
+
+    if (!here)
+        return 0;
+    if (!here->run_queue) /* a CPU that came online later */
+        here->run_queue = (__u64)task_run_queue(prev);
+    record_slice(here, now, prev, prev_tgid);
+    struct jvm_slot *slot = prev_tgid ? slot_of(prev, prev_tgid) : NULL;
+    __u64 begin = slot ? slot->open_ns : 0;
+
+    if (slot && begin) {
+        struct rq *queue = (struct rq *)here->run_queue;
+
+        if (slot->layout.cycle_tracers[0] && queue)
+            scheduler_clock_offset = now - BPF_CORE_READ(queue, clock);
+        leave_cpu(slot, prev, state_on_leaving(prev, preempted), begin, elapsed_ns(begin, now));
+    }
+    slot = next_tgid ? slot_of(next, next_tgid) : NULL;
+    begin = slot ? slot->open_ns : 0;
+    if (slot && begin)
+        take_cpu(slot, next, here, begin, elapsed_ns(begin, now));
+    return 0;
+}
+
+/* Returns the blocked time that now deserves evidence. */
+static __noinline __u64 wake_entry(struct jvm_slot *slot, struct thread_entry *entry,
+                                   struct task_struct *task, __u64 now)
+{
+    struct thread_times *times = &entry->event.times;
+    bool was_blocked = times->state == SCHED_BLOCKED;
+    bool throttled = task_throttled(task);
+    __u32 cpu = task_cpu(task);
+
+    if (is_runnable(times->state))
+        return 0;
+    if (throttled)
+        entry->limit = group_of(limiting_queue(task));
+    if (keep_timeline)
+        send_segment(slot, entry, now, NULL);
+    entry->queue_cpu = cpu;
+    times_wake(times, &slot->pause.clock, now, throttled);
+    follow(slot, entry, (__u32)task->pid, now);
+    return was_blocked ? unreported_ns(entry, SCHED_BLOCKED) : 0;
+}
+
+static __noinline int track_wakeup(struct task_struct *task, bool born)
+{
+    struct jvm_slot *slot = slot_of(task, (__u32)task->tgid);
+    __u64 begin = slot ? slot->open_ns : 0;
+
+    /* A task that is woken before it has left the CPU never slept. */
+    if (!slot || !begin || task->on_cpu)
+        return 0;
+    __u64 now = elapsed_ns(begin, bpf_ktime_get_ns()), weight = 0;
+    __u32 tid = (__u32)task->pid;
+    struct thread_entry *entry = find_entry(slot, tid, begin);
+    enum evidence_kind kind = EVIDENCE_BLOCKED;
+    bool first = !entry || entry->scanned;
+
+    if (!entry)
+        entry = join_pause(slot, task, tid, born ? SCHED_SLEEP : wait_state(task), begin);
+    if (!entry)
+        return 0;
+    if (!clock_released(&slot->pause.clock)) {
+        weight = wake_entry(slot, entry, task, now);
+    } else if (first) {
+        entry->absent = true;
+    } else if (tid == slot->vm_tid && slot->vm_blocked_ns) {
+        weight = elapsed_ns(slot->vm_blocked_ns, now);
+        kind = EVIDENCE_BLOCKED_AFTER_RELEASE;
+    }
+    if (weight >= WORTH_EVIDENCE_NS)
+        report_block(slot, &entry->event.head, task, kind, weight);
+    return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    if (!open_pauses)
+        return 0;
+    return track_switch((__u8)arguments[0], (void *)arguments[1], (void *)arguments[2]);
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(__u64 *arguments)
+{
+    return open_pauses ? track_wakeup((void *)arguments[0], false) : 0;
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_birth(__u64 *arguments)
+{
+    return open_pauses ? track_wakeup((void *)arguments[0], true) : 0;
+}
+
+/* A timer on the VM thread and the GC workers alone: it tells user time from system time. */
+SEC("perf_event")
+int on_sample(__u64 *registers)
+{
+    if (!open_pauses)
+        return 0;
+    __u64 ids = bpf_get_current_pid_tgid();
+    struct jvm_slot *slot = slot_of(current_task(), (__u32)(ids >> 32));
+    __u64 begin = slot ? slot->open_ns : 0;
+
+    if (!slot || !begin || clock_released(&slot->pause.clock))
+        return 0;
+    struct thread_entry *entry = find_entry(slot, (__u32)ids, begin);
+
+    if (!entry)
+        return 0;
+    if ((__s64)registers[REG_IP] >= 0) {
+        entry->event.user_samples++;
+        return 0;
+    }
+    __u32 count = ++entry->event.kernel_samples;
+
+    if (count > MAX_STACK_SAMPLES || (count > FIRST_STACK_SAMPLES && count % FIRST_STACK_SAMPLES))
+        return 0;
+    struct evidence_event *evidence = new_evidence(
+        slot, &entry->event.head, EVIDENCE_KERNEL_SAMPLE,
+        count > FIRST_STACK_SAMPLES ? FIRST_STACK_SAMPLES * SAMPLE_PERIOD_NS : SAMPLE_PERIOD_NS);
+
+    if (evidence) {
+        bpf_get_stack(registers, evidence->stack, sizeof(evidence->stack), 0);
+        bpf_ringbuf_submit(evidence, BPF_RB_NO_WAKEUP);
+    }
+    return 0;
+}

@@ -1,0 +1,187 @@
+/*
+ * The kernel types that the BPF programs read, for x86-64 and arm64 alike.
+ *
+ * libbpf finds each member by name in the running kernel's BTF, so only the members in use are
+ * listed and their order means nothing. A ___suffix marks another spelling of the same type.
+ * To add a member, copy its declaration from
+ *     bpftool btf dump file /sys/kernel/btf/vmlinux format c
+ * and run `make test-kernels`. A full dump is no substitute: clang 14 gets some of its sizes wrong.
+ */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct list_head {
+    struct list_head *next;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct kernfs_node {
+    const char *name;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+
+struct hrtimer {
+    __s64 _softexpires;
+};
+
+struct cfs_bandwidth {
+    __s64 period;
+    __u64 quota;
+    struct hrtimer period_timer;
+};
+
+struct task_group {
+    struct cgroup_subsys_state css;
+    struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct rq {
+    struct task_struct *curr;
+    int cpu;
+    struct list_head cfs_tasks;
+    __u64 clock;
+    __u64 clock_task;
+    __u64 prev_steal_time_rq;
+};
+
+struct cfs_rq {
+    struct rq *rq;
+    struct task_group *tg;
+    int runtime_enabled;
+    __s64 runtime_remaining;
+    int throttle_count;
+};
+
+struct sched_entity {
+    struct list_head group_node;
+    __u64 exec_start;
+    __u64 sum_exec_runtime;
+    struct sched_entity *parent;
+    struct cfs_rq *cfs_rq;
+};
+
+struct qstr {
+    const unsigned char *name;
+};
+
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct inode {
+    unsigned short i_mode;
+    unsigned long i_ino;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct vm_area_struct {
+    unsigned long vm_start;
+    unsigned long vm_end;
+    unsigned long vm_pgoff;
+    struct mm_struct *vm_mm;
+    struct file *vm_file;
+};
+
+struct vm_fault {
+    struct vm_area_struct *vma;
+    unsigned long pgoff;
+    unsigned long address;
+};
+
+struct signal_struct {
+    struct list_head thread_head;
+    unsigned long long sum_sched_runtime;
+};
+
+struct thread_struct {
+    unsigned long fsbase; /* x86-64 */
+};
+
+struct pt_regs {
+    __u64 orig_x0;   /* arm64 */
+    __s32 syscallno; /* arm64 */
+};
+
+struct task_struct {
+    unsigned int __state;
+    void *stack;
+    unsigned int flags;
+    unsigned int on_cpu; /* declared unsigned so that libbpf may narrow the load to a byte */
+    struct sched_entity se;
+    bool throttled;
+    int nr_cpus_allowed;
+    struct mm_struct *mm;
+    unsigned int frozen : 1;
+    int pid;
+    int tgid;
+    struct task_struct *real_parent;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    struct list_head thread_node;
+    int *clear_child_tid;
+    __u64 utime;
+    __u64 stime;
+    unsigned long min_flt;
+    unsigned long maj_flt;
+    char comm[16];
+    struct files_struct *files;
+    struct signal_struct *signal;
+    struct thread_struct thread;
+};
+
+struct task_struct___before_5_14 {
+    long state;
+};
+
+#pragma clang attribute pop
