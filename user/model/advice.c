@@ -1,0 +1,138 @@
+#include "model/advice.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/units.h"
+#include "model/utf8.h"
+
+#define FIRST_WITH_STRIP_MINING 10
+#define FIRST_WITH_ASYNC_LOGS 17
+
+static long feature_release(const struct jvm_info *jvm)
+{
+    const char *version = jvm->java_version;
+
+    return version ? strtol(version + (starts_with(version, "1.") ? 2 : 0), NULL, 10) : 0;
+}
+
+static bool has_flag(const struct jvm_info *jvm, const char *name)
+{
+    LIST_EACH (flag, jvm->flags)
+        if (same_text(*flag, name))
+            return true;
+    return false;
+}
+
+static const char *advise_on_quota(const struct culprit *culprit, const struct jvm_info *jvm,
+                                   struct arena *arena)
+{
+    if (culprit->quota_us <= 0 || culprit->period_us <= 0)
+        return "Raise or remove the CPU quota of the JVM's cgroup, or of one above it.";
+    int64_t cpus = most(culprit->quota_us / culprit->period_us, 1);
+
+    return arena_printf(arena, "Raise or remove the CPU quota of %s, now %.2g CPUs%s.",
+                        or_else(culprit->cgroup, "its cgroup"),
+                        (double)culprit->quota_us / (double)culprit->period_us,
+                        jvm->gc_workers > cpus
+                            ? arena_printf(arena,
+                                           ", or set -XX:ParallelGCThreads=%" PRId64
+                                           " (now %" PRId64
+                                           ") so that a collection does not spend it at once",
+                                           cpus, jvm->gc_workers)
+                            : "");
+}
+
+static const char *advise_on_io(const struct culprit *culprit, const struct jvm_info *jvm,
+                                struct arena *arena)
+{
+    const char *file = or_else(culprit->file, "the file");
+
+    if (strstr(file, "/hsperfdata_"))
+        return arena_printf(arena,
+                            "Set -XX:+PerfDisableSharedMem (jps and jstat will no longer see this "
+                            "JVM), or put %s on tmpfs.",
+                            file);
+    if (!starts_with(culprit->syscall, "write"))
+        return arena_printf(arena, "Keep %s in memory, or move it to faster storage.", file);
+    if (feature_release(jvm) >= FIRST_WITH_ASYNC_LOGS)
+        return arena_printf(arena, "If %s is the JVM's log, add -Xlog:async or move it to tmpfs.",
+                            file);
+    return arena_printf(
+        arena, "If %s is the JVM's log, move it to tmpfs: this JDK writes logs inside the pause.",
+        file);
+}
+
+static const char *advise_on_straggler(const struct culprit *culprit, const struct jvm_info *jvm,
+                                       struct arena *arena)
+{
+    const char *flags = "";
+
+    if (!has_flag(jvm, "UseCountedLoopSafepoints"))
+        flags = feature_release(jvm) >= FIRST_WITH_STRIP_MINING
+                    ? " For a loop, -XX:+UseCountedLoopSafepoints -XX:LoopStripMiningIter=1000 "
+                      "adds polls."
+                    : " For a loop, -XX:+UseCountedLoopSafepoints adds polls.";
+    return arena_printf(arena, "Split the long loop, array copy or allocation in %s.%s",
+                        or_else(culprit->method, or_else(culprit->thread, "the late thread")),
+                        flags);
+}
+
+static const char *advise_on_kernel(const struct culprit *culprit, const struct jvm_info *jvm)
+{
+    bool faults = !culprit->kernel_stack.count;
+
+    LIST_EACH (frame, culprit->kernel_stack) {
+        if (strstr(*frame, "compact"))
+            return "The kernel compacts memory for huge pages. Set -XX:+AlwaysPreTouch with -Xms "
+                   "equal to -Xmx, or set transparent_hugepage/defrag to defer.";
+        if (strstr(*frame, "try_to_free") || strstr(*frame, "shrink_"))
+            return "The kernel reclaims memory during pauses. Raise the memory limit or lower "
+                   "-Xmx.";
+        faults |= strstr(*frame, "fault") != NULL;
+    }
+    if (!faults)
+        return "See the kernel stack of these pauses (--json) for what the kernel was doing.";
+    return has_flag(jvm, "AlwaysPreTouch")
+               ? "Set -Xms equal to -Xmx, so that the heap does not grow during pauses."
+               : "Set -XX:+AlwaysPreTouch with -Xms equal to -Xmx, so that the heap is faulted in "
+                 "at start-up.";
+}
+
+const char *advise(enum cause cause, const struct culprit *culprit, const struct record *about,
+                   struct arena *arena)
+{
+    const struct jvm_info *jvm = &about->jvm;
+
+    switch (cause) {
+    case CAUSE_CPU_THROTTLED:
+        return advise_on_quota(culprit, jvm, arena);
+    case CAUSE_BLOCKED_IO:
+        return advise_on_io(culprit, jvm, arena);
+    case CAUSE_SLOW_SAFEPOINT:
+        return advise_on_straggler(culprit, jvm, arena);
+    case CAUSE_KERNEL_WORK:
+        return advise_on_kernel(culprit, jvm);
+    case CAUSE_CPU_CONTENTION:
+        if (culprit->pid != UNKNOWN && culprit->pid == about->pid)
+            return "The JVM's own threads took the CPUs. Give it more, or run fewer busy threads.";
+        return arena_printf(arena, "Move %s to other CPUs, or raise the JVM's CPU weight.",
+                            or_else(culprit->comm, "the competing process"));
+    case CAUSE_CPU_STEAL:
+        return "The hypervisor took the CPU. Move to dedicated vCPUs or a less crowded host.";
+    case CAUSE_SWAPPING:
+        return "Keep the heap in RAM: lower -Xmx, add memory, or deny the JVM's cgroup swap.";
+    case CAUSE_STOPPED:
+        return "Find what stops or freezes the process: a debugger, a checkpoint, a paused "
+               "container.";
+    case CAUSE_VM_WORK:
+        return culprit->thread
+                   ? arena_printf(arena,
+                                  "\"%s\" asked for the longest of these; have it ask less often.",
+                                  culprit->thread)
+                   : NULL;
+    default:
+        return NULL;
+    }
+}

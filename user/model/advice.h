@@ -1,0 +1,8 @@
+#pragma once
+
+#include "model/arena.h"
+#include "model/record.h"
+
+/* What to do about a cause, in this JVM's own numbers and flags. NULL if there is nothing to do. */
+const char *advise(enum cause cause, const struct culprit *culprit, const struct record *about,
+                   struct arena *arena);

@@ -1,0 +1,208 @@
+#include "model/breakdown.h"
+
+#include "model/units.h"
+
+/* Stopping sooner than this is the protocol working, not a straggler. */
+#define LATE_NS (500 * US)
+/* The VM thread polls for arrivals, and backs off for up to a millisecond between looks. */
+#define NOTICE_NS (1500 * US)
+#define ARMING_NS_PER_THREAD US
+/* A thread may leave the CPU a little after the VM thread has counted it in. */
+#define ARRIVAL_SLACK_NS (200 * US)
+/* What it normally costs to hand work to a sleeping thread and get it back. */
+#define HANDOVER_NS (500 * US)
+
+int64_t active_ns(const int64_t *activities)
+{
+    int64_t sum = 0;
+
+    for (int activity = 0; activity < ASLEEP; activity++)
+        sum += activities[activity];
+    return sum;
+}
+
+static void charge(struct breakdown *breakdown, enum part part, int64_t ns, size_t thread)
+{
+    breakdown->ns[part] += ns;
+    if (ns > breakdown->suspect_ns[part]) {
+        breakdown->suspect_ns[part] = ns;
+        breakdown->suspect[part] = thread;
+    }
+}
+
+static void charge_behind_own(struct breakdown *breakdown, int64_t ns, size_t thread)
+{
+    breakdown->ns[PART_CPU_WAIT] += ns;
+    breakdown->behind_own_ns += ns;
+    if (!breakdown->suspect_ns[PART_CPU_WAIT])
+        breakdown->suspect[PART_CPU_WAIT] = thread;
+}
+
+/* The waits that mean the same whoever suffers them, less what `overlap` has been charged. */
+static void charge_waits(struct breakdown *breakdown, const int64_t *ns, const int64_t *overlap,
+                         size_t thread)
+{
+    static const struct {
+        enum activity activity;
+        enum part part;
+    } waits[] = {{BEHIND_RIVAL, PART_CPU_WAIT},
+                 {OUT_OF_QUOTA, PART_THROTTLED},
+                 {IN_KERNEL_WAIT, PART_BLOCKED},
+                 {HALTED, PART_STOPPED}};
+
+    for (size_t i = 0; i < sizeof(waits) / sizeof(*waits); i++) {
+        enum activity activity = waits[i].activity;
+
+        charge(breakdown, waits[i].part, most(ns[activity] - (overlap ? overlap[activity] : 0), 0),
+               thread);
+    }
+}
+
+/* Shares out as much of `waited_ns` as the weights can explain, and returns the rest. */
+static int64_t share_out(struct breakdown *breakdown, int64_t waited_ns,
+                         const struct breakdown *weights)
+{
+    int64_t total = 0, weighed = 0, given = 0;
+
+    for (int part = 0; part < PARTS; part++)
+        total += weights->ns[part];
+    int64_t explained = least(waited_ns, total);
+
+    for (enum part part = 0; part < PARTS; part++) {
+        weighed += weights->ns[part];
+        /* Rounding the running total keeps the sum exact. */
+        int64_t share = scaled(explained, weighed, total) - given;
+
+        given += share;
+        charge(breakdown, part, share, weights->suspect[part]);
+    }
+    breakdown->behind_own_ns += scaled(explained, weights->behind_own_ns, total);
+    return waited_ns - explained;
+}
+
+static bool arrived_in_time(const struct thread_facts *thread, int64_t reached_ns)
+{
+    return thread->role != ROLE_VM && thread->role != ROLE_GC && thread->lateness != NOT_LATE &&
+           thread->arrived_ns >= LATE_NS &&
+           (thread->lateness == SURELY_LATE || thread->arrived_ns <= reached_ns + ARRIVAL_SLACK_NS);
+}
+
+/* The last to arrive, except that a sure one beats a doubtful one who came just after. */
+static size_t find_straggler(facts_list threads, int64_t reached_ns)
+{
+    size_t last = 0;
+    int64_t last_ns = 0;
+
+    for (size_t i = 1; i < threads.count; i++) {
+        const struct thread_facts *thread = &threads.items[i];
+        int64_t rank_ns = least(thread->arrived_ns, reached_ns) +
+                          (thread->lateness == SURELY_LATE ? 2 * NOTICE_NS : 0);
+
+        if (arrived_in_time(thread, reached_ns) && rank_ns > last_ns) {
+            last = i;
+            last_ns = rank_ns;
+        }
+    }
+    return last;
+}
+
+/* Concurrent GC threads must yield too. One that held things up went quiet when it had. */
+static size_t find_late_collector(facts_list threads, int64_t reached_ns)
+{
+    for (size_t i = 1; reached_ns >= LATE_NS && i < threads.count; i++) {
+        const struct thread_facts *thread = &threads.items[i];
+        int64_t busy_ns = active_ns(thread->reaching);
+
+        if (thread->role == ROLE_GC && busy_ns + NOTICE_NS >= reached_ns && busy_ns >= LATE_NS &&
+            thread->whole[RUNNING] - thread->reaching[RUNNING] < ARRIVAL_SLACK_NS)
+            return i;
+    }
+    return 0;
+}
+
+static void break_down_reaching(struct breakdown *breakdown, facts_list threads,
+                                int64_t threads_total)
+{
+    const int64_t *vm = threads.items[0].reaching;
+    int64_t reached_ns = active_ns(vm) + vm[ASLEEP];
+    int64_t rest = vm[RUNNING] + vm[BEHIND_OWN] + vm[WAKING_CPU] + vm[ASLEEP];
+    size_t late = find_straggler(threads, reached_ns);
+    size_t collector = find_late_collector(threads, reached_ns);
+
+    charge_waits(breakdown, vm, NULL, 0);
+    if (collector && (!late || threads.items[late].lateness != SURELY_LATE ||
+                      threads.items[late].arrived_ns + NOTICE_NS < reached_ns))
+        late = collector;
+    if (late) {
+        const int64_t *ns = threads.items[late].reaching;
+        struct breakdown weights = {0};
+
+        charge(&weights, late == collector ? PART_WORK : PART_STRAGGLER, ns[RUNNING], late);
+        charge_waits(&weights, ns, vm, late);
+        charge_behind_own(&weights, most(ns[BEHIND_OWN] - vm[RUNNING], 0), late);
+        rest = share_out(breakdown, rest, &weights);
+    }
+    int64_t protocol = least(rest, NOTICE_NS + most(threads_total, 0) * ARMING_NS_PER_THREAD);
+    int64_t queued = least(rest - protocol, vm[BEHIND_OWN]);
+
+    charge(breakdown, PART_WORK, protocol, 0);
+    charge_behind_own(breakdown, queued, 0);
+    charge(breakdown, PART_OTHER, rest - protocol - queued, 0);
+}
+
+/*
+ * A worker queued behind another worker loses nothing. One queued behind a compiler thread or
+ * native code does, but by no more than the CPU time that those took.
+ */
+static struct breakdown weigh_workers(facts_list threads)
+{
+    struct breakdown weights = {0};
+    int64_t behind_own = 0, taken_by_others = 0;
+
+    for (size_t i = 1; i < threads.count; i++) {
+        const int64_t *ns = threads.items[i].awaited;
+
+        if (threads.items[i].role != ROLE_GC) {
+            taken_by_others += ns[RUNNING];
+            continue;
+        }
+        charge(&weights, PART_WORK, ns[RUNNING], i);
+        charge_waits(&weights, ns, NULL, i);
+        behind_own += ns[BEHIND_OWN];
+    }
+    int64_t lost = least(behind_own, taken_by_others);
+
+    weights.ns[PART_WORK] += behind_own - lost;
+    charge_behind_own(&weights, lost, 0);
+    return weights;
+}
+
+static void break_down_operation(struct breakdown *breakdown, facts_list threads)
+{
+    struct breakdown weights = weigh_workers(threads);
+    int64_t vm[ACTIVITIES];
+
+    for (int activity = 0; activity < ACTIVITIES; activity++)
+        vm[activity] = threads.items[0].whole[activity] - threads.items[0].reaching[activity];
+    charge(breakdown, PART_WORK, vm[RUNNING], 0);
+    charge_waits(breakdown, vm, NULL, 0);
+    int64_t rest = share_out(breakdown, vm[ASLEEP] + vm[BEHIND_OWN], &weights);
+    int64_t queued = least(rest, vm[BEHIND_OWN]);
+
+    rest += vm[WAKING_CPU] - queued;
+    charge_behind_own(breakdown, queued, 0);
+    charge(breakdown, PART_WORK, least(rest, HANDOVER_NS), 0);
+    charge(breakdown, PART_OTHER, most(rest - HANDOVER_NS, 0), 0);
+}
+
+struct breakdown break_down(facts_list threads, int64_t threads_total)
+{
+    struct breakdown breakdown = {0};
+
+    break_down_reaching(&breakdown, threads, threads_total);
+    break_down_operation(&breakdown, threads);
+    for (enum part part = 0; part < PARTS; part++)
+        if (breakdown.ns[part] > breakdown.ns[breakdown.largest])
+            breakdown.largest = part;
+    return breakdown;
+}

@@ -1,0 +1,50 @@
+/* Divides a pause's wall time by what held it up. docs/verdicts.md explains the method. */
+#pragma once
+
+#include "model/record.h"
+
+/* A thread's states, with the run queue told apart by who had the CPU. */
+enum activity {
+    RUNNING,
+    BEHIND_OWN,
+    BEHIND_RIVAL,
+    WAKING_CPU,
+    OUT_OF_QUOTA,
+    IN_KERNEL_WAIT,
+    HALTED,
+    ASLEEP,
+    ACTIVITIES,
+};
+
+enum lateness {
+    NOT_LATE,
+    MAYBE_LATE, /* it stopped in a native method, where the safepoint may not have needed it */
+    SURELY_LATE,
+};
+
+/* What was measured of a thread, beyond what its record keeps. */
+struct thread_facts {
+    int64_t whole[ACTIVITIES];
+    int64_t reaching[ACTIVITIES]; /* until the safepoint was reached */
+    int64_t awaited[ACTIVITIES];  /* after that, while the VM thread waited */
+    enum role role;
+    enum lateness lateness;
+    int64_t arrived_ns;
+    bool sampled;
+    int64_t user_samples, kernel_samples, user_ticks_ns, system_ticks_ns;
+    int64_t steal_ns, minor_faults, major_faults;
+};
+
+/* The VM thread comes first. */
+typedef LIST(struct thread_facts) facts_list;
+
+struct breakdown {
+    int64_t ns[PARTS];
+    enum part largest;
+    size_t suspect[PARTS]; /* the thread that gave most to each part */
+    int64_t suspect_ns[PARTS];
+    int64_t behind_own_ns; /* of the CPU wait */
+};
+
+struct breakdown break_down(facts_list threads, int64_t threads_total);
+int64_t active_ns(const int64_t *activities); /* all but sleep */

@@ -1,0 +1,193 @@
+#include "model/cycles.h"
+
+#include <stdlib.h>
+
+#include "model/arena.h"
+#include "model/units.h"
+#include "model/utf8.h"
+
+#define MAX_OPEN 2 /* generational ZGC runs a minor cycle inside a major one */
+#define MAX_PHASES 64
+#define MAX_CAUSES 64
+
+struct cycle {
+    bool open, shown, in_phase;
+    struct collection collection;
+    struct cycle_point start, phase_start;
+    int64_t not_concurrent_ns; /* GC threads' time in pauses, or in a cycle inside this one */
+    struct arena arena;
+};
+
+struct cycles {
+    struct cycle slots[MAX_OPEN];
+    char *causes[MAX_CAUSES];
+};
+
+struct cycles *cycles_new(void)
+{
+    return must_alloc(sizeof(struct cycles));
+}
+
+void cycles_free(struct cycles *cycles)
+{
+    if (!cycles)
+        return;
+    for (size_t i = 0; i < MAX_OPEN; i++)
+        arena_free(&cycles->slots[i].arena);
+    for (size_t i = 0; i < MAX_CAUSES; i++)
+        free(cycles->causes[i]);
+    free(cycles);
+}
+
+static bool is_minor(const char *name)
+{
+    return same_text(name, "ZGC Minor");
+}
+
+/* Generational ZGC's two drivers write one cause string, each as it starts and as it ends. */
+static const char *settle_cause(struct cycles *cycles, const char *cause, int code, bool alone)
+{
+    if (code < 0 || code >= MAX_CAUSES)
+        return alone ? cause : NULL;
+    if (alone && cause && !cycles->causes[code])
+        cycles->causes[code] = must_copy(cause);
+    return alone ? cause : cycles->causes[code];
+}
+
+void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause,
+                  int cause_code, struct cycle_point point)
+{
+    struct cycle *cycle = &cycles->slots[is_minor(name)];
+    struct arena arena = cycle->arena;
+
+    arena_reset(&arena);
+    cause = settle_cause(cycles, cause, cause_code, !cycles->slots[!is_minor(name)].open);
+    *cycle = (struct cycle){
+        .open = true,
+        .start = point,
+        .collection = {.gc_id = gc_id,
+                       .name = name,
+                       .cause = arena_copy(&arena, cause),
+                       .start_ns = point.at_ns,
+                       .phases.items = arena_alloc(&arena, MAX_PHASES * sizeof(struct phase))}};
+    cycle->arena = arena;
+}
+
+void cycles_start_phase(struct cycles *cycles, const char *name, struct cycle_point point)
+{
+    struct cycle *cycle = &cycles->slots[0];
+
+    if (!cycle->open || cycle->in_phase || cycle->collection.phases.count == MAX_PHASES)
+        return;
+    cycle->in_phase = true;
+    cycle->phase_start = point;
+    cycle->collection.phases.items[cycle->collection.phases.count].name =
+        arena_copy(&cycle->arena, name);
+}
+
+static int64_t used_since(int64_t then_ns, int64_t now_ns)
+{
+    return then_ns == UNKNOWN || now_ns == UNKNOWN ? UNKNOWN : most(now_ns - then_ns, 0);
+}
+
+void cycles_end_phase(struct cycles *cycles, struct cycle_point point)
+{
+    struct cycle *cycle = &cycles->slots[0];
+
+    if (!cycle->open || !cycle->in_phase)
+        return;
+    struct phase *phase = &cycle->collection.phases.items[cycle->collection.phases.count++];
+
+    cycle->in_phase = false;
+    phase->start_ns = cycle->phase_start.at_ns;
+    phase->duration_ns = used_since(phase->start_ns, point.at_ns);
+    phase->worker_cpu_ns = used_since(cycle->phase_start.gc_cpu_ns, point.gc_cpu_ns);
+    phase->mutator_cpu_ns = used_since(cycle->phase_start.other_cpu_ns, point.other_cpu_ns);
+}
+
+static int find_cycle(const struct cycles *cycles, int64_t gc_id)
+{
+    for (int i = 0; i < MAX_OPEN; i++)
+        if (cycles->slots[i].open && gc_id != UNKNOWN && cycles->slots[i].collection.gc_id == gc_id)
+            return i;
+    /* Without an id there must be no other cycle that it could belong to. */
+    return gc_id == UNKNOWN && cycles->slots[0].open &&
+                   !starts_with(cycles->slots[0].collection.name, "ZGC ")
+               ? 0
+               : UNKNOWN;
+}
+
+void cycles_identify(const struct cycles *cycles, struct gc *gc)
+{
+    int found = find_cycle(cycles, gc->id);
+
+    if (found != UNKNOWN) {
+        gc->id = cycles->slots[found].collection.gc_id;
+        gc->cause = cycles->slots[found].collection.cause;
+    }
+}
+
+/* These collectors' workers serve pauses too; G1's and CMS's concurrent threads do not. */
+static int64_t shared_workers_ns(const struct pause *pause)
+{
+    int64_t ns = 0;
+
+    LIST_EACH (thread, pause->threads)
+        if (thread->role == ROLE_GC &&
+            (starts_with(thread->name, "Shenandoah") || starts_with(thread->name, "ZWorker") ||
+             starts_with(thread->name, "XWorker")))
+            ns += thread->ns[ON_CPU];
+    return ns;
+}
+
+void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const struct gc *gc,
+                      bool shown)
+{
+    int found = gc ? find_cycle(cycles, gc->id) : UNKNOWN;
+
+    for (size_t i = 0; i < MAX_OPEN; i++)
+        if (cycles->slots[i].open)
+            cycles->slots[i].not_concurrent_ns += shared_workers_ns(pause);
+    if (found == UNKNOWN)
+        return;
+    struct collection *collection = &cycles->slots[found].collection;
+
+    cycles->slots[found].shown |= shown;
+    collection->pauses++;
+    collection->sum_of_pauses_ns += pause->duration_ns;
+    collection->longest_pause_ns = most(collection->longest_pause_ns, pause->duration_ns);
+    if (gc->kind == GC_FULL)
+        collection->outcome = "full";
+    else if (same_text(pause->operation, "ShenandoahDegeneratedGC"))
+        collection->outcome = "degenerated";
+}
+
+bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point point,
+                struct collection *collection, bool *shown)
+{
+    struct cycle *cycle = &cycles->slots[is_minor(name)];
+
+    if (!cycle->open || !same_text(cycle->collection.name, name))
+        return false;
+    int64_t cpu_ns = used_since(cycle->start.gc_cpu_ns, point.gc_cpu_ns);
+
+    if (cpu_ns != UNKNOWN && !is_minor(name))
+        cpu_ns += used_since(cycle->start.old_gc_cpu_ns, point.old_gc_cpu_ns);
+    if (cpu_ns != UNKNOWN)
+        cpu_ns = most(cpu_ns - cycle->not_concurrent_ns, 0);
+    if (is_minor(name) && cycles->slots[0].open &&
+        cycles->slots[0].start.at_ns < cycle->start.at_ns)
+        add_known(&cycles->slots[0].not_concurrent_ns, cpu_ns);
+    cycle->open = false;
+    cycle->collection.duration_ns = used_since(cycle->start.at_ns, point.at_ns);
+    cycle->collection.concurrent_cpu_ns = cpu_ns;
+    *collection = cycle->collection;
+    *shown = cycle->shown;
+    return true;
+}
+
+void cycles_forget(struct cycles *cycles)
+{
+    for (size_t i = 0; i < MAX_OPEN; i++)
+        cycles->slots[i].open = false;
+}

@@ -1,0 +1,29 @@
+/* Puts concurrent cycles together from their marks and pauses, which may interleave. */
+#pragma once
+
+#include "model/record.h"
+
+/* A moment in a cycle, with the process's CPU time until then. */
+struct cycle_point {
+    int64_t at_ns;
+    int64_t gc_cpu_ns, old_gc_cpu_ns, other_cpu_ns; /* UNKNOWN where it could not be read */
+};
+
+struct cycles *cycles_new(void);
+void cycles_free(struct cycles *cycles);
+
+/* `name` must outlive the cycle. `cause` may be NULL; `cause_code` is the JVM's number for it. */
+void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause,
+                  int cause_code, struct cycle_point point);
+void cycles_start_phase(struct cycles *cycles, const char *name, struct cycle_point point);
+void cycles_end_phase(struct cycles *cycles, struct cycle_point point);
+/* Completes `gc`, a pause of a cycle, with that cycle's id and cause. */
+void cycles_identify(const struct cycles *cycles, struct gc *gc);
+/* For every pause. `gc` is its entry for a cycle, or NULL; `shown` is whether it passed --min. */
+void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const struct gc *gc,
+                      bool shown);
+/* False if the start was not seen. The collection is valid until the next call. */
+bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point point,
+                struct collection *collection, bool *shown);
+/* After lost marks nothing open can be trusted. */
+void cycles_forget(struct cycles *cycles);

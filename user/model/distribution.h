@@ -1,0 +1,29 @@
+/* Durations: fixed buckets for histograms, and percentiles in bounded memory. */
+#pragma once
+
+#include "model/arena.h"
+#include "model/record.h"
+
+#define BUCKETS 17 /* the last has no bound */
+
+extern const int64_t bucket_bounds_ns[BUCKETS];
+
+struct histogram {
+    int64_t counts[BUCKETS];
+    int64_t count, sum_ns;
+};
+
+void histogram_add(struct histogram *histogram, int64_t ns);
+
+/* Exact for the first EXACT_PERCENTILES values, and within 1% after that. */
+#define EXACT_PERCENTILES 4096
+
+struct percentiles {
+    GROWING(int64_t) exact;
+    int64_t *fine_counts;
+    int64_t count, max_ns;
+};
+
+void percentiles_add(struct percentiles *percentiles, int64_t ns);
+int64_t percentile(struct percentiles *percentiles, int percent); /* by nearest rank */
+void percentiles_free(struct percentiles *percentiles);

@@ -1,0 +1,17 @@
+/* What the names of HotSpot's VM operations and GC tracers mean. */
+#pragma once
+
+#include "model/record.h"
+
+struct tracer_kind {
+    const char *class_name;
+    const char *collection; /* as JFR names it */
+    enum gc_kind kind;      /* GC_OTHER for a concurrent cycle */
+};
+
+/* NULL for a tracer that stands for no collection of its own. */
+const struct tracer_kind *tracer_named(const char *class_name);
+/* USDT gives some operations in prose; this returns the safepoint log's spelling. */
+const char *operation_as_logged(const char *name);
+/* The kind of pause that this operation is in a concurrent cycle, or GC_NONE. */
+enum gc_kind cycle_operation_kind(const char *operation);

@@ -1,0 +1,291 @@
+/*
+ * The records: all that any output needs, live or replayed. docs/records.md describes each field.
+ * An unknown number is UNKNOWN and an unknown string is NULL. Strings are valid UTF-8.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define UNKNOWN (-1)
+#define RECORD_FORMAT 1
+
+#define LIST(type)                                                                                 \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+    }
+#define LIST_EACH(item, list)                                                                      \
+    for (__typeof__(*(list).items) *item = (list).items;                                           \
+         (item) && (item) < (list).items + (list).count; (item)++)
+
+enum record_type {
+    RECORD_HEADER,
+    RECORD_JVM,
+    RECORD_UNTRACEABLE,
+    RECORD_PAUSE,
+    RECORD_COLLECTION,
+    RECORD_STALL,
+    RECORD_LOST,
+    RECORD_SUMMARY,
+    RECORD_TYPES,
+};
+
+enum thread_state {
+    ON_CPU,
+    RUNQUEUE,
+    THROTTLED,
+    BLOCKED,
+    STOPPED,
+    SLEEP,
+    THREAD_STATES
+};
+enum role {
+    ROLE_VM,
+    ROLE_GC,
+    ROLE_JAVA,
+    ROLE_COMPILER,
+    ROLE_OTHER,
+    ROLES
+};
+enum gc_kind {
+    GC_MINOR,
+    GC_FULL,
+    GC_OTHER,
+    GC_NONE,
+    GC_KINDS
+};
+
+enum part {
+    PART_WORK,
+    PART_STRAGGLER,
+    PART_CPU_WAIT,
+    PART_THROTTLED,
+    PART_BLOCKED,
+    PART_STOPPED,
+    PART_OTHER,
+    PARTS,
+};
+
+enum cause {
+    CAUSE_GC_WORK,
+    CAUSE_VM_WORK,
+    CAUSE_KERNEL_WORK,
+    CAUSE_CPU_CONTENTION,
+    CAUSE_CPU_THROTTLED,
+    CAUSE_CPU_STEAL,
+    CAUSE_BLOCKED_IO,
+    CAUSE_SWAPPING,
+    CAUSE_STOPPED,
+    CAUSE_SLOW_SAFEPOINT,
+    CAUSE_UNKNOWN,
+    CAUSES,
+};
+
+enum refusal {
+    REFUSED_NO_HOOKS,
+    REFUSED_NOT_HOTSPOT,
+    REFUSED_PERMISSION,
+    REFUSED_LIMIT,
+    REFUSED_SILENT_PROBES,
+    REFUSED_ERROR,
+    REFUSALS,
+};
+
+/* As the records spell them; each list ends in NULL. */
+extern const char *const record_type_names[],
+    *const state_names[], *const role_names[], *const gc_kind_names[], *const cause_names[],
+                                                                           *const refusal_names[];
+
+typedef LIST(const char *) text_list;
+
+struct header {
+    int64_t format, cpus, min_ns;
+    const char *version, *host, *kernel;
+    bool one_jvm; /* a single JVM was asked for */
+};
+
+struct jvm_info {
+    const char *host, *name, *java_version, *collector, *hooks, *timing;
+    const char *cgroup, *container_id, *pod_uid, *unit;
+    int64_t ns_pid, gc_workers;
+    text_list flags; /* those that advice depends on and that are on */
+    int reason;      /* with `message`, only when untraceable */
+    const char *message;
+};
+
+struct thread_ref {
+    int64_t tid;
+    const char *thread;
+};
+
+struct gc {
+    int64_t id, duration_ns, heap_before_bytes, heap_after_bytes;
+    int kind;
+    const char *cause;
+};
+
+struct safepoint_stats {
+    int64_t threads_total, threads_running, threads_waited_for;
+    int64_t spin_ns, block_ns, cleanup_ns, operation_ns;
+};
+
+struct cpu_use {
+    int64_t on_cpu_ns, user_ns, system_ns, steal_ns, minor_faults, major_faults;
+    const char *split;
+};
+
+struct change {
+    int64_t at_ns;
+    int state;
+};
+
+struct thread {
+    int64_t tid, switches;
+    int64_t ns[THREAD_STATES];
+    const char *name;
+    int role;
+    LIST(struct change) timeline;
+};
+
+struct culprit {
+    int64_t tid, pid, quota_us, period_us;
+    const char *thread, *method, *comm, *cgroup, *syscall, *file;
+    text_list kernel_stack;
+};
+
+struct note {
+    const char *code, *text;
+};
+
+struct verdict {
+    int cause;
+    double share;
+    struct culprit culprit;
+    LIST(struct note) notes;
+};
+
+struct pause {
+    int64_t seq, start_ns, duration_ns, ttsp_ns, release_ns;
+    const char *operation;
+    text_list other_operations;
+    struct thread_ref requester;
+    LIST(struct gc) gc;
+    struct safepoint_stats safepoint;
+    struct cpu_use cpu;
+    LIST(struct thread) threads;
+    int64_t breakdown[PARTS];
+    struct verdict verdict;
+};
+
+struct phase {
+    const char *name;
+    int64_t start_ns, duration_ns, worker_cpu_ns, mutator_cpu_ns;
+};
+
+struct collection {
+    int64_t gc_id, start_ns, duration_ns;
+    int64_t pauses, sum_of_pauses_ns, longest_pause_ns, concurrent_cpu_ns;
+    const char *name, *cause;
+    const char *outcome; /* "degenerated" or "full" where a concurrent collector gave up */
+    LIST(struct phase) phases;
+};
+
+struct stall {
+    int64_t tid, start_ns, duration_ns;
+    const char *thread, *kind;
+};
+
+struct lost {
+    int64_t pauses, threads, timeline_events, gc_events;
+};
+
+struct bucket {
+    int64_t le_ns, count;
+};
+
+struct total {
+    const char *name;
+    int64_t pauses, total_ns, max_ns;
+};
+
+struct thread_total {
+    int64_t tid, pauses;
+    int64_t ns[THREAD_STATES];
+    const char *name;
+    int role;
+};
+
+struct collection_total {
+    const char *name;
+    int64_t collections, duration_ns, sum_of_pauses_ns, concurrent_cpu_ns, degenerated, full;
+};
+
+struct phase_total {
+    const char *name;
+    int64_t count, duration_ns, worker_cpu_ns, mutator_cpu_ns;
+};
+
+struct worst_pause {
+    int64_t seq, time_ns, duration_ns;
+    const char *operation;
+    int cause;
+};
+
+struct advice {
+    int cause;
+    const char *text;
+};
+
+typedef LIST(struct total) total_list;
+
+struct summary {
+    int64_t traced_ns, pauses, total_ns, p50_ns, p99_ns, max_ns;
+    int64_t stalls, stall_ns, longest_stall_ns;
+    int64_t lost_pauses, lost_threads, unfinished_pause_ns;
+    LIST(struct bucket) histogram;
+    total_list by_operation, by_cause;
+    LIST(struct thread_total) by_thread;
+    LIST(struct collection_total) by_collection;
+    LIST(struct phase_total) by_phase;
+    LIST(struct worst_pause) worst;
+    LIST(struct advice) advice;
+};
+
+struct record {
+    int type;
+    const char *jvm_id;
+    int64_t pid;
+    int64_t time_ns; /* since 1970, UTC */
+    union {
+        struct header header;
+        struct jvm_info jvm;
+        struct pause pause;
+        struct collection collection;
+        struct stall stall;
+        struct lost lost;
+        struct summary summary;
+    };
+};
+
+/* Takes records. One is valid only during the call. */
+struct sink {
+    void (*put)(struct sink *sink, const struct record *record);
+    /* These two return false after reporting an error. `close` also frees the sink. */
+    bool (*flush)(struct sink *sink);
+    bool (*close)(struct sink *sink);
+};
+
+struct arena;
+
+extern const struct culprit no_culprit;
+
+bool pause_passes(const struct pause *pause, int64_t min_ns);
+enum gc_kind pause_kind(const struct pause *pause);
+enum cause pause_cause(const struct pause *pause);
+bool cause_is_healthy(int cause);
+bool collection_is_cycle(const struct collection *collection);
+struct culprit culprit_copy(struct arena *arena, const struct culprit *culprit);
+struct jvm_info jvm_info_copy(struct arena *arena, const struct jvm_info *jvm);
+int name_index(const char *const *names, const char *name); /* UNKNOWN if it is not there */

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define UTF8_REPLACEMENT 0xfffd
+#define UTF8_REPLACEMENT_BYTES 3
+
+/* Returns the bytes consumed, at least one. A byte that starts nothing valid gives U+FFFD. */
+size_t utf8_decode(const char *bytes, size_t length, uint32_t *point);
+size_t utf8_encode(uint32_t point, char *bytes);
+size_t utf8_valid_prefix(const char *bytes, size_t length);
+/* Would a terminal act on it, or reorder the text around it? */
+bool utf8_is_control(uint32_t point);
+
+bool starts_with(const char *text, const char *prefix); /* false for NULL */
+bool ends_with(const char *text, const char *suffix);
+bool same_text(const char *a, const char *b); /* two NULLs are the same */
+
+static inline const char *or_else(const char *text, const char *otherwise)
+{
+    return text ? text : otherwise;
+}

@@ -1,0 +1,239 @@
+#include "model/verdict.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "model/units.h"
+#include "model/utf8.h"
+
+#define MAX_NOTES 8
+/* Below these, one unlucky sample or tick could make a majority. */
+#define ENOUGH_KERNEL_SAMPLES 5
+#define ENOUGH_SYSTEM_TICKS_NS (20 * MS)
+#define ENOUGH_STEAL_NS MS
+#define UNSAMPLED_PERCENT 10
+#define WORTH_A_NOTE_NS (5 * MS)
+#define UNEVEN_PERCENT 85
+#define REPEATED_REQUESTS 3
+
+struct cpu_sums {
+    struct thread_facts all;
+    int64_t unsampled_ns;
+};
+
+static struct cpu_sums sum_collector_threads(facts_list threads)
+{
+    struct cpu_sums sums = {0};
+
+    LIST_EACH (thread, threads) {
+        if (thread->role != ROLE_VM && thread->role != ROLE_GC)
+            continue;
+        sums.all.whole[RUNNING] += thread->whole[RUNNING];
+        sums.unsampled_ns += thread->sampled ? 0 : thread->whole[RUNNING];
+        sums.all.user_samples += thread->user_samples;
+        sums.all.kernel_samples += thread->kernel_samples;
+        sums.all.user_ticks_ns += thread->user_ticks_ns;
+        sums.all.system_ticks_ns += thread->system_ticks_ns;
+        sums.all.steal_ns += thread->steal_ns;
+        sums.all.minor_faults += thread->minor_faults;
+        sums.all.major_faults += thread->major_faults;
+    }
+    sums.all.sampled = sums.all.user_samples + sums.all.kernel_samples > 0 &&
+                       sums.unsampled_ns <= scaled(sums.all.whole[RUNNING], UNSAMPLED_PERCENT, 100);
+    return sums;
+}
+
+struct cpu_use sum_cpu_use(facts_list threads, bool has_steal)
+{
+    struct thread_facts all = sum_collector_threads(threads).all;
+    int64_t user = all.sampled ? all.user_samples : all.user_ticks_ns;
+    int64_t system = all.sampled ? all.kernel_samples : all.system_ticks_ns;
+    struct cpu_use use = {.on_cpu_ns = all.whole[RUNNING],
+                          .user_ns = UNKNOWN,
+                          .system_ns = UNKNOWN,
+                          .steal_ns = has_steal ? least(all.steal_ns, all.whole[RUNNING]) : UNKNOWN,
+                          .minor_faults = all.minor_faults,
+                          .major_faults = all.major_faults};
+
+    if (user + system > 0) {
+        int64_t executed_ns = use.on_cpu_ns - most(use.steal_ns, 0);
+
+        use.system_ns = scaled(executed_ns, system, user + system);
+        use.user_ns = executed_ns - use.system_ns;
+        use.split = all.sampled ? "sampled" : "ticks";
+    }
+    return use;
+}
+
+bool mostly_in_kernel(facts_list threads)
+{
+    struct thread_facts all = sum_collector_threads(threads).all;
+
+    if (all.sampled)
+        return all.kernel_samples >= ENOUGH_KERNEL_SAMPLES && all.kernel_samples > all.user_samples;
+    return all.system_ticks_ns >= ENOUGH_SYSTEM_TICKS_NS && all.system_ticks_ns > all.user_ticks_ns;
+}
+
+static bool stack_mentions(const struct culprit *culprit, const char *part_of_name)
+{
+    LIST_EACH (frame, culprit->kernel_stack)
+        if (strstr(*frame, part_of_name))
+            return true;
+    return false;
+}
+
+static void add_note(struct pause *pause, const char *code, const char *text)
+{
+    if (pause->verdict.notes.count < MAX_NOTES)
+        pause->verdict.notes.items[pause->verdict.notes.count++] = (struct note){code, text};
+}
+
+static enum cause judge_work(const struct pause *pause, facts_list threads,
+                             const struct evidence *evidence)
+{
+    if (pause->cpu.steal_ns >= ENOUGH_STEAL_NS && pause->cpu.steal_ns > pause->cpu.on_cpu_ns / 2)
+        return CAUSE_CPU_STEAL;
+    /* Workers that have run out of work spin through sched_yield: that is the collector's doing. */
+    if (mostly_in_kernel(threads) && !stack_mentions(&evidence->culprit, "sched_yield"))
+        return CAUSE_KERNEL_WORK;
+    return pause->gc.count ? CAUSE_GC_WORK : CAUSE_VM_WORK;
+}
+
+static enum cause judge_block(struct pause *pause, const struct evidence *evidence,
+                              struct arena *arena)
+{
+    const struct culprit *culprit = &evidence->culprit;
+
+    if (stack_mentions(culprit, "do_swap_page") || stack_mentions(culprit, "swapin") ||
+        (evidence->in_fault && !culprit->file && !culprit->kernel_stack.count &&
+         pause->cpu.major_faults > 0))
+        return CAUSE_SWAPPING;
+    if (culprit->file || stack_mentions(culprit, "io_schedule"))
+        return CAUSE_BLOCKED_IO;
+    /* A kernel lock, say. No cause names that, so say what is known and no more. */
+    if (evidence->seen)
+        add_note(pause, "kernel_wait",
+                 arena_printf(arena, "\"%s\" waited in the kernel, in %s (%s), and not for I/O",
+                              culprit->thread ? culprit->thread : "?",
+                              culprit->kernel_stack.count ? culprit->kernel_stack.items[0] : "?",
+                              culprit->syscall     ? culprit->syscall
+                              : evidence->in_fault ? "a page fault"
+                                                   : "a syscall"));
+    return CAUSE_UNKNOWN;
+}
+
+static enum cause find_cause(struct pause *pause, facts_list threads, enum part largest,
+                             const struct evidence *evidence, struct arena *arena)
+{
+    switch (largest) {
+    case PART_WORK:
+        return judge_work(pause, threads, evidence);
+    case PART_STRAGGLER:
+        return CAUSE_SLOW_SAFEPOINT;
+    case PART_CPU_WAIT:
+        return CAUSE_CPU_CONTENTION;
+    case PART_THROTTLED:
+        return CAUSE_CPU_THROTTLED;
+    case PART_BLOCKED:
+        return judge_block(pause, evidence, arena);
+    case PART_STOPPED:
+        return CAUSE_STOPPED;
+    default:
+        return CAUSE_UNKNOWN;
+    }
+}
+
+static void note_workers(struct pause *pause, facts_list threads, const struct evidence *evidence,
+                         struct arena *arena)
+{
+    int64_t workers = 0, total_ns = 0, busiest_ns = 0;
+    const char *busiest = NULL;
+
+    for (size_t i = 0; i < threads.count; i++) {
+        int64_t ns = threads.items[i].awaited[RUNNING];
+
+        if (threads.items[i].role != ROLE_GC || !ns)
+            continue;
+        workers++;
+        total_ns += ns;
+        if (ns > busiest_ns) {
+            busiest_ns = ns;
+            busiest = pause->threads.items[i].name;
+        }
+    }
+    if (workers < 2 || total_ns < MS)
+        return;
+    if (evidence->quota_us > 0 && (workers - 1) * evidence->period_us >= evidence->quota_us)
+        add_note(pause, "workers_exceed_quota",
+                 arena_printf(arena, "%" PRId64 " GC workers share a quota of %.2g CPUs", workers,
+                              (double)evidence->quota_us / (double)evidence->period_us));
+    else if (evidence->cpus > 0 && workers > evidence->cpus)
+        add_note(pause, "workers_exceed_cpus",
+                 arena_printf(arena, "%" PRId64 " GC workers share %" PRId64 " CPU%s", workers,
+                              evidence->cpus, evidence->cpus == 1 ? "" : "s"));
+    else if (busiest_ns >= WORTH_A_NOTE_NS && busiest_ns > scaled(total_ns, UNEVEN_PERCENT, 100) &&
+             pause->verdict.cause == CAUSE_GC_WORK)
+        add_note(pause, "uneven_work",
+                 arena_printf(arena, "one worker, \"%s\", did %s of the work",
+                              busiest ? busiest : "?", brief_share(busiest_ns, total_ns).text));
+}
+
+static void note_late_thread(struct pause *pause, facts_list threads,
+                             const struct breakdown *breakdown, struct arena *arena)
+{
+    size_t suspect = breakdown->suspect[breakdown->largest];
+    const struct thread *thread = &pause->threads.items[suspect];
+
+    if (threads.items[suspect].role != ROLE_JAVA ||
+        (breakdown->largest != PART_THROTTLED && breakdown->largest != PART_CPU_WAIT))
+        return;
+    pause->verdict.culprit.tid = thread->tid;
+    pause->verdict.culprit.thread = thread->name;
+    add_note(pause, "late_thread",
+             arena_printf(arena, "this kept \"%s\" from reaching the safepoint",
+                          thread->name ? thread->name : "?"));
+}
+
+static void note_circumstances(struct pause *pause, const struct evidence *evidence,
+                               struct arena *arena)
+{
+    if (!pause->gc.count && evidence->requests >= REPEATED_REQUESTS && pause->requester.thread)
+        add_note(pause, "repeated_requests",
+                 arena_printf(arena, "\"%s\" has asked for %s %" PRId64 " times",
+                              pause->requester.thread, pause->operation, evidence->requests));
+    if (evidence->release_file && pause->release_ns >= MS)
+        add_note(pause, "slow_release",
+                 arena_printf(arena, "the requester waited %s more, for the VM thread to write %s",
+                              brief_ns(pause->release_ns).text, evidence->release_file));
+    else if (pause->release_ns >= most(4 * WORTH_A_NOTE_NS, pause->duration_ns))
+        add_note(pause, "slow_release",
+                 arena_printf(arena, "the requester waited %s more, after the others resumed",
+                              brief_ns(pause->release_ns).text));
+    if (same_text(pause->operation, "ShenandoahDegeneratedGC"))
+        add_note(pause, "degenerated_gc", "out of memory mid-cycle: the cycle ended in this pause");
+    if (same_text(pause->operation, "ShenandoahFullGC"))
+        add_note(pause, "full_gc", "Shenandoah ran a full, stop-the-world collection");
+}
+
+void judge(struct pause *pause, facts_list threads, const struct breakdown *breakdown,
+           const struct evidence *evidence, struct arena *arena)
+{
+    struct verdict *verdict = &pause->verdict;
+
+    memcpy(pause->breakdown, breakdown->ns, sizeof(pause->breakdown));
+    *verdict = (struct verdict){.notes.items = arena_alloc(arena, MAX_NOTES * sizeof(struct note))};
+    verdict->cause = (int)find_cause(pause, threads, breakdown->largest, evidence, arena);
+    verdict->share =
+        (double)scaled(10000, breakdown->ns[breakdown->largest], pause->duration_ns) / 10000;
+    bool blames = !cause_is_healthy(verdict->cause) && verdict->cause != CAUSE_UNKNOWN &&
+                  verdict->cause != CAUSE_CPU_STEAL;
+
+    verdict->culprit = blames ? evidence->culprit : no_culprit;
+    if (verdict->cause == CAUSE_VM_WORK) {
+        verdict->culprit.tid = pause->requester.tid;
+        verdict->culprit.thread = pause->requester.thread;
+    }
+    note_late_thread(pause, threads, breakdown, arena);
+    note_workers(pause, threads, evidence, arena);
+    note_circumstances(pause, evidence, arena);
+}

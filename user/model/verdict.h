@@ -1,0 +1,23 @@
+/* Turns a breakdown and the evidence behind its largest part into a cause and a culprit. */
+#pragma once
+
+#include "model/arena.h"
+#include "model/breakdown.h"
+
+/* What the tracer found out about the largest part, and about the JVM's circumstances. */
+struct evidence {
+    struct culprit culprit;
+    bool in_fault;            /* the blocked thread was in a page fault */
+    bool seen;                /* the wait itself was captured */
+    const char *release_file; /* on which the VM thread blocked after the release */
+    int64_t cpus, quota_us, period_us;
+    int64_t requests; /* of this operation by this thread, so far */
+};
+
+/* The sums over the VM thread and the GC workers. */
+struct cpu_use sum_cpu_use(facts_list threads, bool has_steal);
+/* Is it worth finding out what the kernel was doing? */
+bool mostly_in_kernel(facts_list threads);
+/* Fills pause->breakdown and pause->verdict. The rest of the pause must be complete. */
+void judge(struct pause *pause, facts_list threads, const struct breakdown *breakdown,
+           const struct evidence *evidence, struct arena *arena);

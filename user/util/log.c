@@ -1,0 +1,94 @@
+#include "util/log.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "model/utf8.h"
+
+#define ELLIPSIS ".."
+
+bool verbose;
+
+static int printable_form(const char *text, size_t *consumed, char form[static 12])
+{
+    uint32_t point;
+
+    *consumed = utf8_decode(text, strnlen(text, 4), &point);
+    if (utf8_is_control(point))
+        return sprintf(form, point < 0x100 ? "\\x%02x" : "\\u%04x", point);
+    form[utf8_encode(point, form)] = '\0';
+    return 1;
+}
+
+int put_printable(FILE *out, const char *text, int max_columns)
+{
+    char form[12];
+    size_t consumed;
+    int needed = 0, columns = 0;
+
+    for (const char *at = text; max_columns < INT_MAX && *at; at += consumed)
+        needed += printable_form(at, &consumed, form);
+    int room = needed > max_columns ? max_columns - (int)strlen(ELLIPSIS) : INT_MAX;
+
+    for (; *text; text += consumed) {
+        int width = printable_form(text, &consumed, form);
+
+        if (columns + width > room)
+            return columns + fprintf(out, ELLIPSIS);
+        fputs_unlocked(form, out);
+        columns += width;
+    }
+    return columns;
+}
+
+static void __attribute__((format(printf, 1, 0))) say(const char *format, va_list arguments)
+{
+    char line[2048];
+
+    vsnprintf(line, sizeof(line), format, arguments);
+    flockfile(stderr);
+    fputs("gcbpf: ", stderr);
+    put_printable(stderr, line, INT_MAX);
+    fputc('\n', stderr);
+    fflush(stderr);
+    funlockfile(stderr);
+}
+
+void complain(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void debug(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (verbose)
+        say(format, arguments);
+    va_end(arguments);
+}
+
+bool fail(struct failure *failure, enum refusal reason, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    failure->reason = reason;
+    vsnprintf(failure->message, sizeof(failure->message), format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+enum refusal refusal_for(int error)
+{
+    if (error == EPERM || error == EACCES)
+        return REFUSED_PERMISSION;
+    return error == EMFILE || error == ENFILE || error == ENOMEM ? REFUSED_LIMIT : REFUSED_ERROR;
+}
