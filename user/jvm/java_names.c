@@ -1,0 +1,175 @@
+#include "jvm/java_names.h"
+
+#include <string.h>
+
+#include "model/utf8.h"
+
+#define MAX_FIELDS 256
+#define MAX_NAME_CHARS 256
+#define MAX_PLAUSIBLE_CHARS 65536
+#define ARRAY_DATA_OFFSET 4 /* of HotSpot's Array<u1> and Array<u2>, after the length */
+
+static bool field_is_named(const struct vm *vm, uint64_t klass, uint64_t index, const char *name)
+{
+    char found[32];
+
+    return same_text(name, vm_pool_symbol(vm, vm_pointer(vm, klass, VM_KLASS_CONSTANTS), index,
+                                          found, sizeof(found)));
+}
+
+/* Six shorts a field: access, name, signature, value, and an offset above two tag bits. */
+static uint64_t offset_in_array(const struct vm *vm, uint64_t klass, const char *name)
+{
+    uint64_t array = vm_pointer(vm, klass, VM_FIELD_ARRAY);
+    uint64_t count = memory_number(&vm->memory, array, 4) / 6;
+    uint16_t field[6];
+
+    for (uint64_t i = 0; i < count && i < MAX_FIELDS; i++)
+        if (memory_read(&vm->memory, array + ARRAY_DATA_OFFSET + i * sizeof(field), field,
+                        sizeof(field)) &&
+            field_is_named(vm, klass, field[1], name))
+            return ((uint64_t)field[5] << 16 | field[4]) >> 2;
+    return 0;
+}
+
+/* HotSpot's UNSIGNED5: bytes are stored plus one, and one of 192 or more has a successor. */
+static uint64_t next_number(const struct vm *vm, uint64_t *at)
+{
+    uint64_t sum = 0;
+
+    for (int i = 0; i < 5; i++) {
+        uint64_t byte = memory_number(&vm->memory, (*at)++, 1);
+
+        sum += (byte ? byte - 1 : 0) << (6 * i);
+        if (byte < 192)
+            break;
+    }
+    return sum;
+}
+
+static uint64_t offset_in_stream(const struct vm *vm, uint64_t klass, const char *name)
+{
+    /* Initial value, generic signature and contention group: each flag adds a number. */
+    const uint64_t optional_numbers = 1 << 0 | 1 << 2 | 1 << 4;
+    uint64_t at = vm_pointer(vm, klass, VM_FIELD_STREAM) + ARRAY_DATA_OFFSET;
+    uint64_t count = next_number(vm, &at);
+
+    next_number(vm, &at); /* how many injected fields follow */
+    for (uint64_t i = 0; i < count && i < MAX_FIELDS; i++) {
+        uint64_t field[5]; /* name, signature, offset, access, flags */
+
+        for (size_t j = 0; j < COUNT_OF(field); j++)
+            field[j] = next_number(vm, &at);
+        if (field_is_named(vm, klass, field[0], name))
+            return field[2];
+        for (int j = __builtin_popcountll(field[4] & optional_numbers); j > 0; j--)
+            next_number(vm, &at);
+    }
+    return 0;
+}
+
+static uint64_t field_offset(const struct vm *vm, enum vm_entry well_known, const char *name)
+{
+    uint64_t klass = vm_static(vm, well_known, 8);
+
+    return vm_has(vm, VM_FIELD_STREAM) ? offset_in_stream(vm, klass, name)
+                                       : offset_in_array(vm, klass, name);
+}
+
+/* Generational ZGC keeps colours below the address. */
+static uint64_t without_colour(const struct vm *vm, uint64_t pointer)
+{
+    if (!vm_is_generational_z(vm))
+        return pointer;
+#ifdef __x86_64__
+    /* The address starts just above whichever of the four remap bits is set. */
+    int remap_bit = __builtin_ffsll((long long)(pointer >> 12 & 0xf));
+
+    return remap_bit ? pointer >> (12 + remap_bit) : 0;
+#else
+    return pointer >> 16;
+#endif
+}
+
+static uint64_t object_field(const struct vm *vm, uint64_t object, uint64_t offset)
+{
+    if (!object || !offset)
+        return 0;
+    if (!vm_flag_on(vm, FLAG_COMPRESSED_OOPS))
+        return without_colour(vm, memory_word(&vm->memory, object + offset));
+    uint64_t narrow = memory_number(&vm->memory, object + offset, 4);
+
+    return narrow
+               ? vm_static(vm, VM_OOP_BASE, 8) + (narrow << (vm_static(vm, VM_OOP_SHIFT, 4) & 15))
+               : 0;
+}
+
+static uint64_t thread_object(const struct vm *vm, uint64_t thread)
+{
+    uint64_t field = vm_pointer(vm, thread, VM_THREAD_OBJECT);
+
+    return vm_has(vm, VM_OOP_HANDLE) ? without_colour(vm, vm_pointer(vm, field, VM_OOP_HANDLE))
+                                     : field;
+}
+
+/* Returns where the elements start. */
+static uint64_t array_elements(const struct vm *vm, uint64_t array, uint64_t *length)
+{
+    uint64_t at = array + (vm_flag_on(vm, FLAG_COMPACT_HEADERS) ? 8
+                           : vm->flags[FLAG_COMPRESSED_CLASSES] ? 12
+                                                                : 16);
+
+    *length = memory_number(&vm->memory, at, 4);
+    /* Older releases pad a 20-byte header with zeros. */
+    return at == array + 16 && !memory_number(&vm->memory, at + 4, 4) ? at + 8 : at + 4;
+}
+
+static void decode(const uint8_t *bytes, size_t chars, bool wide, char *buffer, size_t size)
+{
+    size_t used = 0;
+
+    for (size_t i = 0; i < chars && used + 4 < size; i++) {
+        uint16_t units[2] = {bytes[i], 0};
+
+        if (wide)
+            memcpy(units, bytes + 2 * i, i + 1 < chars ? 4 : 2);
+        uint32_t point = units[0] ? units[0] : UTF8_REPLACEMENT;
+
+        if (point >> 10 == 0x36 && units[1] >> 10 == 0x37) {
+            point = 0x10000 + ((point & 0x3ff) << 10 | (units[1] & 0x3ffU));
+            i++;
+        }
+        used += utf8_encode(point, buffer + used);
+    }
+    buffer[used] = '\0';
+}
+
+char *java_thread_name(const struct vm *vm, struct java_fields *fields, uint64_t thread,
+                       char *buffer, size_t size)
+{
+    uint8_t bytes[2 * MAX_NAME_CHARS];
+    uint64_t length;
+
+    if (!fields->thread_name || !fields->string_value)
+        *fields = (struct java_fields){field_offset(vm, VM_THREAD_KLASS, "name"),
+                                       field_offset(vm, VM_STRING_KLASS, "value"),
+                                       field_offset(vm, VM_STRING_KLASS, "coder")};
+    uint64_t string = object_field(vm, thread_object(vm, thread), fields->thread_name);
+    uint64_t array = object_field(vm, string, fields->string_value);
+
+    if (!array)
+        return NULL;
+    /* Without a coder the value is a char[]; with one, bytes of Latin-1 or UTF-16. */
+    uint64_t wide =
+        fields->string_coder ? memory_number(&vm->memory, string + fields->string_coder, 1) : 1;
+    uint64_t elements = array_elements(vm, array, &length);
+    uint64_t chars = fields->string_coder && wide ? length / 2 : length;
+
+    if (wide > 1 || !chars || chars > MAX_PLAUSIBLE_CHARS)
+        return NULL;
+    chars = chars < MAX_NAME_CHARS ? chars : MAX_NAME_CHARS;
+    if (!memory_read(&vm->memory, elements, bytes, chars << wide))
+        return NULL;
+    decode(bytes, chars, wide, buffer, size);
+    return buffer;
+}

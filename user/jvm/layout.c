@@ -1,0 +1,258 @@
+#include "jvm/layout.h"
+
+#include "model/operations.h"
+
+#define MEND_NO_SYMBOLS                                                                            \
+    "install the JDK's debug symbols (such as openjdk-17-dbg), or see --debug-dir"
+
+static uint64_t address_of(const struct jvm *jvm, enum symbol symbol)
+{
+    return jvm->library->symbols[symbol] ? jvm->library->symbols[symbol] + jvm->bias : 0;
+}
+
+static bool is_code(const struct jvm *jvm, uint64_t linked_address)
+{
+    const struct segment *segment = libjvm_segment(jvm->library, linked_address);
+
+    return linked_address && segment && segment->executable;
+}
+
+static bool has_function(const struct jvm *jvm, enum symbol symbol)
+{
+    return is_code(jvm, jvm->library->symbols[symbol]);
+}
+
+static void add_site(struct jvm *jvm, struct hook_site site)
+{
+    if (!is_code(jvm, site.address) || jvm->site_count == MAX_SITES)
+        return;
+    site.address += jvm->bias;
+    for (size_t i = 0; i < jvm->site_count; i++)
+        if (jvm->layout.sites[i].address == site.address)
+            return;
+    jvm->layout.sites[jvm->site_count++] = site;
+}
+
+static void hook_function(struct jvm *jvm, enum symbol symbol, enum hook hook)
+{
+    add_site(jvm,
+             (struct hook_site){.address = jvm->library->symbols[symbol], .hook = (uint8_t)hook});
+}
+
+static void hook_usdt(struct jvm *jvm, enum hook hook)
+{
+    for (size_t i = 0; i < jvm->library->usdt.count; i++)
+        if (jvm->library->usdt.items[i].hook == hook)
+            add_site(jvm, jvm->library->usdt.items[i]);
+}
+
+/* Returns whether symbols give the moments of stopping and release. */
+static bool plan_phases(struct jvm *jvm, bool old_order)
+{
+    struct jvm_layout *layout = &jvm->layout;
+    bool times_stored = address_of(jvm, SYM_BEGIN_TIME) && address_of(jvm, SYM_REACHED_TIME);
+    bool type_stored = !old_order && address_of(jvm, SYM_OPERATION_TYPE) &&
+                       address_of(jvm, SYM_OPERATION) && jvm->operation_names.count;
+
+    if ((!old_order && !has_function(jvm, SYM_RELEASE)) ||
+        (!times_stored && !has_function(jvm, SYM_REACHED)) ||
+        (!type_stored && !has_function(jvm, SYM_EVALUATE)))
+        return false;
+    if (!old_order)
+        hook_function(jvm, SYM_RELEASE, HOOK_RELEASE);
+    if (times_stored) {
+        layout->begin_time = address_of(jvm, SYM_BEGIN_TIME);
+        layout->reached_time = address_of(jvm, SYM_REACHED_TIME);
+        layout->cleanup_time = address_of(jvm, SYM_CLEANUP_TIME);
+    } else {
+        hook_function(jvm, SYM_REACHED, HOOK_REACHED);
+    }
+    if (type_stored) {
+        layout->operation_type = address_of(jvm, SYM_OPERATION_TYPE);
+        layout->operation = address_of(jvm, SYM_OPERATION);
+    } else {
+        hook_function(jvm, SYM_EVALUATE, HOOK_EVALUATE);
+    }
+    return true;
+}
+
+static bool refuse_hooks(const struct jvm *jvm, enum hooks_choice choice, struct failure *failure)
+{
+    if (choice == HOOKS_USDT)
+        return fail(failure, REFUSED_NO_HOOKS,
+                    "its libjvm.so has no USDT probes; leave out --hooks usdt");
+    if (jvm->library->has_symtab)
+        return fail(
+            failure, REFUSED_NO_HOOKS,
+            "its libjvm.so lacks the functions that gcbpf hooks; use a JDK with USDT probes");
+    if (choice == HOOKS_SYMBOLS)
+        return fail(failure, REFUSED_NO_HOOKS, "its libjvm.so has no symbols; " MEND_NO_SYMBOLS);
+    return fail(failure, REFUSED_NO_HOOKS,
+                "its libjvm.so has neither USDT probes nor symbols; " MEND_NO_SYMBOLS);
+}
+
+static bool plan_safepoints(struct jvm *jvm, enum hooks_choice choice, struct failure *failure)
+{
+    const struct usdt_sites *sites = &jvm->library->usdt;
+    bool usdt =
+        choice != HOOKS_SYMBOLS && usdt_count(sites, HOOK_BEGIN) && usdt_count(sites, HOOK_END);
+    /* The linked list of threads went away when the order of the end changed. */
+    bool old_order = jvm->library->has_symtab ? has_function(jvm, SYM_OLD_END)
+                                              : vm_has(&jvm->vm, VM_FIRST_THREAD);
+    enum symbol begin = old_order ? SYM_OLD_BEGIN : SYM_BEGIN,
+                end = old_order ? SYM_OLD_END : SYM_END;
+
+    if (usdt) {
+        hook_usdt(jvm, HOOK_BEGIN);
+        hook_usdt(jvm, HOOK_END);
+    } else if (choice != HOOKS_USDT && has_function(jvm, begin) && has_function(jvm, end)) {
+        hook_function(jvm, begin, HOOK_BEGIN);
+        hook_function(jvm, end, HOOK_END);
+    }
+    if (jvm->site_count < 2)
+        return refuse_hooks(jvm, choice, failure);
+    bool exact = plan_phases(jvm, old_order);
+
+    if (!exact && usdt && usdt_count(sites, HOOK_VMOP_END)) {
+        hook_usdt(jvm, HOOK_VMOP_BEGIN);
+        hook_usdt(jvm, HOOK_VMOP_END);
+    }
+    jvm->layout.releases_early = !old_order;
+    jvm->about.jvm.hooks = usdt ? "usdt" : "symbols";
+    jvm->about.jvm.timing = exact ? "exact" : "estimated";
+    return true;
+}
+
+static void plan_collections(struct jvm *jvm, enum hooks_choice choice)
+{
+    struct jvm_layout *layout = &jvm->layout;
+    const struct vm *vm = &jvm->vm;
+    bool concurrent = vm_flag_on(vm, FLAG_Z) || vm_flag_on(vm, FLAG_SHENANDOAH);
+    size_t cycle_tracers = 0;
+
+    layout->cause = jvm->perfdata.cause;
+    layout->last_cause = jvm->perfdata.last_cause;
+    layout->cause_outlasts_pauses = concurrent && !vm_is_generational_z(vm);
+    layout->next_gc_id = address_of(jvm, SYM_NEXT_GC_ID);
+    if (has_function(jvm, SYM_GC_START) && has_function(jvm, SYM_GC_END)) {
+        hook_function(jvm, SYM_GC_START, HOOK_GC_START);
+        hook_function(jvm, SYM_GC_END, HOOK_GC_END);
+    } else if (choice != HOOKS_SYMBOLS && !concurrent) {
+        hook_usdt(jvm, HOOK_USDT_GC_BEGIN);
+        hook_usdt(jvm, HOOK_USDT_GC_END);
+        layout->minor_count = jvm->perfdata.full_count ? jvm->perfdata.minor_count : 0;
+        layout->full_count = jvm->perfdata.full_count;
+    }
+    LIST_EACH (vtable, jvm->library->vtables) {
+        const struct tracer_kind *tracer = tracer_named(vtable->class_name);
+
+        if (tracer && tracer->kind == GC_OTHER && cycle_tracers < MAX_CYCLE_TRACERS)
+            layout->cycle_tracers[cycle_tracers++] = vtable->address + jvm->bias;
+    }
+}
+
+static void plan_stalls_and_phases(struct jvm *jvm)
+{
+    if (vm_flag_on(&jvm->vm, FLAG_SHENANDOAH)) {
+        hook_function(jvm, SYM_PHASE_START, HOOK_PHASE_START);
+        hook_function(jvm, SYM_PHASE_END, HOOK_PHASE_END);
+        hook_function(jvm, SYM_ALLOC_FAILURE, HOOK_ALLOC_FAILURE);
+        hook_function(jvm, SYM_ALLOC_FAILURE_MAY_BLOCK, HOOK_ALLOC_FAILURE_MAY_BLOCK);
+    } else if (vm_flag_on(&jvm->vm, FLAG_Z)) {
+        /* A JVM that has both kinds of ZGC calls the older one X. */
+        bool x = !vm_is_generational_z(&jvm->vm) && has_function(jvm, SYM_X_STALL);
+
+        hook_function(jvm, x ? SYM_X_STALL : SYM_Z_STALL, HOOK_Z_STALL);
+        if (!x)
+            hook_function(jvm, SYM_Z_STALL_WITH_TIMER, HOOK_Z_STALL_WITH_TIMER);
+        jvm->layout.allocation_stall = address_of(jvm, x ? SYM_X_ALLOCATION : SYM_Z_ALLOCATION);
+        jvm->layout.relocation_stall = address_of(jvm, x ? SYM_X_RELOCATION : SYM_Z_RELOCATION);
+    }
+}
+
+/* Eden, the occupied survivor space and the old space, then the two fields of a space. */
+static void plan_spaces(struct jvm *jvm, uint64_t young, uint64_t old,
+                        const enum vm_entry fields[5])
+{
+    const struct vm *vm = &jvm->vm;
+
+    for (int i = 0; i < HEAP_SPACES && vm_has(vm, fields[3]) && vm_has(vm, fields[4]); i++)
+        jvm->layout.heap_spaces[i] = vm_field(vm, i < 2 ? young : old, fields[i]);
+    jvm->layout.space_top = (uint32_t)vm_entry(vm, fields[3]);
+    jvm->layout.space_bottom = (uint32_t)vm_entry(vm, fields[4]);
+}
+
+static void plan_heap(struct jvm *jvm)
+{
+    static const enum vm_entry serial[] = {VM_EDEN, VM_SURVIVOR, VM_TENURED, VM_TOP, VM_BOTTOM};
+    static const enum vm_entry parallel[] = {VM_PS_EDEN, VM_PS_SURVIVOR, VM_PS_TENURED, VM_PS_TOP,
+                                             VM_PS_BOTTOM};
+    const struct vm *vm = &jvm->vm;
+    uint64_t heap = vm_static(vm, VM_HEAP, 8);
+    uint64_t generations = vm_field(vm, heap, VM_GENERATIONS);
+
+    if (vm_flag_on(vm, FLAG_SERIAL) && generations) {
+        plan_spaces(jvm, memory_word(&vm->memory, generations),
+                    memory_word(&vm->memory, generations + sizeof(uint64_t)), serial);
+    } else if (vm_flag_on(vm, FLAG_SERIAL)) {
+        plan_spaces(jvm, vm_pointer(vm, heap, VM_YOUNG_GEN), vm_pointer(vm, heap, VM_OLD_GEN),
+                    serial);
+    } else if (vm_flag_on(vm, FLAG_PARALLEL) && !vm_flag_on(vm, FLAG_NUMA)) {
+        /* With NUMA eden has a part per node, and its top says little. */
+        plan_spaces(jvm, vm_static(vm, VM_PS_YOUNG_GEN, 8), vm_static(vm, VM_PS_OLD_GEN, 8),
+                    parallel);
+    } else if (vm_flag_on(vm, FLAG_G1)) {
+        jvm->layout.heap_used =
+            vm_has(vm, VM_G1_USED)
+                ? vm_field(vm, heap, VM_G1_USED)
+                : vm_field(vm, vm_pointer(vm, heap, VM_G1_ALLOCATOR), VM_G1_ALLOCATOR_USED);
+    } else if (vm_flag_on(vm, FLAG_SHENANDOAH)) {
+        jvm->layout.heap_used = vm_has(vm, VM_SHENANDOAH_USED)
+                                    ? vm_field(vm, heap, VM_SHENANDOAH_USED)
+                                    : vm_field(vm, vm_pointer(vm, heap, VM_SHENANDOAH_GENERATION),
+                                               VM_SHENANDOAH_GENERATION_USED);
+    }
+}
+
+static void plan_threads(struct jvm *jvm)
+{
+    struct jvm_layout *layout = &jvm->layout;
+    const struct vm *vm = &jvm->vm;
+    uint64_t anchor = vm_entry(vm, VM_ANCHOR);
+    uint64_t after_known_fields = vm_entry(vm, VM_PROCESSED_THREAD) + sizeof(uint64_t);
+
+    layout->threads_total = address_of(jvm, SYM_THREADS_TOTAL);
+    if (!layout->threads_total)
+        layout->threads_total = vm_entry(vm, VM_THREAD_COUNT);
+    layout->threads_running = address_of(jvm, SYM_THREADS_RUNNING);
+    layout->thread_from_anchor = threads_anchor_offset(jvm->threads);
+    if (vm_has(vm, VM_OSTHREAD_TID)) {
+        layout->osthread = (uint32_t)vm_entry(vm, VM_OSTHREAD);
+        layout->osthread_tid = (uint32_t)vm_entry(vm, VM_OSTHREAD_TID);
+    }
+    /* _gc_id is not exported, but it is all that a NamedThread has after its exported fields. */
+    if (vm_has(vm, VM_PROCESSED_THREAD) &&
+        vm_entry(vm, VM_NAMED_THREAD_SIZE) == after_known_fields + sizeof(uint64_t))
+        layout->thread_gc_id = (uint32_t)after_known_fields;
+    else if (!vm_has(vm, VM_GENERATIONS))
+        layout->next_gc_id = 0; /* only Java 8's tracers take the next id as they start */
+    if (anchor && vm_has(vm, VM_POLL_PC) && vm_has(vm, VM_LAST_SP) && vm_has(vm, VM_LAST_PC) &&
+        vm_has(vm, VM_LAST_FP)) {
+        layout->thread_state = (uint32_t)vm_entry(vm, VM_THREAD_STATE);
+        layout->poll_pc = (uint32_t)vm_entry(vm, VM_POLL_PC);
+        layout->last_sp = (uint32_t)(anchor + vm_entry(vm, VM_LAST_SP));
+        layout->last_pc = (uint32_t)(anchor + vm_entry(vm, VM_LAST_PC));
+        layout->last_fp = (uint32_t)(anchor + vm_entry(vm, VM_LAST_FP));
+    }
+}
+
+bool plan_layout(struct jvm *jvm, enum hooks_choice choice, struct failure *failure)
+{
+    if (!plan_safepoints(jvm, choice, failure))
+        return false;
+    plan_collections(jvm, choice);
+    plan_stalls_and_phases(jvm);
+    plan_heap(jvm);
+    plan_threads(jvm);
+    return true;
+}

@@ -1,0 +1,7 @@
+/* Decides where a JVM gets its probes, and what they read. */
+#pragma once
+
+#include "jvm/jvm.h"
+
+/* Fills jvm->layout, and `hooks` and `timing` in its record. */
+bool plan_layout(struct jvm *jvm, enum hooks_choice choice, struct failure *failure);

@@ -1,0 +1,52 @@
+/* What a libjvm.so offers: symbols, vtables and USDT sites. Addresses are as linked. */
+#pragma once
+
+#include "jvm/usdt.h"
+#include "model/arena.h"
+#include "util/log.h"
+
+enum symbol {
+#define SYMBOL(id, name) SYM_##id,
+#define ALIAS(id, name)
+#include "jvm/symbols.def"
+    SYMBOLS,
+};
+
+#define MAX_BUILD_ID_BYTES 32
+#define MAX_SEGMENTS 16
+
+struct vtable {
+    uint64_t address; /* what an object's first word points to */
+    const char *class_name;
+};
+
+struct segment {
+    uint64_t address, offset, bytes;
+    bool executable;
+};
+
+struct libjvm {
+    int fd;
+    uint64_t symbols[SYMBOLS]; /* 0 when absent */
+    uint64_t operation_names_bytes;
+    GROWING(struct vtable) vtables; /* of VM operations and GC tracers */
+    struct usdt_sites usdt;
+    struct segment segments[MAX_SEGMENTS];
+    size_t segment_count;
+    char build_id[2 * MAX_BUILD_ID_BYTES + 1];
+    bool has_symtab;
+    struct arena arena;
+};
+
+/* Takes `fd`, also on failure. */
+struct libjvm *libjvm_read(int fd, struct failure *failure);
+/* Adds the symbols of a separate debug file, if its build id is the library's. Closes `fd`. */
+bool libjvm_add_debug_file(struct libjvm *library, int fd);
+void libjvm_free(struct libjvm *library);
+
+const struct segment *libjvm_segment(const struct libjvm *library, uint64_t address);
+const char *libjvm_class_of(const struct libjvm *library, uint64_t vtable);
+/* From the file, so it works after the JVM has gone. */
+char *libjvm_string(const struct libjvm *library, uint64_t address, char *buffer, size_t size);
+
+bool is_native_image(int fd); /* closes `fd` */

@@ -1,0 +1,282 @@
+#include "jvm/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "model/arena.h"
+#include "model/utf8.h"
+#include "util/clock.h"
+
+#define STATUS_BYTES 16384 /* NSpid comes after the list of groups */
+#define START_TIME_FIELD 22
+#define MAX_MAPPINGS (1 << 20)
+#define DELETED " (deleted)"
+
+ssize_t read_small_file(int directory, const char *path, char *buffer, size_t size)
+{
+    int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return -1;
+    ssize_t length = read(fd, buffer, size - 1);
+
+    close(fd);
+    buffer[length < 0 ? 0 : length] = '\0';
+    return length;
+}
+
+/* The last number on a line of a status file, and how many the line has. */
+static long status_number(const char *status, const char *key, int *count)
+{
+    const char *at = strstr(status, key);
+    long number = -1;
+
+    *count = 0;
+    for (at = at ? at + strlen(key) : ""; *at == '\t'; ++*count) {
+        char *end;
+
+        number = strtol(at + 1, &end, 10);
+        at = end;
+    }
+    return number;
+}
+
+/* The fields after the name, which may itself hold spaces and brackets. */
+static const char *stat_fields(const struct process *process, char *buffer, size_t size)
+{
+    const char *end =
+        read_small_file(process->directory, "stat", buffer, size) > 0 ? strrchr(buffer, ')') : NULL;
+
+    return end && end[1] ? end + 2 : NULL;
+}
+
+static uint64_t read_start_ticks(const struct process *process)
+{
+    char stat[1024];
+    const char *at = stat_fields(process, stat, sizeof(stat));
+
+    for (int field = 3; at && field < START_TIME_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static bool open_directory(struct process *process, pid_t id, char *status, struct failure *failure)
+{
+    char path[32];
+
+    snprintf(path, sizeof(path), "/proc/%d", id);
+    *process = (struct process){.pid = id, .directory = open(path, O_DIRECTORY | O_CLOEXEC)};
+    if (process->directory >= 0 &&
+        read_small_file(process->directory, "status", status, STATUS_BYTES) > 0)
+        return true;
+    int error = errno;
+
+    process_close(process);
+    if (error == ENOENT || error == ESRCH)
+        return fail(failure, REFUSED_ERROR, "no process has PID %d; `gcbpf list` shows the JVMs",
+                    id);
+    return fail(failure, refusal_for(error), "cannot read %s: %s", path, strerror(error));
+}
+
+bool process_open(struct process *process, pid_t id, struct failure *failure)
+{
+    char status[STATUS_BYTES];
+    int levels;
+
+    if (!open_directory(process, id, status, failure))
+        return false;
+    pid_t pid = (pid_t)status_number(status, "\nTgid:", &levels);
+
+    if (pid != id) {
+        process_close(process);
+        if (!open_directory(process, pid, status, failure))
+            return false;
+    }
+    process->ns_pid = (pid_t)status_number(status, "\nNSpid:", &levels);
+    process->ns_pid = levels ? process->ns_pid : pid;
+    process->in_our_pid_namespace = levels <= 1;
+    process->start_ticks = read_start_ticks(process);
+    process_thread_comm(process, pid, process->comm);
+    return true;
+}
+
+void process_close(struct process *process)
+{
+    if (process->directory >= 0)
+        close(process->directory);
+    process->directory = -1;
+}
+
+bool process_is_alive(const struct process *process)
+{
+    char status[STATUS_BYTES];
+
+    /* A process that has begun to exit has let go of its memory, and shows no size. */
+    return read_small_file(process->directory, "status", status, sizeof(status)) > 0 &&
+           (strstr(status, "\nVmSize:") || strstr(status, "\nKthread:\t1"));
+}
+
+int64_t process_age_ns(const struct process *process)
+{
+    return clock_ns(CLOCK_BOOTTIME) -
+           scaled((int64_t)process->start_ticks, SECOND, sysconf(_SC_CLK_TCK));
+}
+
+static bool parse_mapping(char *line, struct jvm_mapping *mapping)
+{
+    char *at, *path = strchr(line, '/');
+
+    mapping->start = strtoull(line, &at, 16);
+    mapping->end = strtoull(at + 1, &at, 16);
+    if (strlen(at) < 6 || at[3] != 'x')
+        return false;
+    mapping->offset = strtoull(at + 5, &at, 16);
+    at = strchr(at + 1, ' ');
+    mapping->inode = at ? strtoull(at, NULL, 10) : 0;
+    mapping->path = must_copy(path);
+    return true;
+}
+
+enum mapping_search process_find_jvm(const struct process *process, struct jvm_mapping *mapping)
+{
+    int fd = openat(process->directory, "maps", O_RDONLY | O_CLOEXEC);
+    FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+    enum mapping_search found = MAPS_NO_JVM;
+    char *line = NULL;
+    size_t size = 0;
+
+    *mapping = (struct jvm_mapping){0};
+    if (!maps)
+        return MAPS_UNREADABLE;
+    for (int i = 0; i < MAX_MAPPINGS && found != MAPS_OPENJ9 && getline(&line, &size, maps) > 0;
+         i++) {
+        char *name = strrchr(line, '/');
+
+        if (starts_with(name, "/libj9vm"))
+            found = MAPS_OPENJ9;
+        if (found != MAPS_NO_JVM ||
+            !(same_text(name, "/libjvm.so\n") || same_text(name, "/libjvm.so" DELETED "\n")))
+            continue;
+        name[strlen("/libjvm.so")] = '\0';
+        if (parse_mapping(line, mapping))
+            found = MAPS_HOTSPOT;
+    }
+    free(line);
+    fclose(maps);
+    return found;
+}
+
+int reopen_regular(int handle)
+{
+    struct stat status;
+    char path[32];
+    int fd = -1, error = EINVAL;
+
+    if (handle < 0)
+        return -1;
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+    /* O_NONBLOCK: a lease on the file must not hold gcbpf up. */
+    if (!fstat(handle, &status) && S_ISREG(status.st_mode)) {
+        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        error = errno;
+    }
+    close(handle);
+    errno = error;
+    return fd;
+}
+
+int process_open_path(const struct process *process, const char *path)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (root < 0)
+        return -1;
+    int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+
+    close(root);
+    return reopen_regular(handle);
+}
+
+int process_open_mapping(const struct process *process, const struct jvm_mapping *mapping)
+{
+    struct stat status;
+    char path[64];
+
+    snprintf(path, sizeof(path), "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    int fd = reopen_regular(openat(process->directory, path, O_PATH | O_CLOEXEC));
+    int error = errno;
+
+    if (fd >= 0 || error == EINVAL)
+        return fd;
+    /* map_files needs a capability of its own. The path will do if it still is the same file. */
+    fd = process_open_path(process, mapping->path);
+    if (fd >= 0 && !fstat(fd, &status) && status.st_ino == mapping->inode)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    errno = error;
+    return -1;
+}
+
+static void each_number(int fd, bool (*visit)(pid_t, void *), void *context)
+{
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    const struct dirent *entry;
+
+    if (!directory)
+        return;
+    while ((entry = readdir(directory))) {
+        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+
+        if (id > 0 && !visit(id, context))
+            break;
+    }
+    closedir(directory);
+}
+
+void process_each_thread(const struct process *process, bool (*visit)(pid_t tid, void *context),
+                         void *context)
+{
+    each_number(openat(process->directory, "task", O_DIRECTORY | O_CLOEXEC), visit, context);
+}
+
+void each_process(bool (*visit)(pid_t pid, void *context), void *context)
+{
+    each_number(open("/proc", O_DIRECTORY | O_CLOEXEC), visit, context);
+}
+
+bool process_thread_comm(const struct process *process, pid_t tid, char comm[COMM_SIZE])
+{
+    char path[48], line[COMM_SIZE + 1];
+
+    snprintf(path, sizeof(path), "task/%d/comm", tid);
+    ssize_t length = read_small_file(process->directory, path, line, sizeof(line));
+
+    memset(comm, 0, COMM_SIZE);
+    if (length > 0)
+        memcpy(comm, line, (size_t)length - 1);
+    return length > 0;
+}
+
+pid_t process_thread_ns_tid(const struct process *process, pid_t tid)
+{
+    char path[48], status[STATUS_BYTES];
+    int levels;
+
+    if (process->in_our_pid_namespace)
+        return tid;
+    snprintf(path, sizeof(path), "task/%d/status", tid);
+    if (read_small_file(process->directory, path, status, sizeof(status)) <= 0)
+        return -1;
+    return (pid_t)status_number(status, "\nNSpid:", &levels);
+}

@@ -1,0 +1,344 @@
+#include "jvm/threads.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <uthash.h>
+
+#include "jvm/java_names.h"
+#include "model/units.h"
+#include "model/utf8.h"
+
+#define MAX_JAVA_THREADS 65536
+#define MAX_KNOWN 65536
+#define PRELOADED_THREADS 64
+#define NAME_BYTES 512
+#define PTHREAD_BYTES 4096 /* more than any C library's struct pthread and key table */
+#define FRESH_NS (2 * SECOND)
+#define FORGET_NS (60 * SECOND)
+
+struct known {
+    struct thread_identity identity;
+    pid_t ns_tid;
+    uint64_t address;
+    char comm[COMM_SIZE];
+    int64_t read_ns;
+    UT_hash_handle hh;
+};
+
+struct threads {
+    const struct process *process;
+    const struct vm *vm;
+    struct java_fields fields;
+    struct known *by_ns_tid;
+    GROWING(uint64_t) java; /* the JavaThreads, as of `listed_ns` */
+    int64_t now_ns, listed_ns, swept_ns, scanned_ns;
+    int32_t anchor_offset;
+};
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && !starts_with(name, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+bool is_pause_worker(const char *name)
+{
+    static const char *const prefixes[] = {
+        "VM Thread",       "GC Thread#", "ParGC Thread#", "GC task thread", "RuntimeWorker#",
+        "Safepoint Clean", NULL};
+
+    return starts_with_any(name, prefixes) ||
+           (starts_with(name, "Gang worker#") && strstr(name, "Parallel GC"));
+}
+
+static enum role role_of(const char *name, bool is_java)
+{
+    static const char *const compilers[] = {"C1 Compiler", "C2 Compiler", "JVMCI", NULL};
+    static const char *const collectors[] = {
+        "G1 ",         "CMS ",    "Gang worker#", "Concurrent Mark",
+        "Shenandoah ", "ZWorker", "ZDriver",      "ZDirector",
+        "ZStat",       "ZUn",     "XWorker",      "XDriver",
+        "XDirector",   "XStat",   "XUn",          NULL};
+
+    if (starts_with_any(name, compilers))
+        return ROLE_COMPILER;
+    if (is_java)
+        return ROLE_JAVA;
+    if (same_text(name, "VM Thread"))
+        return ROLE_VM;
+    return is_pause_worker(name) || starts_with_any(name, collectors) ? ROLE_GC : ROLE_OTHER;
+}
+
+static void list_java_threads(struct threads *threads)
+{
+    const struct vm *vm = threads->vm;
+    uint64_t list = vm_static(vm, VM_THREAD_LIST, 8);
+    uint64_t length = vm_number(vm, list, VM_LIST_LENGTH, 4);
+
+    if (threads->listed_ns == threads->now_ns)
+        return;
+    threads->listed_ns = threads->now_ns;
+    threads->java.count = 0;
+    for (uint64_t thread = vm_static(vm, VM_FIRST_THREAD, 8);
+         thread && threads->java.count < MAX_JAVA_THREADS;
+         thread = vm_pointer(vm, thread, VM_NEXT_THREAD))
+        *APPEND(threads->java) = thread;
+    if (threads->java.count || length > MAX_JAVA_THREADS)
+        return;
+    while (threads->java.count < length)
+        *APPEND(threads->java) = 0;
+    if (!memory_read(&vm->memory, vm_pointer(vm, list, VM_LIST_THREADS), threads->java.items,
+                     length * sizeof(uint64_t)))
+        threads->java.count = 0;
+}
+
+static pid_t ns_tid_of(const struct vm *vm, uint64_t thread)
+{
+    return (pid_t)vm_number(vm, vm_pointer(vm, thread, VM_OSTHREAD), VM_OSTHREAD_TID, 4);
+}
+
+static bool is_java_thread(struct threads *threads, uint64_t address)
+{
+    list_java_threads(threads);
+    LIST_EACH (thread, threads->java)
+        if (*thread == address)
+            return true;
+    return false;
+}
+
+static struct known *find_known(const struct threads *threads, pid_t ns_tid)
+{
+    struct known *known;
+
+    HASH_FIND(hh, threads->by_ns_tid, &ns_tid, sizeof(ns_tid), known);
+    return known;
+}
+
+static struct known *remember(struct threads *threads, pid_t ns_tid, pid_t tid)
+{
+    struct known *known = find_known(threads, ns_tid);
+
+    if (!known && HASH_COUNT(threads->by_ns_tid) < MAX_KNOWN) {
+        known = must_alloc(sizeof(*known));
+        known->ns_tid = ns_tid;
+        known->identity.role = ROLE_OTHER;
+        known->read_ns = threads->now_ns - FRESH_NS;
+        HASH_ADD(hh, threads->by_ns_tid, ns_tid, sizeof(ns_tid), known);
+    }
+    if (known && tid)
+        known->identity.tid = tid;
+    return known;
+}
+
+/* Without an anchor, the only way from a thread id to its JavaThread is through the whole list. */
+static void index_java_threads(struct threads *threads)
+{
+    if (threads->listed_ns == threads->now_ns)
+        return;
+    list_java_threads(threads);
+    LIST_EACH (thread, threads->java) {
+        struct known *known = remember(threads, ns_tid_of(threads->vm, *thread), 0);
+
+        if (known)
+            known->address = *thread;
+    }
+}
+
+/* Every route is checked by the thread id that it leads to. */
+static uint64_t find_address(struct threads *threads, struct known *known,
+                             const struct thread_clues *clues)
+{
+    const struct vm *vm = threads->vm;
+    uint64_t address = clues->address;
+
+    if (!threads->anchor_offset)
+        index_java_threads(threads);
+    else if (!address && clues->anchor)
+        address =
+            memory_word(&vm->memory, clues->anchor + (uint64_t)(int64_t)threads->anchor_offset);
+    address = address ? address : known->address;
+    return ns_tid_of(vm, address) == known->ns_tid ? address : 0;
+}
+
+static bool looks_like_text(const char *text)
+{
+    uint32_t point;
+
+    for (size_t left = strlen(text), used; left; text += used, left -= used) {
+        used = utf8_decode(text, left, &point);
+        if (point == UTF8_REPLACEMENT || utf8_is_control(point))
+            return false;
+    }
+    return true;
+}
+
+/* The kernel's name is the start of the full one, unless the JVM never passed it on. */
+static bool is_believable(const char *name, const char *comm)
+{
+    return name && ((*comm && starts_with(name, comm)) || looks_like_text(name));
+}
+
+static void read_identity(struct threads *threads, struct known *known, const char *comm)
+{
+    const struct vm *vm = threads->vm;
+    bool is_java = known->address && is_java_thread(threads, known->address);
+    bool unchanged = known->identity.name && !strcmp(known->comm, comm);
+    char buffer[NAME_BYTES];
+    const char *name =
+        is_java ? java_thread_name(vm, &threads->fields, known->address, buffer, sizeof(buffer))
+                : memory_string(&vm->memory, vm_pointer(vm, known->address, VM_NAMED_THREAD_NAME),
+                                buffer, sizeof(buffer));
+
+    /* Not every thread outside Java is a NamedThread, so that read may have found anything. */
+    if (!is_believable(name, comm) ||
+        (!is_java && !starts_with(name, comm) && role_of(name, false) == ROLE_OTHER))
+        name = NULL;
+    snprintf(known->comm, sizeof(known->comm), "%s", comm);
+    /* A read that lost a race with the collector is tried again soon. */
+    known->read_ns = is_java && !name ? threads->now_ns - FRESH_NS + 1 : threads->now_ns;
+    if (!name && unchanged)
+        return;
+    free(known->identity.name);
+    known->identity.name = must_copy(or_else(name, comm));
+    known->identity.role = role_of(known->identity.name, is_java);
+}
+
+static bool remember_thread(pid_t tid, void *context)
+{
+    struct threads *threads = context;
+
+    return remember(threads, process_thread_ns_tid(threads->process, tid), tid);
+}
+
+static pid_t find_tid(struct threads *threads, pid_t ns_tid)
+{
+    struct known *known = find_known(threads, ns_tid);
+
+    if (threads->process->in_our_pid_namespace)
+        return ns_tid;
+    if ((!known || !known->identity.tid) && threads->now_ns - threads->scanned_ns >= SECOND) {
+        threads->scanned_ns = threads->now_ns;
+        process_each_thread(threads->process, remember_thread, threads);
+        known = find_known(threads, ns_tid);
+    }
+    return known ? known->identity.tid : 0;
+}
+
+struct thread_identity *threads_identify(struct threads *threads, struct thread_clues clues)
+{
+    char comm[COMM_SIZE] = "";
+
+    clues.ns_tid = clues.ns_tid ? clues.ns_tid : process_thread_ns_tid(threads->process, clues.tid);
+    struct known *known = find_known(threads, clues.ns_tid);
+    bool named = known && known->identity.name;
+
+    if (named && threads->now_ns - known->read_ns < FRESH_NS &&
+        (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1)))
+        return &known->identity;
+    if (clues.ns_tid <= 0)
+        return NULL;
+    clues.tid = clues.tid ? clues.tid : find_tid(threads, clues.ns_tid);
+    if (clues.comm)
+        strncat(comm, clues.comm, COMM_SIZE - 1);
+    else if (!process_thread_comm(threads->process, clues.tid, comm))
+        return named ? &known->identity : NULL;
+    known = remember(threads, clues.ns_tid, clues.tid);
+    if (!known)
+        return NULL;
+    known->address = find_address(threads, known, &clues);
+    read_identity(threads, known, comm);
+    return &known->identity;
+}
+
+static void forget_before(struct threads *threads, int64_t time_ns)
+{
+    struct known *known, *next;
+
+    HASH_ITER (hh, threads->by_ns_tid, known, next) {
+        if (known->read_ns >= time_ns)
+            continue;
+        HASH_DEL(threads->by_ns_tid, known);
+        free(known->identity.name);
+        free(known);
+    }
+}
+
+void threads_start_round(struct threads *threads, int64_t now_ns)
+{
+    threads->now_ns = now_ns;
+    if (now_ns - threads->swept_ns < FORGET_NS && HASH_COUNT(threads->by_ns_tid) < MAX_KNOWN)
+        return;
+    threads->swept_ns = now_ns;
+    forget_before(threads,
+                  HASH_COUNT(threads->by_ns_tid) < MAX_KNOWN ? now_ns - FORGET_NS : now_ns);
+}
+
+/* Reads the thread's struct pthread, and returns the anchor's place in it or -1. */
+static int read_pthread(const struct vm *vm, uint64_t thread, uint64_t *words)
+{
+    uint64_t pthread = vm_pointer(vm, vm_pointer(vm, thread, VM_OSTHREAD), VM_OSTHREAD_PTHREAD);
+
+    memset(words, 0, PTHREAD_BYTES);
+    /* It may end with its mapping; what could be read until there is enough. */
+    memory_read(&vm->memory, pthread, words, PTHREAD_BYTES);
+#ifdef __x86_64__
+    return 0;
+#else
+    const char *tid = memmem(words, PTHREAD_BYTES, &(pid_t){ns_tid_of(vm, thread)}, sizeof(pid_t));
+
+    return tid ? (int)(tid - (const char *)words) : -1;
+#endif
+}
+
+/* HotSpot keeps each Thread pointer under a pthread key, so at one distance for every thread. */
+static int32_t learn_anchor_offset(struct threads *threads)
+{
+    uint64_t first[PTHREAD_BYTES / sizeof(uint64_t)], last[COUNT_OF(first)];
+
+    list_java_threads(threads);
+    if (!threads->java.count)
+        return 0;
+    uint64_t first_thread = threads->java.items[0];
+    uint64_t last_thread = threads->java.items[threads->java.count - 1];
+    int anchor = read_pthread(threads->vm, first_thread, first);
+
+    if (anchor < 0 || anchor != read_pthread(threads->vm, last_thread, last))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        if (first[i] == first_thread && last[i] == last_thread)
+            return (int32_t)(i * sizeof(uint64_t)) - anchor;
+    return 0;
+}
+
+struct threads *threads_new(const struct process *process, const struct vm *vm, int64_t now_ns)
+{
+    struct threads *threads = must_alloc(sizeof(*threads));
+
+    *threads = (struct threads){.process = process, .vm = vm, .now_ns = now_ns, .swept_ns = now_ns};
+    /* The newest thread may exit under the first attempt. */
+    for (int attempt = 0; attempt < 3 && !threads->anchor_offset; attempt++) {
+        threads->listed_ns = 0;
+        threads->anchor_offset = learn_anchor_offset(threads);
+    }
+    /* A short-lived JVM may be gone before its first pause is read. */
+    for (size_t i = 0; i < threads->java.count && threads->java.count <= PRELOADED_THREADS; i++)
+        threads_identify(threads,
+                         (struct thread_clues){.ns_tid = ns_tid_of(vm, threads->java.items[i]),
+                                               .address = threads->java.items[i]});
+    return threads;
+}
+
+int32_t threads_anchor_offset(const struct threads *threads)
+{
+    return threads->anchor_offset;
+}
+
+void threads_free(struct threads *threads)
+{
+    if (!threads)
+        return;
+    forget_before(threads, INT64_MAX);
+    free(threads->java.items);
+    free(threads);
+}

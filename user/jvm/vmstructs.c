@@ -1,0 +1,175 @@
+#include "jvm/vmstructs.h"
+
+#include <string.h>
+
+#include "model/utf8.h"
+
+#define MAX_TABLE_ENTRIES 8192
+#define MAX_ENTRY_BYTES 256
+#define MAX_OFFSET 65536
+#define NAME_BYTES 128
+
+const char *const vm_flag_names[] = {
+    [FLAG_SERIAL] = "UseSerialGC",
+    [FLAG_PARALLEL] = "UseParallelGC",
+    [FLAG_CMS] = "UseConcMarkSweepGC",
+    [FLAG_G1] = "UseG1GC",
+    [FLAG_Z] = "UseZGC",
+    [FLAG_SHENANDOAH] = "UseShenandoahGC",
+    [FLAG_EPSILON] = "UseEpsilonGC",
+    [FLAG_Z_GENERATIONAL] = "ZGenerational",
+    [FLAG_NUMA] = "UseNUMA",
+    [FLAG_COMPRESSED_OOPS] = "UseCompressedOops",
+    [FLAG_COMPRESSED_CLASSES] = "UseCompressedClassPointers",
+    [FLAG_COMPACT_HEADERS] = "UseCompactObjectHeaders",
+    [FLAG_PRETOUCH] = "AlwaysPreTouch",
+    [FLAG_LOOP_SAFEPOINTS] = "UseCountedLoopSafepoints",
+    [FLAG_GC_WORKERS] = "ParallelGCThreads",
+    [VM_FLAGS] = NULL,
+};
+
+static const struct {
+    enum vm_entry id;
+    const char *name;
+} wanted[] = {
+#define ENTRY(id, name) {VM_##id, name},
+#define ALIAS ENTRY
+#include "jvm/vmstructs.def"
+};
+
+/* The exported variables that give the shape of the tables themselves. */
+struct shape {
+    uint64_t of[SYM_TYPE_SIZE + 1];
+};
+
+static void keep(struct vm *vm, const char *name, uint64_t value)
+{
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        if (*name == *wanted[i].name && !strcmp(name, wanted[i].name) && value <= INT64_MAX)
+            vm->entries[wanted[i].id] = (int64_t)value;
+}
+
+static char *name_at(const struct vm *vm, uint64_t pointer, char *buffer)
+{
+    return memory_string(&vm->memory, memory_word(&vm->memory, pointer), buffer, NAME_BYTES);
+}
+
+static bool read_field(struct vm *vm, const struct shape *shape, uint64_t entry)
+{
+    char type[NAME_BYTES], field[NAME_BYTES], name[2 * NAME_BYTES + 2];
+
+    if (!name_at(vm, entry + shape->of[SYM_FIELD_TYPE], type) ||
+        !name_at(vm, entry + shape->of[SYM_FIELD_NAME], field))
+        return false;
+    bool is_static = memory_number(&vm->memory, entry + shape->of[SYM_FIELD_IS_STATIC], 4);
+    uint64_t value = memory_word(
+        &vm->memory, entry + shape->of[is_static ? SYM_FIELD_ADDRESS : SYM_FIELD_OFFSET]);
+
+    snprintf(name, sizeof(name), "%s::%s", type, field);
+    if (is_static || value < MAX_OFFSET)
+        keep(vm, name, value);
+    return true;
+}
+
+static bool read_type(struct vm *vm, const struct shape *shape, uint64_t entry)
+{
+    char name[NAME_BYTES];
+    uint64_t size = memory_word(&vm->memory, entry + shape->of[SYM_TYPE_SIZE]);
+
+    if (!name_at(vm, entry + shape->of[SYM_TYPE_NAME], name))
+        return false;
+    if (size < MAX_OFFSET)
+        keep(vm, name, size);
+    return true;
+}
+
+static void walk(struct vm *vm, const struct shape *shape, enum symbol table, enum symbol stride,
+                 bool (*read)(struct vm *, const struct shape *, uint64_t))
+{
+    uint64_t step = shape->of[stride];
+
+    for (uint64_t i = 0; step && step <= MAX_ENTRY_BYTES && i < MAX_TABLE_ENTRIES; i++)
+        if (!read(vm, shape, shape->of[table] + i * step))
+            break;
+}
+
+void vm_read_tables(struct vm *vm, const uint64_t *symbols, uint64_t bias)
+{
+    struct shape shape;
+
+    memset(vm->entries, UNKNOWN, sizeof(vm->entries));
+    memory_start_caching(&vm->memory);
+    for (size_t i = 0; i < COUNT_OF(shape.of); i++)
+        shape.of[i] = symbols[i] ? memory_word(&vm->memory, symbols[i] + bias) : 0;
+    walk(vm, &shape, SYM_VM_STRUCTS, SYM_FIELD_STRIDE, read_field);
+    walk(vm, &shape, SYM_VM_TYPES, SYM_TYPE_STRIDE, read_type);
+    memory_stop_caching(&vm->memory);
+}
+
+void vm_read_flags(struct vm *vm)
+{
+    uint64_t flags = vm_static(vm, VM_FLAGS_TABLE, 8), count = vm_static(vm, VM_FLAG_COUNT, 8);
+    char name[NAME_BYTES];
+
+    memset(vm->flags, UNKNOWN, sizeof(vm->flags));
+    memory_start_caching(&vm->memory);
+    for (uint64_t i = 0; flags && i < count && i < MAX_TABLE_ENTRIES; i++) {
+        uint64_t flag = flags + i * vm_entry(vm, VM_FLAG_SIZE);
+        int which = name_index(vm_flag_names, name_at(vm, vm_field(vm, flag, VM_FLAG_NAME), name));
+        uint64_t address = which == UNKNOWN ? 0 : vm_pointer(vm, flag, VM_FLAG_ADDRESS);
+
+        if (address)
+            vm->flags[which] =
+                (int64_t)memory_number(&vm->memory, address, which == FLAG_GC_WORKERS ? 4 : 1);
+    }
+    memory_stop_caching(&vm->memory);
+}
+
+uint64_t vm_entry(const struct vm *vm, enum vm_entry entry)
+{
+    return vm_has(vm, entry) ? (uint64_t)vm->entries[entry] : 0;
+}
+
+uint64_t vm_field(const struct vm *vm, uint64_t object, enum vm_entry field)
+{
+    return object && vm_has(vm, field) ? object + vm_entry(vm, field) : 0;
+}
+
+uint64_t vm_number(const struct vm *vm, uint64_t object, enum vm_entry field, size_t bytes)
+{
+    return memory_number(&vm->memory, vm_field(vm, object, field), bytes);
+}
+
+uint64_t vm_pointer(const struct vm *vm, uint64_t object, enum vm_entry field)
+{
+    return vm_number(vm, object, field, sizeof(uint64_t));
+}
+
+uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes)
+{
+    return memory_number(&vm->memory, vm_entry(vm, entry), bytes);
+}
+
+char *vm_symbol(const struct vm *vm, uint64_t symbol, char *buffer, size_t size)
+{
+    size_t length = vm_number(vm, symbol, VM_SYMBOL_LENGTH, 2);
+
+    if (!length || length >= size ||
+        !memory_read(&vm->memory, vm_field(vm, symbol, VM_SYMBOL_BODY), buffer, length) ||
+        memchr(buffer, '\0', length))
+        return NULL;
+    buffer[length] = '\0';
+    return buffer;
+}
+
+char *vm_pool_symbol(const struct vm *vm, uint64_t pool, uint64_t index, char *buffer, size_t size)
+{
+    uint64_t entries = vm_field(vm, pool, VM_POOL_SIZE);
+
+    if (!entries)
+        return NULL;
+    /* The lowest bit may be a tag. */
+    return vm_symbol(vm,
+                     memory_word(&vm->memory, entries + index * sizeof(uint64_t)) & ~UINT64_C(1),
+                     buffer, size);
+}

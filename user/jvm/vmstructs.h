@@ -1,0 +1,69 @@
+/* A JVM's memory, read through its own description of its layout. */
+#pragma once
+
+#include "jvm/libjvm.h"
+#include "jvm/memory.h"
+
+enum vm_entry {
+#define ENTRY(id, name) VM_##id,
+#define ALIAS(id, name)
+#include "jvm/vmstructs.def"
+    VM_ENTRIES,
+};
+
+enum vm_flag {
+    FLAG_SERIAL,
+    FLAG_PARALLEL,
+    FLAG_CMS,
+    FLAG_G1,
+    FLAG_Z,
+    FLAG_SHENANDOAH,
+    FLAG_EPSILON,
+    FLAG_Z_GENERATIONAL,
+    FLAG_NUMA,
+    FLAG_COMPRESSED_OOPS,
+    FLAG_COMPRESSED_CLASSES,
+    FLAG_COMPACT_HEADERS,
+    FLAG_PRETOUCH,
+    FLAG_LOOP_SAFEPOINTS,
+    FLAG_GC_WORKERS,
+    VM_FLAGS,
+};
+
+extern const char *const vm_flag_names[];
+
+struct vm {
+    struct memory memory;
+    int64_t entries[VM_ENTRIES]; /* UNKNOWN where this JVM has none */
+    int64_t flags[VM_FLAGS];     /* likewise */
+};
+
+/* `bias` is what the loader added to the library's addresses. */
+void vm_read_tables(struct vm *vm, const uint64_t *symbols, uint64_t bias);
+void vm_read_flags(struct vm *vm);
+
+static inline bool vm_has(const struct vm *vm, enum vm_entry entry)
+{
+    return vm->entries[entry] != UNKNOWN;
+}
+
+static inline bool vm_flag_on(const struct vm *vm, enum vm_flag flag)
+{
+    return vm->flags[flag] > 0;
+}
+
+/* The flag is absent both before there were generations and since there is nothing else. */
+static inline bool vm_is_generational_z(const struct vm *vm)
+{
+    return vm_flag_on(vm, FLAG_Z) && vm_has(vm, VM_Z_LOAD_SHIFT) && vm->flags[FLAG_Z_GENERATIONAL];
+}
+
+/* These give 0 when anything on the way is missing, so that they can be chained. */
+uint64_t vm_entry(const struct vm *vm, enum vm_entry entry);
+uint64_t vm_field(const struct vm *vm, uint64_t object, enum vm_entry field); /* its address */
+uint64_t vm_pointer(const struct vm *vm, uint64_t object, enum vm_entry field);
+uint64_t vm_number(const struct vm *vm, uint64_t object, enum vm_entry field, size_t bytes);
+uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes);
+/* These give NULL. */
+char *vm_symbol(const struct vm *vm, uint64_t symbol, char *buffer, size_t size);
+char *vm_pool_symbol(const struct vm *vm, uint64_t pool, uint64_t index, char *buffer, size_t size);
