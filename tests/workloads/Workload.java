@@ -1,0 +1,133 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A JVM that pauses on request. Each command comes as an argument or as a line on stdin, and each
+ * line is answered with "done". It exits at the end of its input.
+ */
+public final class Workload {
+    private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
+    private static final List<Object> HOARD = new ArrayList<>();
+    private static byte[][] live = new byte[1][];
+    static volatile Object sink;
+    static volatile boolean stopping;
+
+    public static void main(String[] arguments) throws Exception {
+        for (String argument : arguments) {
+            run(argument.split(":"));
+        }
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
+        System.out.println("done");
+        for (String line; (line = input.readLine()) != null; ) {
+            run(line.split(":"));
+            System.out.println("done");
+        }
+    }
+
+    static void run(String[] words) throws Exception {
+        switch (words[0]) {
+            case "live": keepAlive(number(words, 1)); break;
+            case "churn": churn(number(words, 1)); break;
+            case "hoard": hoard(number(words, 1)); break;
+            case "drop": HOARD.clear(); break;
+            case "gc": repeat(words, System::gc); break;
+            case "dump": repeat(words, () -> THREADS.dumpAllThreads(false, false)); break;
+            case "empty": repeat(words, THREADS::findDeadlockedThreads); break;
+            case "time": time(tail(words, 1)); break;
+            case "idle": startIdleThreads(number(words, 1)); break;
+            case "sleep": Thread.sleep(number(words, 1)); break;
+            case "loop": start(words[1], () -> Stragglers.loop(number(words, 2))); break;
+            case "copy": start(words[1], () -> Stragglers.copy(number(words, 2))); break;
+            case "touch": start(words[1], () -> Stragglers.touch(words[2])); break;
+            case "native": start(words[1], () -> Stragglers.runNative(words[2], number(words, 3))); break;
+            case "again": start(words[1], () -> run(tail(words, 2))); break;
+            case "stop": stopping = true; break;
+            case "checksum": System.out.println(Stragglers.checksumOfChurn(number(words, 1))); break;
+            case "exit": System.exit(number(words, 1)); break;
+            default: throw new IllegalArgumentException(words[0]);
+        }
+    }
+
+    interface Task {
+        void run() throws Exception;
+    }
+
+    private static int number(String[] words, int index) {
+        return index < words.length ? Integer.parseInt(words[index]) : 0;
+    }
+
+    private static String[] tail(String[] words, int from) {
+        return java.util.Arrays.copyOfRange(words, from, words.length);
+    }
+
+    /** name:count[:milliseconds between] */
+    private static void repeat(String[] words, Task task) throws Exception {
+        int count = number(words, 1);
+        int gap = number(words, 2);
+        for (int i = 0; i < count; i++) {
+            task.run();
+            if (gap > 0) {
+                Thread.sleep(gap);
+            }
+        }
+    }
+
+    private static void time(String[] words) throws Exception {
+        long start = System.nanoTime();
+        run(words);
+        System.out.println(System.nanoTime() - start);
+    }
+
+    /** Runs the task again and again on a thread of that name, until "stop". */
+    private static void start(String name, Task task) {
+        Thread thread = new Thread(() -> {
+            try {
+                while (!stopping) {
+                    task.run();
+                }
+            } catch (Exception e) {
+                throw new IllegalStateException(e);
+            }
+        }, name);
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    private static void startIdleThreads(int count) {
+        for (int i = 0; i < count; i++) {
+            start("idle-" + i, () -> Thread.sleep(Long.MAX_VALUE));
+        }
+    }
+
+    private static void keepAlive(int thousands) {
+        live = new byte[thousands * 1000][];
+        for (int i = 0; i < live.length; i++) {
+            live[i] = new byte[100];
+        }
+    }
+
+    /** Allocates this many megabytes, of which one object in sixteen replaces a live one. */
+    private static void churn(int megabytes) {
+        byte[][] kept = live;
+        int next = 0;
+        for (long i = megabytes * 8192L; i > 0; i--) {
+            byte[] bytes = new byte[112];
+            if (i % 16 == 0) {
+                kept[next] = bytes;
+                next = (next + 1) % kept.length;
+            } else {
+                sink = bytes;
+            }
+        }
+    }
+
+    private static void hoard(int megabytes) {
+        for (int i = 0; i < megabytes * 64; i++) {
+            HOARD.add(new byte[16 * 1024]);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+/* A JVM TI agent that writes the CLOCK_MONOTONIC time of each collection's start and finish. */
+#include <jvmti.h>
+#include <stdio.h>
+#include <time.h>
+
+static FILE *out;
+
+static void note(const char *what)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    fprintf(out, "%s %ld%09ld\n", what, now.tv_sec, now.tv_nsec);
+    fflush(out);
+}
+
+static void JNICALL on_start(jvmtiEnv *jvmti)
+{
+    (void)jvmti;
+    note("start");
+}
+
+static void JNICALL on_finish(jvmtiEnv *jvmti)
+{
+    (void)jvmti;
+    note("finish");
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *path, void *reserved)
+{
+    jvmtiCapabilities capabilities = {.can_generate_garbage_collection_events = 1};
+    jvmtiEventCallbacks callbacks = {.GarbageCollectionStart = on_start,
+                                     .GarbageCollectionFinish = on_finish};
+    jvmtiEnv *jvmti;
+
+    (void)reserved;
+    out = fopen(path, "w");
+    return !out || (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) ||
+           (*jvmti)->AddCapabilities(jvmti, &capabilities) ||
+           (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof(callbacks)) ||
+           (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE,
+                                              JVMTI_EVENT_GARBAGE_COLLECTION_START, NULL) ||
+           (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE,
+                                              JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, NULL);
+}

@@ -1,0 +1,74 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "format/stream.h"
+
+static const char help[] =
+    "gcbpf shows every stop-the-world pause of a HotSpot JVM, and says why it was long.\n"
+    "It needs root, but no agent, JVM flag or restart.\n"
+    "\n"
+    "Usage:\n"
+    "  gcbpf -p PID[,PID...] [OPTIONS]       trace these JVMs until they exit\n"
+    "  gcbpf [OPTIONS]                       trace every JVM on the host, present and future\n"
+    "  gcbpf [OPTIONS] -- COMMAND [ARG...]   start COMMAND and trace its JVMs from the start\n"
+    "  gcbpf list [--json]                   the JVMs on this host, and how each can be traced\n"
+    "  gcbpf doctor [-p PID]                 what works here, and how to mend what does not\n"
+    "  gcbpf serve [--listen ADDR:PORT]      Prometheus metrics (default 127.0.0.1:9477)\n"
+    "  gcbpf report FILE... [OPTIONS]        show recordings; - is stdin; needs no root\n"
+    "\n"
+    "What to show:\n"
+    "  -d, --duration TIME    stop after TIME: a number and a unit (250us, 1.5ms, 30s, 5m)\n"
+    "  -m, --min TIME         show only pauses this long; totals still count every pause\n"
+    "  -t, --threads          details and a line per thread under each pause\n"
+    "  -j, --json             JSON Lines instead of the table\n"
+    "  -o, --output FILE      also record to FILE, gzipped if it ends in .gz\n"
+    "      --force            replace FILE if it exists\n"
+    "      --timeline         keep each thread's state changes, for the timeline views\n"
+    "\n"
+    "Which JVMs, without -p:\n"
+    "      --name PATTERN     main class or jar contains, or matches, this shell pattern\n"
+    "      --cgroup PATH      in this cgroup or below it\n"
+    "      --container ID     container id or pod UID starts with this\n"
+    "      --max-jvms N       trace at most N at once (default 256)\n"
+    "\n"
+    "How to hook them:\n"
+    "      --hooks KIND       auto (default), usdt or symbols\n"
+    "      --debug-dir DIR    look for debug symbols in DIR/.build-id (default /usr/lib/debug)\n"
+    "\n"
+    "For serve:\n"
+    "      --grace TIME       keep an exited JVM's series this long (default 5m)\n"
+    "\n"
+    "For report (also -m, -t, -p and -o):\n"
+    "      --format KIND      text, json, html, perfetto or jfr; else by the extension of -o\n"
+    "      --since WHEN, --until WHEN    only this stretch, as in 2026-03-01T14:30:00Z\n"
+    "\n"
+    "  -v, --verbose          diagnostics, libbpf's among them\n"
+    "  -h, --help    -V, --version\n"
+    "\n"
+    "Examples:\n"
+    "  sudo gcbpf -p 4242                       watch one JVM; Ctrl-C prints the summary\n"
+    "  sudo gcbpf -p 4242 -m 20ms -t            long pauses, thread by thread\n"
+    "  sudo gcbpf -- java -jar app.jar          trace a program from its first safepoint\n"
+    "  sudo gcbpf -d 10m --timeline -o a.jsonl.gz && gcbpf report a.jsonl.gz -o a.html\n"
+    "\n"
+    "Exit status: 0 done, 1 could not do it, 2 wrong usage; with --, the command's own.\n";
+
+static int print(const char *text)
+{
+    struct stream *out = stream_standard(STDOUT_FILENO);
+
+    fputs(text, out->file);
+    return stream_close(out) ? STATUS_DONE : STATUS_FAILED;
+}
+
+int run_help(const struct options *options)
+{
+    (void)options;
+    return print(help);
+}
+
+int run_version(const struct options *options)
+{
+    (void)options;
+    return print("gcbpf " VERSION "\n");
+}

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "jvm/jvm.h"
+
+#define MAX_PIDS 256
+
+enum command {
+    COMMAND_TRACE,  /* with -p */
+    COMMAND_WATCH,  /* every JVM */
+    COMMAND_LAUNCH, /* with -- */
+    COMMAND_LIST,
+    COMMAND_DOCTOR,
+    COMMAND_SERVE,
+    COMMAND_REPORT,
+    COMMAND_HELP,
+    COMMAND_VERSION,
+};
+
+enum report_format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_HTML,
+    FORMAT_PERFETTO,
+    FORMAT_JFR
+};
+
+struct options {
+    enum command command;
+    pid_t pids[MAX_PIDS];
+    size_t pid_count;
+    int64_t duration_ns, min_ns, since_ns, until_ns, grace_ns;
+    bool threads, json, timeline, force, verbose, help, version;
+    int max_jvms;
+    int format; /* UNKNOWN: by the output's extension */
+    const char *output, *listen;
+    const char *name, *cgroup, *container;
+    struct jvm_options jvm;
+    char **arguments; /* the command to start, or the files to report on */
+    int argument_count;
+};
+
+extern const char *const report_format_names[];
+
+/* Reports wrong usage itself. */
+bool parse_options(int argc, char **argv, struct options *options);

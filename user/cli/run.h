@@ -1,0 +1,25 @@
+/* What every tracing command sets up: the session, its outputs, and the ways that it ends. */
+#pragma once
+
+#include <signal.h>
+
+#include "cli/options.h"
+#include "trace/session.h"
+
+struct run {
+    struct session *session;
+    struct event *signals, *deadline;
+    /* If set, gets the signals that would otherwise end the run. */
+    void (*on_signal)(void *context, int number, bool from_terminal);
+    void *context;
+};
+
+/* Until the run has started, SIGINT and SIGTERM wait. Returns true if one came meanwhile. */
+bool run_nap(int64_t ns);
+void run_hold_signals(void);
+/* Reports why it failed. */
+bool run_start(struct run *run, const struct options *options, int max_jvms);
+void run_catch(int signal_number);
+/* For a JVM that has the PID, or had. */
+void complain_about(const struct jvm *jvm, const struct failure *failure);
+int run_end(struct run *run);

@@ -1,0 +1,39 @@
+/* How records look in JSON: one set of tables, for the writer and the reader. */
+#pragma once
+
+#include "model/record.h"
+
+enum field_type {
+    FIELD_NUMBER,
+    FIELD_BOOLEAN,
+    FIELD_TEXT,
+    FIELD_TIME,
+    FIELD_SHARE,
+    FIELD_ENUM,
+    FIELD_OBJECT, /* null when it is `optional` and nothing in it is known */
+    FIELD_LIST,
+    FIELD_MAP,   /* a list whose items start with their name, which becomes the key */
+    FIELD_TEXTS, /* null when it is `optional` and empty */
+    FIELD_TIMELINE,
+    FIELD_CULPRIT,
+};
+
+struct field {
+    const char *name;
+    enum field_type type;
+    size_t offset;
+    const struct field *fields;
+    size_t item_bytes;
+    const char *const *names;
+    unsigned causes; /* a culprit's field: the causes that it belongs to, as bits */
+    bool optional;
+};
+
+/* Every LIST has this layout. */
+struct any_list {
+    char *items;
+    size_t count;
+};
+
+/* The fields after `type`, with offsets into struct record. */
+extern const struct field *const record_fields[RECORD_TYPES];

@@ -1,0 +1,29 @@
+/* A run of the tracer: the event loop, the JVMs being traced, and where their records go. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "jvm/jvm.h"
+#include "trace/kernel.h"
+
+struct session_options {
+    struct kernel_options kernel;
+    int64_t min_ns;
+    bool ends_with_jvms;
+};
+
+struct session *session_new(const struct session_options *options, struct failure *failure);
+/* The session closes the sink. One that is `unfiltered` also gets what --min hides. */
+void session_add_sink(struct session *session, struct sink *sink, bool unfiltered);
+void session_put(struct session *session, const struct record *record);
+/* Takes a ready JVM, on success, and starts tracing it. */
+bool session_adopt(struct session *session, struct jvm *jvm, struct failure *failure);
+/* Forgets a traced JVM that has exited or run exec, so that its PID is free for another. */
+bool session_traces(struct session *session, pid_t pid);
+
+struct event_base *session_loop(const struct session *session);
+struct kernel *session_kernel(const struct session *session);
+void session_run(struct session *session);
+void session_stop(struct session *session);
+/* Summarises, closes the sinks, and only then detaches. Returns an exit status. */
+int session_end(struct session *session);
