@@ -47,6 +47,7 @@ GLOBAL begin_pause(__u32 index)
     pause->seq = ++slot->begun;
     pause->heap_reached_bytes = pause->heap_released_bytes = pause->cleanup_ns = -1;
     pause->threads_lost = pause->segments_lost = pause->operation_count = pause->gc_count = 0;
+    pause->first_gc_id = user_int(slot->layout.next_gc_id);
     slot->tgid = (__u32)(ids >> 32);
     slot->vm_tid = (__u32)ids;
     slot->vm_blocked_ns = slot->operation.identity = 0;
@@ -156,7 +157,7 @@ GLOBAL end_vmop(__u32 index)
 
 INLINE struct gc_entry *latest_gc(struct jvm_slot *slot)
 {
-    __u32 latest = slot->pause.gc_count - 1;
+    __u64 latest = (__u64)slot->pause.gc_count - 1;
 
     barrier_var(latest);
     return latest < MAX_GCS ? &slot->pause.gcs[latest] : NULL;
@@ -167,7 +168,7 @@ INLINE __s64 read_count(__u64 address)
     return address ? (__s64)user_word(address) : -1;
 }
 
-GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full)
+GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full, __s32 cause)
 {
     struct jvm_slot *slot = paused_slot(index);
 
@@ -180,6 +181,7 @@ GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full)
         return 0;
     *gc = (struct gc_entry){.tracer_vtable = vtable, .start_ns = pause_age_ns(slot), .full = full};
     look_for_reached(slot);
+    gc->cause_code = cause;
     gc->id = vtable ? starting_gc_id(&slot->layout) : -1;
     gc->heap_before_bytes = heap_used(&slot->layout);
     gc->minors = read_count(slot->layout.minor_count);
@@ -229,7 +231,7 @@ GLOBAL report_gc(__u32 index, __u64 tracer, __s32 cause, __u32 starts)
         return 0;
     if (is_cycle(index, vtable))
         return send_mark(index, starts ? MARK_CYCLE_START : MARK_CYCLE_END, vtable, cause);
-    return starts ? start_gc(index, vtable, -1) : end_gc(index, vtable);
+    return starts ? start_gc(index, vtable, -1, cause) : end_gc(index, vtable);
 }
 
 INLINE void read_statistics(struct jvm_slot *slot)
@@ -356,7 +358,7 @@ int on_probe(__u64 *registers)
         end_vmop(index);
         break;
     case HOOK_USDT_GC_BEGIN:
-        start_gc(index, 0, site->argument_kind == ARGUMENT_UNKNOWN ? -1 : (__u8)arg0);
+        start_gc(index, 0, site->argument_kind == ARGUMENT_UNKNOWN ? -1 : (__u8)arg0, -1);
         break;
     case HOOK_USDT_GC_END:
         end_gc(index, 0);

@@ -137,7 +137,7 @@ struct gc_entry {
     __u64 start_ns, end_ns;
     __s64 heap_before_bytes, heap_after_bytes;
     __s64 minors, fulls; /* USDT: how many of each took place */
-    __s32 id, full;
+    __s32 id, full, cause_code;
     char cause[LABEL_BYTES];
 };
 
@@ -147,7 +147,7 @@ struct pause_event {
     __u64 seq, end_ns;
     __s64 cleanup_ns, heap_reached_bytes, heap_released_bytes;
     __u64 quota_ns, period_ns; /* 0 without one */
-    __s32 threads_total, threads_running, operation_type, cpus_allowed;
+    __s32 threads_total, threads_running, operation_type, cpus_allowed, first_gc_id;
     __u32 threads_lost, segments_lost;
     __u32 operation_count, gc_count;
     char cycle_cause[LABEL_BYTES];

@@ -6,7 +6,7 @@
 int main(int argc, char **argv)
 {
     static int (*const commands[])(const struct options *) = {
-        [COMMAND_TRACE] = run_trace, [COMMAND_HELP] = run_help, [COMMAND_VERSION] = run_version};
+        [COMMAND_TRACE] = run_trace, [COMMAND_DOCTOR] = run_version, [COMMAND_HELP] = run_help, [COMMAND_VERSION] = run_version};
     struct options options;
 
     setvbuf(stderr, NULL, _IOLBF, 0);

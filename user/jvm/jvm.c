@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "jvm/describe.h"
+#include "jvm/gc_causes.h"
 #include "jvm/layout.h"
 #include "jvm/library_cache.h"
 #include "util/clock.h"
@@ -156,6 +157,7 @@ enum jvm_status jvm_inspect(struct jvm *jvm, const struct jvm_options *options, 
     jvm->perfdata = perfdata_find(&jvm->vm);
     jvm->threads = threads_new(&jvm->process, &jvm->vm, clock_ns(CLOCK_MONOTONIC));
     read_operation_names(jvm);
+    jvm->gc_causes = read_gc_causes(jvm->library, &jvm->arena);
     describe_vm(jvm);
     return plan_layout(jvm, options->hooks, failure) ? JVM_READY : JVM_REFUSED;
 }

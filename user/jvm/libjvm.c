@@ -58,11 +58,10 @@ static void add_vtable(struct libjvm *library, const char *mangled, uint64_t add
     char *name;
     size_t length = strtoul(mangled + strlen("_ZTV"), &name, 10);
 
-    if (length != strlen(name) || library->vtables.count == MAX_VTABLES ||
-        !(starts_with(name, "VM_") || strstr(name, "Tracer")))
+    if (length > strlen(name) || library->vtables.count == MAX_VTABLES)
         return;
-    *APPEND(library->vtables) =
-        (struct vtable){address + VTABLE_HEADER_BYTES, arena_copy(&library->arena, name)};
+    if (starts_with(name, "VM_") || strstr(name, "VMOperation") || strstr(name, "Tracer"))
+        *APPEND(library->vtables) = (struct vtable){address + VTABLE_HEADER_BYTES, arena_text(&library->arena, name, length)};
 }
 
 static void consider_symbol(struct libjvm *library, const char *name, size_t length,
@@ -226,12 +225,21 @@ const char *libjvm_class_of(const struct libjvm *library, uint64_t vtable)
     return NULL;
 }
 
-char *libjvm_string(const struct libjvm *library, uint64_t address, char *buffer, size_t size)
+static ssize_t read_at(const struct libjvm *library, uint64_t address, void *buffer, size_t size)
 {
     const struct segment *segment = libjvm_segment(library, address);
-    ssize_t length = segment ? pread(library->fd, buffer, size,
-                                     (off_t)(address - segment->address + segment->offset))
-                             : -1;
+
+    return segment ? pread(library->fd, buffer, size, (off_t)(address - segment->address + segment->offset)) : -1;
+}
+
+bool libjvm_bytes(const struct libjvm *library, uint64_t address, void *buffer, size_t size)
+{
+    return read_at(library, address, buffer, size) == (ssize_t)size;
+}
+
+char *libjvm_string(const struct libjvm *library, uint64_t address, char *buffer, size_t size)
+{
+    ssize_t length = read_at(library, address, buffer, size);
 
     return length > 0 && memchr(buffer, '\0', (size_t)length) ? buffer : NULL;
 }

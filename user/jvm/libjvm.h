@@ -46,7 +46,8 @@ void libjvm_free(struct libjvm *library);
 
 const struct segment *libjvm_segment(const struct libjvm *library, uint64_t address);
 const char *libjvm_class_of(const struct libjvm *library, uint64_t vtable);
-/* From the file, so it works after the JVM has gone. */
+/* From the file, so they work after the JVM has gone. */
+bool libjvm_bytes(const struct libjvm *library, uint64_t address, void *buffer, size_t size);
 char *libjvm_string(const struct libjvm *library, uint64_t address, char *buffer, size_t size);
 
 bool is_native_image(int fd); /* closes `fd` */

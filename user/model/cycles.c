@@ -8,7 +8,6 @@
 
 #define MAX_OPEN 2 /* generational ZGC runs a minor cycle inside a major one */
 #define MAX_PHASES 64
-#define MAX_CAUSES 64
 
 struct cycle {
     bool open, shown, in_phase;
@@ -20,7 +19,8 @@ struct cycle {
 
 struct cycles {
     struct cycle slots[MAX_OPEN];
-    char *causes[MAX_CAUSES];
+    int64_t last_minor_id;
+    char *last_minor_cause;
 };
 
 struct cycles *cycles_new(void)
@@ -34,8 +34,7 @@ void cycles_free(struct cycles *cycles)
         return;
     for (size_t i = 0; i < MAX_OPEN; i++)
         arena_free(&cycles->slots[i].arena);
-    for (size_t i = 0; i < MAX_CAUSES; i++)
-        free(cycles->causes[i]);
+    free(cycles->last_minor_cause);
     free(cycles);
 }
 
@@ -44,24 +43,22 @@ static bool is_minor(const char *name)
     return same_text(name, "ZGC Minor");
 }
 
-/* Generational ZGC's two drivers write one cause string, each as it starts and as it ends. */
-static const char *settle_cause(struct cycles *cycles, const char *cause, int code, bool alone)
+/* G1's cycle has the cause of the young pause that set it off. Either may be heard of first. */
+static void inherit_cause(struct cycles *cycles)
 {
-    if (code < 0 || code >= MAX_CAUSES)
-        return alone ? cause : NULL;
-    if (alone && cause && !cycles->causes[code])
-        cycles->causes[code] = must_copy(cause);
-    return alone ? cause : cycles->causes[code];
+    struct cycle *cycle = &cycles->slots[0];
+
+    if (cycle->open && same_text(cycle->collection.name, "G1Old") && cycles->last_minor_cause &&
+        cycle->collection.gc_id == cycles->last_minor_id + 1)
+        cycle->collection.cause = arena_copy(&cycle->arena, cycles->last_minor_cause);
 }
 
-void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause,
-                  int cause_code, struct cycle_point point)
+void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause, struct cycle_point point)
 {
     struct cycle *cycle = &cycles->slots[is_minor(name)];
     struct arena arena = cycle->arena;
 
     arena_reset(&arena);
-    cause = settle_cause(cycles, cause, cause_code, !cycles->slots[!is_minor(name)].open);
     *cycle = (struct cycle){
         .open = true,
         .start = point,
@@ -71,6 +68,12 @@ void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const 
                        .start_ns = point.at_ns,
                        .phases.items = arena_alloc(&arena, MAX_PHASES * sizeof(struct phase))}};
     cycle->arena = arena;
+    inherit_cause(cycles);
+}
+
+bool cycles_any_open(const struct cycles *cycles)
+{
+    return cycles->slots[0].open || cycles->slots[1].open;
 }
 
 void cycles_start_phase(struct cycles *cycles, const char *name, struct cycle_point point)
@@ -148,6 +151,12 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
     for (size_t i = 0; i < MAX_OPEN; i++)
         if (cycles->slots[i].open)
             cycles->slots[i].not_concurrent_ns += shared_workers_ns(pause);
+    if (pause->gc.count && pause->gc.items[0].kind == GC_MINOR) {
+        free(cycles->last_minor_cause);
+        cycles->last_minor_cause = must_copy(pause->gc.items[0].cause);
+        cycles->last_minor_id = pause->gc.items[0].id;
+        inherit_cause(cycles);
+    }
     if (found == UNKNOWN)
         return;
     struct collection *collection = &cycles->slots[found].collection;

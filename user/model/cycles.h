@@ -12,9 +12,9 @@ struct cycle_point {
 struct cycles *cycles_new(void);
 void cycles_free(struct cycles *cycles);
 
-/* `name` must outlive the cycle. `cause` may be NULL; `cause_code` is the JVM's number for it. */
-void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause,
-                  int cause_code, struct cycle_point point);
+/* `name` must outlive the cycle. */
+void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause, struct cycle_point point);
+bool cycles_any_open(const struct cycles *cycles);
 void cycles_start_phase(struct cycles *cycles, const char *name, struct cycle_point point);
 void cycles_end_phase(struct cycles *cycles, struct cycle_point point);
 /* Completes `gc`, a pause of a cycle, with that cycle's id and cause. */

@@ -1,5 +1,7 @@
 #include "model/operations.h"
 
+#include <string.h>
+
 #include "model/arena.h"
 #include "model/utf8.h"
 
@@ -42,12 +44,20 @@ const char *operation_as_logged(const char *name)
         {"garbage-first incremental collection pause", "G1IncCollectionPause"},
         {"garbage-first collection to satisfy allocation", "G1CollectForAllocation"},
         {"concurrent gc", "CGC_Operation"},
+        {"JfrVMOperation", "JFRCheckpoint"},
+        {"OldObjectVMOperation", "JFROldObject"},
+        {"ClassLoaderStatsVMOperation", "ClassLoaderStatsOperation"},
+        {"JfrClassLoaderStatsVMOperation", "ClassLoaderStatsOperation"},
+        {"ClassLoaderHierarchyVMOperation", "ClassLoaderHierarchyOperation"},
+        {"VM_GC_SendObjectCountEvent", "GC_HeapInspection"},
+        {"VM_G1SendHeapRegionInfoEvents", "HeapIterateOperation"},
+        {"VM_GetReceiver", "GetOrSetLocal"},
     };
 
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         if (same_text(name, spellings[i][0]))
             return spellings[i][1];
-    return name;
+    return starts_with(name, "VM_") ? name + strlen("VM_") : name;
 }
 
 enum gc_kind cycle_operation_kind(const char *operation)

@@ -11,7 +11,7 @@ struct tracer_kind {
 
 /* NULL for a tracer that stands for no collection of its own. */
 const struct tracer_kind *tracer_named(const char *class_name);
-/* USDT gives some operations in prose; this returns the safepoint log's spelling. */
+/* From an operation's class, or the prose that USDT gives for some, to the log's spelling. */
 const char *operation_as_logged(const char *name);
 /* The kind of pause that this operation is in a concurrent cycle, or GC_NONE. */
 enum gc_kind cycle_operation_kind(const char *operation);

@@ -11,9 +11,14 @@ static const struct tracer_kind *tracer_of(const struct target *target, uint64_t
     return tracer_named(libjvm_class_of(target->jvm->library, vtable - target->jvm->bias));
 }
 
-static const char *cause_of(const char *label, struct arena *arena)
+/* By the JVM's number for it where its words are known, or else by PerfData's label. */
+static const char *cause_of(const struct target *target, int32_t code, const char *label)
 {
-    return *label && !starts_with(label, "No GC") ? arena_text(arena, label, LABEL_BYTES) : NULL;
+    const text_list *causes = &target->jvm->gc_causes;
+    const char *cause = (size_t)code < causes->count ? causes->items[code] : NULL;
+
+    cause = cause ? cause : arena_text(&target->tracer->arena, label, LABEL_BYTES);
+    return *cause && !same_text(cause, "No GC") ? cause : NULL;
 }
 
 static int64_t or_unknown(int64_t number)
@@ -21,23 +26,20 @@ static int64_t or_unknown(int64_t number)
     return number < 0 ? UNKNOWN : number;
 }
 
-static struct gc gc_of(const struct gc_entry *entry, struct arena *arena)
+static struct gc gc_of(const struct target *target, const struct gc_entry *entry)
 {
-    /* Serial gives up on a young collection that cannot succeed, and reports no end for it. */
-    bool ended = entry->end_ns;
-
     return (struct gc){.id = or_unknown(entry->id),
-                       .cause = cause_of(entry->cause, arena),
-                       .duration_ns = ended ? (int64_t)(entry->end_ns - entry->start_ns) : UNKNOWN,
+                       .cause = cause_of(target, entry->cause_code, entry->cause),
+                       .duration_ns = (int64_t)elapsed_ns(entry->start_ns, entry->end_ns),
                        .heap_before_bytes = or_unknown(entry->heap_before_bytes),
                        .heap_after_bytes =
-                           or_unknown(ended ? entry->heap_after_bytes : entry->heap_before_bytes)};
+                           or_unknown(entry->heap_after_bytes)};
 }
 
 /* One pair of USDT probes may enclose a young collection and full ones; the counters tell. */
-static void add_usdt_gcs(struct pause *pause, const struct gc_entry *entry, struct arena *arena)
+static void add_usdt_gcs(const struct target *target, struct pause *pause, const struct gc_entry *entry)
 {
-    struct gc whole = gc_of(entry, arena);
+    struct gc whole = gc_of(target, entry);
     int64_t count = least(entry->minors + entry->fulls, MAX_GCS);
 
     if (entry->minors < 0 || entry->fulls < 0) {
@@ -58,6 +60,27 @@ static void add_usdt_gcs(struct pause *pause, const struct gc_entry *entry, stru
     }
 }
 
+static bool is_collection(const struct target *target, const struct gc_entry *entry)
+{
+    return entry->end_ns && tracer_of(target, entry->tracer_vtable);
+}
+
+/*
+ * Serial and CMS give up at once on a young collection that cannot succeed, and run a full one.
+ * No tracer reports it, but since Java 9 it takes an id and a line in the log.
+ */
+static void add_abandoned_gc(const struct target *target, struct pause *pause,
+                             const struct pause_event *event, const struct gc_entry *next)
+{
+    int64_t id = pause->gc.count ? pause->gc.items[pause->gc.count - 1].id + 1 : event->first_gc_id;
+    struct gc gc = gc_of(target, next);
+
+    if (id >= 0 && gc.id == id + 1 && target->jvm->layout.thread_gc_id &&
+        same_text(pause->operation, "GenCollectForAllocation"))
+        pause->gc.items[pause->gc.count++] =
+            (struct gc){id, UNKNOWN, gc.heap_before_bytes, gc.heap_before_bytes, GC_MINOR, gc.cause};
+}
+
 static const struct gc *add_cycle_pause(struct target *target, struct pause *pause,
                                         const struct pause_event *event, enum gc_kind kind,
                                         int32_t gc_id)
@@ -66,7 +89,7 @@ static const struct gc *add_cycle_pause(struct target *target, struct pause *pau
 
     *gc = (struct gc){.id = or_unknown(gc_id),
                       .kind = (int)kind,
-                      .cause = cause_of(event->cycle_cause, &target->tracer->arena),
+                      .cause = cause_of(target, UNKNOWN, event->cycle_cause),
                       .duration_ns = pause->safepoint.operation_ns,
                       .heap_before_bytes = or_unknown(event->heap_reached_bytes),
                       .heap_after_bytes = or_unknown(event->heap_released_bytes)};
@@ -94,11 +117,12 @@ const struct gc *add_gcs(struct target *target, struct pause *pause,
     for (const struct gc_entry *entry = event->gcs; entry < event->gcs + entries; entry++) {
         const struct tracer_kind *tracer = tracer_of(target, entry->tracer_vtable);
 
-        if (tracer) {
-            pause->gc.items[pause->gc.count] = gc_of(entry, arena);
+        if (is_collection(target, entry)) {
+            add_abandoned_gc(target, pause, event, entry);
+            pause->gc.items[pause->gc.count] = gc_of(target, entry);
             pause->gc.items[pause->gc.count++].kind = (int)tracer->kind;
-        } else if (!entry->tracer_vtable && kind == GC_NONE) {
-            add_usdt_gcs(pause, entry, arena);
+        } else if (!entry->tracer_vtable && entry->end_ns && kind == GC_NONE) {
+            add_usdt_gcs(target, pause, entry);
         }
     }
     return kind == GC_NONE
@@ -136,7 +160,9 @@ void record_collections(struct target *target, const struct pause *pause,
     LIST_EACH (gc, pause->gc) {
         if (gc == in_cycle)
             break;
-        while (entry->tracer_vtable && !tracer_of(target, entry->tracer_vtable))
+        if (entry->tracer_vtable && gc->duration_ns == UNKNOWN)
+            continue; /* abandoned */
+        while (entry->tracer_vtable && !is_collection(target, entry))
             entry++;
         bool alone = pause->gc.count == 1;
         int64_t ns = alone ? pause->duration_ns : gc->duration_ns;
@@ -151,8 +177,7 @@ void record_collections(struct target *target, const struct pause *pause,
             .sum_of_pauses_ns = ns,
             .longest_pause_ns = ns};
 
-        if (entry->end_ns)
-            emit_collection(target, &collection, shown);
+        emit_collection(target, &collection, shown);
         entry += entry->tracer_vtable != 0;
     }
 }
@@ -215,8 +240,11 @@ void record_mark(struct target *target, const struct mark_event *mark)
                                      (int64_t)mark->cpu_ns[CPU_GC_OLD],
                                      (int64_t)mark->cpu_ns[CPU_OTHER]};
     if (mark->kind == MARK_CYCLE_START && tracer) {
+        /* PerfData has one label, which CMS does not set and ZGC's overlapping cycles share. */
+        bool labelled = !cycles_any_open(target->cycles) && !same_text(tracer->class_name, "CMSTracer");
+
         cycles_start(target->cycles, tracer->collection, or_unknown(mark->gc_id),
-                     cause_of(mark->label, arena), mark->cause, point);
+                     cause_of(target, mark->cause, labelled ? mark->label : ""), point);
     } else if (mark->kind == MARK_CYCLE_END && tracer) {
         end_cycle(target, tracer->collection, point);
     } else if (mark->kind == MARK_PHASE_START) {

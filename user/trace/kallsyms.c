@@ -79,12 +79,12 @@ static void scan(struct search *searches, size_t count)
     if (file)
         fclose(file);
     /* Neighbours with no symbol between them are in one function. */
-    for (size_t i = 1; i < count; i++) {
-        if (!searches[i].found.start) {
+    for (size_t i = count - 1; i > 0; i--)
+        if (!searches[i].found.start)
             searches[i - 1].found.end = searches[i].found.end;
+    for (size_t i = 1; i < count; i++)
+        if (!searches[i].found.start)
             searches[i].found = searches[i - 1].found;
-        }
-    }
 }
 
 void kallsyms_learn(const address_list *addresses)

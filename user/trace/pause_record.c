@@ -127,8 +127,7 @@ static const char *operation_name(struct target *target, const struct pause_even
                    ? jvm->operation_names.items[event->operation_type]
                    : NULL;
     if (same_text(jvm->about.jvm.timing, "exact"))
-        return starts_with(class_name, "VM_") ? operation_as_logged(class_name + strlen("VM_"))
-                                              : NULL;
+        return operation_as_logged(class_name);
     return arena_copy(&target->tracer->arena,
                       operation_as_logged(libjvm_string(
                           jvm->library, operation->identity - jvm->bias, name, sizeof(name))));

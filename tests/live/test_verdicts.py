@@ -1,0 +1,88 @@
+"""Each fault is injected into a real JVM, and must be named."""
+
+import os
+import shutil
+
+import pytest
+
+from common import MS, check_pause, each_jdk
+from tools.guest import boot
+from tools.rig import faults, scenarios
+from tools.rig.processes import Jvm, Tracer, of_type
+
+ADVICE = {
+    "quota": "-XX:ParallelGCThreads=1 (now 2)", "neighbour": "cruncher", "slow-pipe": "-Xlog:async",
+    "frozen-hsperfdata": "-XX:+PerfDisableSharedMem", "counted-loop": "Stragglers.checksum",
+    "first-touch": "-XX:+AlwaysPreTouch",
+}
+IN_STACK = {"slow-pipe": "pipe_write", "frozen-log": "percpu_rwsem_wait",
+            "frozen-hsperfdata": "page_mkwrite", "first-touch": "fault"}
+
+
+def right_ones(scene, count=5):
+    """All but one, since this machine may disturb a pause more than the fault does."""
+    pauses = scene.play(count)
+    for pause in pauses:
+        check_pause(pause)
+    right = [pause for pause in pauses if scenarios.is_right(scene, pause)]
+    assert len(right) >= count - 1, [(pause["verdict"], pause["breakdown"]) for pause in pauses]
+    return right
+
+
+@pytest.mark.parametrize("name", scenarios.ON_ANY_HOST)
+def test_the_fault_is_named(name, tmp_path):
+    with scenarios.ON_ANY_HOST[name](tmp_path) as scene:
+        right = right_ones(scene)
+    if name in IN_STACK:
+        assert any(IN_STACK[name] in frame for pause in right for frame in pause["verdict"]["culprit"]["kernel_stack"])
+    if name in ADVICE:
+        assert any(ADVICE[name] in advice["text"] for advice in scene.summary["advice"])
+    if name == "two-faults":
+        assert all(p["breakdown"]["cpu_wait_ns"] > p["breakdown"]["work_ns"] / 2 for p in right)
+    if name == "frozen-hsperfdata":
+        assert all(p["ttsp_ns"] > 100 * MS > p["breakdown"]["straggler_ns"] for p in right)
+
+
+@each_jdk()
+def test_the_straggler_and_its_method_on_every_jdk(jdk, tmp_path):
+    with scenarios.straggler(tmp_path, jdk=jdk) as scene:
+        right_ones(scene)
+
+
+def test_a_healthy_jvm_raises_no_alarm():
+    with Jvm(*scenarios.WARM, first=scenarios.LIVE) as jvm, Tracer("-p", jvm.pid) as tracer:
+        jvm.do("churn:1500", "gc:5", "dump:20:2")
+        records = tracer.finish()
+    pauses = of_type(records, "pause")
+    healthy = [p for p in pauses if p["verdict"]["cause"] == ("gc_work" if p["gc"] else "vm_work")]
+    assert len(healthy) > len(pauses) / 2
+    # Only the machine's other work may disturb it.
+    assert {p["verdict"]["cause"] for p in pauses if p not in healthy} <= {"cpu_contention", "cpu_steal", "unknown"}
+    dumps = [p["verdict"] for p in healthy if not p["gc"]]
+    assert dumps[-1]["culprit"]["thread"] == "main" and dumps[-1]["notes"][0]["code"] == "repeated_requests"
+
+
+def test_more_workers_than_cpus_is_work_with_a_note():
+    with Jvm(*scenarios.WARM, "-XX:ParallelGCThreads=6", "-XX:-UseDynamicNumberOfGCThreads",
+             first=scenarios.LIVE) as jvm, Tracer("-p", jvm.pid) as tracer:
+        faults.pin(jvm.pid, faults.last_cpu())
+        jvm.do("gc:5")
+        verdicts = [pause["verdict"] for pause in tracer.pauses()]
+    assert sum(v["cause"] == "gc_work" and v["notes"][0]["code"] == "workers_exceed_cpus" for v in verdicts) >= 4
+
+
+def test_a_slow_release_names_the_file_and_passes_min(tmp_path):
+    with scenarios.slow_pipe(tmp_path, tags="safepoint") as scene:
+        with Tracer("-p", scene.jvm.pid, "--min", "200ms") as tracer:
+            scene.provoke()
+            pause, = tracer.pauses()
+    note, = (note for note in pause["verdict"]["notes"] if note["code"] == "slow_release")
+    assert str(tmp_path / "gc.pipe") in note["text"]
+    assert pause["release_ns"] > 10 * MS and pause["breakdown"]["blocked_ns"] < MS
+
+
+def test_cgroup_v2_swap_and_the_freezer_on_linux_6_1():
+    if os.uname().machine != "x86_64" or not shutil.which("qemu-system-x86_64"):
+        pytest.skip("the guest needs QEMU on an x86-64 host")
+    passed, console = boot.check(boot.GUESTS["6.1"], ["2", "quota-on-parent", "swap", "freezer"])
+    assert passed, console

@@ -1,0 +1,17 @@
+import sys
+
+from tools.guest import boot
+
+
+def main(names: list[str]) -> int:
+    failed = []
+    for name in names or list(boot.GUESTS):
+        scenarios = ["quota", "quota-on-parent", *(["swap", "freezer"] if name == "6.1" else [])]
+        passed, console = boot.check(boot.GUESTS[name], ["3", *scenarios])
+        print(f"== {name}\n{console}", flush=True)
+        failed += [] if passed else [name]
+    print(f"Failed on: {', '.join(failed)}" if failed else "Every guest passed.")
+    return bool(failed)
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,97 @@
+"""Boots a Debian kernel under software emulation, with no network, on a read-only root."""
+
+import lzma
+import shlex
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.guest.debian import output, unpacked
+from tools.rig.processes import ROOT
+
+MODULES = ["virtio_pci", "virtio_blk", "9pnet_virtio", "9p"]
+ARM64_PACKAGES = ["openjdk-17-jre-headless", "python3", "busybox-static", "dash"]
+PASSED = "the guest's job passed"
+SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Guest:
+    name: str
+    suite: str
+    architecture: str = "amd64"
+
+    def root(self) -> Path:
+        """The host's own files serve a guest of its architecture."""
+        if self.architecture == "amd64":
+            return Path("/")
+        root = unpacked("root-arm64", self.suite, self.architecture, ARM64_PACKAGES)
+        for mount_point in ("proc", "sys", "dev", "tmp"):
+            (root / mount_point).mkdir(exist_ok=True)
+        return root
+
+
+GUESTS = {guest.name: guest for guest in (
+    Guest("5.10", "bullseye"), Guest("6.1", "bookworm"), Guest("6.12", "trixie"),
+    Guest("6.1-arm64", "bookworm", "arm64"))}
+
+
+def module_files(kernel: Path) -> list[Path]:
+    """In the order in which they must be loaded."""
+    modules = next(kernel.glob("**/lib/modules/*"))
+    base = modules.parents[2]
+    if not (modules / "modules.dep").exists():
+        output("/sbin/depmod", "-b", base, modules.name)
+    listing = output("/sbin/modprobe", "-d", base, "-S", modules.name, "-a", "--show-depends", *MODULES)
+    return list({Path(line.split()[1]): None for line in listing.splitlines()
+                 if line.startswith("insmod")})
+
+
+def write_initramfs(guest: Guest, kernel: Path, command: list[str], scratch: Path) -> Path:
+    tree = scratch / "initramfs"
+    for directory in ("bin", "modules", "root"):
+        (tree / directory).mkdir(parents=True)
+    shutil.copy(guest.root() / "bin/busybox", tree / "bin")
+    shutil.copy(Path(__file__).with_name("init.sh"), tree / "init")
+    for order, module in enumerate(module_files(kernel)):
+        code = module.read_bytes()
+        (tree / f"modules/{order:02}.ko").write_bytes(
+            lzma.decompress(code) if module.suffix == ".xz" else code)
+    (tree / "job").write_text(f"export PATH=/usr/bin:/bin:/usr/sbin:/sbin\ncd /tmp/gcbpf\n"
+                              f'{shlex.join(command)} && echo "{PASSED}"\n/tmp/busybox poweroff -f\n')
+    output("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs.cpio", cwd=tree)
+    return scratch / "initramfs.cpio"
+
+
+def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
+    """Runs a command in the checkout. Returns whether it passed, and the console's text."""
+    kernel = unpacked(f"linux-{guest.name}", guest.suite, guest.architecture, [])
+    machine, console = {
+        "amd64": (["qemu-system-x86_64", "-cpu", "max"], "ttyS0"),
+        "arm64": (["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"], "ttyAMA0"),
+    }[guest.architecture]
+    share = "local,security_model=none,readonly=on,multidevs=remap"
+    with tempfile.TemporaryDirectory() as directory:
+        scratch = Path(directory)
+        with (scratch / "swap").open("wb") as swap:
+            swap.truncate(512 << 20)
+        text = subprocess.run(
+            [*machine, "-accel", "tcg,thread=multi", "-smp", "2", "-m", "1536", "-nic", "none",
+             "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot",
+             "-kernel", str(next(kernel.glob("boot/vmlinuz-*"))),
+             "-initrd", str(write_initramfs(guest, kernel, command, scratch)),
+             "-append", f"console={console} quiet panic=-1 mitigations=off",
+             "-virtfs", f"{share},path={guest.root()},mount_tag=root",
+             "-virtfs", f"{share},path={ROOT},mount_tag=checkout",
+             "-drive", f"file={scratch}/swap,format=raw,if=virtio,throttling.iops-read=500"],
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+            errors="replace", timeout=SECONDS).stdout
+    return PASSED in text, text
+
+
+def check(guest: Guest, arguments: list[str]) -> tuple[bool, str]:
+    binary = "build/arm64/gcbpf-static" if guest.architecture == "arm64" else "build/gcbpf"
+    return run(guest, ["/tmp/busybox", "env", f"GCBPF=/tmp/gcbpf/{binary}", "/usr/bin/python3", "-B",
+                       "-m", "tools.guest.checks", *arguments])

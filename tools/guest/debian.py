@@ -1,0 +1,65 @@
+"""Unpacks Debian packages of any release and architecture, without installing them."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from tools.rig.jdks import CACHE
+
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def output(*command: Any, **options: Any) -> str:
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    if done.returncode:
+        raise RuntimeError(f"{command[0]} failed: {done.stderr}")
+    return str(done.stdout)
+
+
+def mirror() -> str:
+    """The archive that this machine's apt is set up to use."""
+    listing = output("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)")
+    return next(uri for uri in listing.split() if uri.rstrip("/").endswith("/debian"))
+
+
+class Archive:
+    def __init__(self, suite: str, architecture: str, state: Path) -> None:
+        (state / "lists/partial").mkdir(parents=True)
+        (state / "archives/partial").mkdir(parents=True)
+        (state / "status").touch()
+        (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirror()} {suite} main\n")
+        self.state = state
+        self.options = [f"-o{setting}" for setting in (
+            f"Dir::Etc::SourceList={state}/sources.list", "Dir::Etc::SourceParts=-",
+            f"Dir::State::Lists={state}/lists", f"Dir::State::Status={state}/status",
+            f"Dir::Cache={state}", f"APT::Architecture={architecture}",
+            f"APT::Architectures={architecture}", "APT::Sandbox::User=root")]
+        output("apt-get", *self.options, "update")
+
+    def kernel_package(self, architecture: str) -> str:
+        listing = output("apt-cache", *self.options, "depends", f"linux-image-{architecture}")
+        return next(word for word in listing.split()[1:] if word.startswith("linux-image-"))
+
+    def unpack(self, packages: list[str], into: Path, dependencies: bool) -> None:
+        action = ["install", "-y", "--download-only", "--no-install-recommends"]
+        output("apt-get", *self.options, *(action if dependencies else ["download"]), *packages,
+               cwd=self.state / "archives")
+        for package in (self.state / "archives").glob("*.deb"):
+            output("dpkg", "-x", package, into)
+
+
+def unpacked(name: str, suite: str, architecture: str, packages: list[str]) -> Path:
+    """A cached tree of these packages and what they need; with none named, of the kernel."""
+    tree = CACHE / "guests" / name
+    if tree.exists():
+        return tree
+    print(f"Fetching {name} into {tree}", flush=True)
+    tree.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=tree.parent) as scratch:
+        archive = Archive(suite, architecture, Path(scratch))
+        archive.unpack(packages or [archive.kernel_package(architecture)], Path(scratch) / "tree",
+                       dependencies=bool(packages))
+        shutil.move(Path(scratch) / "tree", tree)
+    return tree

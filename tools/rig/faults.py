@@ -1,0 +1,174 @@
+"""Things to do to a JVM of our own. Each cleans up after itself."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import signal
+import subprocess
+import threading
+import time
+from pathlib import Path
+from typing import Callable, Iterator, Optional
+
+from tools.rig.processes import Owned, wait_for
+
+CGROUPS = Path("/sys/fs/cgroup")
+FIFREEZE, FITHAW = 0xC0045877, 0xC0045878
+serial = itertools.count()
+
+
+def is_cgroup_v2() -> bool:
+    return (CGROUPS / "cgroup.controllers").exists()
+
+
+class Cgroup:
+    """A new group under the one that we are in, or under `parent`."""
+
+    def __init__(self, controller: str = "cpu", parent: Optional["Cgroup"] = None,
+                 name: Optional[str] = None) -> None:
+        self.v2 = is_cgroup_v2()
+        self.root = CGROUPS if self.v2 else CGROUPS / controller
+        lines = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())
+        own = next(path for _, names, path in lines
+                   if (not names if self.v2 else controller in names.split(",")))
+        self.home = self.root / own.lstrip("/")
+        above = parent.path if parent else self.home
+        if self.v2 and controller != "freezer":
+            (above / "cgroup.subtree_control").write_text(f"+{controller}")
+        self.path = above / (name or f"gcbpf-test-{os.getpid()}-{next(serial)}")
+        self.name = f"/{self.path.relative_to(self.root)}"
+        self.path.mkdir()
+
+    def __enter__(self) -> "Cgroup":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        def removed() -> bool:
+            with contextlib.suppress(OSError):
+                for pid in (self.path / "cgroup.procs").read_text().split():
+                    (self.home / "cgroup.procs").write_text(pid)
+                self.path.rmdir()
+            return not self.path.exists()
+
+        wait_for(removed, f"{self.path} to empty")
+
+    def write(self, name: str, value: object) -> None:
+        (self.path / name).write_text(str(value))
+
+    def add(self, pid: int) -> None:
+        self.write("cgroup.procs", pid)
+
+    def limit(self, quota_us: Optional[int], period_us: int = 100_000) -> None:
+        if self.v2:
+            self.write("cpu.max", f"{quota_us or 'max'} {period_us}")
+        else:
+            self.write("cpu.cfs_period_us", period_us)
+            self.write("cpu.cfs_quota_us", quota_us or -1)
+
+    def freeze(self, frozen: bool) -> None:
+        if self.v2:
+            self.write("cgroup.freeze", int(frozen))
+        else:
+            self.write("freezer.state", "FROZEN" if frozen else "THAWED")
+
+
+def pin(pid: int, cpus: set[int]) -> None:
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(int(task.name), cpus)
+
+
+def last_cpu() -> set[int]:
+    return {max(os.sched_getaffinity(0))}
+
+
+@contextlib.contextmanager
+def neighbours(count: int, cpus: set[int]) -> Iterator[list[int]]:
+    """Busy processes named `cruncher`."""
+    script = "printf cruncher >/proc/$$/comm; while :; do :; done"
+    with contextlib.ExitStack() as stack:
+        pids = [stack.enter_context(Owned(["sh", "-c", script])).pid for _ in range(count)]
+        for pid in pids:
+            pin(pid, cpus)
+        yield pids
+
+
+@contextlib.contextmanager
+def in_background(step: Callable[[], object]) -> Iterator[None]:
+    """Repeats `step` until the block ends."""
+    ending = threading.Event()
+
+    def repeat() -> None:
+        while not ending.is_set():
+            step()
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield
+    finally:
+        ending.set()
+        thread.join()
+
+
+class LogPipe:
+    """A FIFO of one page for the JVM's log, read by us."""
+
+    def __init__(self, path: Path) -> None:
+        os.mkfifo(path)
+        self.path = path
+        self.fd = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        fcntl.fcntl(self.fd, fcntl.F_SETPIPE_SZ, 4096)
+
+    def __enter__(self) -> "LogPipe":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.fd)
+
+    def drain(self, after: float = 0.002) -> bytes:
+        time.sleep(after)
+        try:
+            return os.read(self.fd, 1 << 16)
+        except BlockingIOError:
+            return b""
+
+    def clog(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                os.write(self.fd, b"\n")
+
+    def await_text(self, text: bytes) -> None:
+        deadline = time.monotonic() + 60
+        while text not in self.drain(0.0002):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the log never said {text!r}")
+
+
+@contextlib.contextmanager
+def loop_filesystem(directory: Path, megabytes: int = 32) -> Iterator[Path]:
+    image, mount = directory / "image", directory / "mount"
+    mount.mkdir()
+    subprocess.run(["/sbin/mkfs.ext4", "-q", image, f"{megabytes}M"], check=True, capture_output=True)
+    subprocess.run(["mount", "-o", "loop", image, mount], check=True)
+    try:
+        yield mount
+    finally:
+        subprocess.run(["umount", "--lazy", mount], check=True)
+
+
+@contextlib.contextmanager
+def frozen(mount: Path) -> Iterator[None]:
+    assert os.path.ismount(mount) and mount != Path("/")
+    fd = os.open(mount, os.O_RDONLY)
+    fcntl.ioctl(fd, FIFREEZE, 0)
+    try:
+        yield
+    finally:
+        fcntl.ioctl(fd, FITHAW, 0)
+        os.close(fd)
+
+
+def suspend(pid: int, stopped: bool) -> None:
+    os.kill(pid, signal.SIGSTOP if stopped else signal.SIGCONT)

@@ -1,0 +1,90 @@
+"""The JDKs on this machine, and the collectors that each has."""
+
+import functools
+import mmap
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional
+
+CACHE = Path(os.environ.get("GCBPF_CACHE", "/var/cache/gcbpf"))
+FETCHED = ["conda-8", "conda-11", "conda-17", "conda-21", "conda-25"]
+UNNAMED_THREADS = "conda-8.0.192"
+
+COLLECTOR_FLAGS = {
+    "Serial": ["-XX:+UseSerialGC"],
+    "Parallel": ["-XX:+UseParallelGC"],
+    "CMS": ["-XX:+UseConcMarkSweepGC"],
+    "G1": ["-XX:+UseG1GC"],
+    "ZGC": ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC"],
+    "ZGC-generational": ["-XX:+UseZGC", "-XX:+ZGenerational"],
+    "Shenandoah": ["-XX:+UseShenandoahGC"],
+}
+
+
+@dataclass(frozen=True)
+class Jdk:
+    name: str
+    home: Path
+    libjvm: Path
+    version: str
+
+    @property
+    def java(self) -> Path:
+        return self.home / "bin/java"
+
+    @property
+    def feature(self) -> int:
+        return int(self.version.removeprefix("1.").split(".")[0])
+
+    def contains(self, text: bytes) -> bool:
+        with self.libjvm.open("rb") as file:
+            with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as image:
+                return image.find(text) >= 0
+
+    @functools.cached_property
+    def has_usdt(self) -> bool:
+        return self.contains(b".note.stapsdt")
+
+    @functools.cached_property
+    def collectors(self) -> list[str]:
+        present = {
+            "CMS": self.feature < 14,
+            "ZGC": self.feature >= 11,
+            "ZGC-generational": 21 <= self.feature < 23,
+            "Shenandoah": self.contains(b"ShenandoahControlThread"),
+        }
+        return [name for name in COLLECTOR_FLAGS if present.get(name, True)]
+
+
+def read_jdk(name: str, home: Path) -> Optional[Jdk]:
+    libraries = [*home.glob("lib/server/libjvm.so"), *home.glob("jre/lib/*/server/libjvm.so")]
+    if not libraries:
+        return None
+    banner = subprocess.run([home / "bin/java", "-fullversion"], capture_output=True, text=True)
+    version = re.search(r'"([\d._]+)', banner.stderr)
+    return Jdk(name, home, libraries[0], version[1]) if version else None
+
+
+@functools.cache
+def fetched(name: str) -> Optional[Jdk]:
+    prefix = CACHE / "jdks" / name
+    return read_jdk(name, prefix / "lib/jvm") or read_jdk(name, prefix)
+
+
+@functools.cache
+def installed() -> list[Jdk]:
+    homes = sorted(home for home in Path("/usr/lib/jvm").glob("*") if not home.is_symlink())
+    names = (re.sub(r"-(jdk-)?(amd64|arm64)$", "", home.name) for home in homes)
+    return [jdk for jdk in map(read_jdk, names, homes) if jdk]
+
+
+def everything() -> list[Jdk]:
+    return installed() + [jdk for jdk in map(fetched, FETCHED) if jdk]
+
+
+def default() -> Jdk:
+    """The distribution's own, which `make test` installs."""
+    return next(jdk for jdk in installed() if "openjdk" in jdk.name)

@@ -1,0 +1,248 @@
+"""One way to provoke each verdict. Each scenario sets up a JVM and says how to make it suffer."""
+
+import contextlib
+import functools
+import os
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Callable, ContextManager, Iterator, Optional
+
+from tools.rig import faults, jdks
+from tools.rig.processes import Jvm, Record, Tracer, of_type, wait_for
+
+WARM = ["-XX:+UseParallelGC", "-XX:+AlwaysPreTouch", "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:GuaranteedSafepointInterval=0"]
+LIVE = ["live:400", "gc:2"]
+HOLD = 0.25
+LATE_THREAD = "ledger-reconciliation-7"
+
+
+@dataclass
+class Scene:
+    jvm: Jvm
+    provoke: Callable[[], object]  # causes one pause under the fault
+    cause: str
+    culprit: dict[str, Any] = field(default_factory=dict)
+    operation: str = "GC"  # in the name of that pause's operation
+    # The fault has struck a pause that lasts this long. The JVM's own work takes well under half.
+    affected_ns: int = 150_000_000
+    summary: Record = field(default_factory=dict)
+
+    def affected(self, pauses: list[Record]) -> list[Record]:
+        return [pause for pause in pauses if self.operation in pause["operation"]
+                and pause["duration_ns"] >= self.affected_ns]
+
+    def play(self, count: int) -> list[Record]:
+        """The first `count` pauses that the fault strikes."""
+        with Tracer("-p", self.jvm.pid) as tracer:
+            for _ in range(count * 10 + 20):
+                self.provoke()
+                if len(self.affected(of_type(tracer.read(), "pause"))) >= count:
+                    break
+            *records, self.summary = tracer.finish()
+        return self.affected(of_type(records, "pause"))[:count]
+
+
+Scenario = Callable[[Path], ContextManager[Scene]]
+
+
+def usual_ns(jvm: Jvm) -> int:
+    return min(int(jvm.do("time:gc:1")) for _ in range(3))
+
+
+def collect_while(jvm: Jvm, fault: ContextManager[Any], command: str = "gc:1") -> None:
+    with fault:
+        jvm.send(command)
+        time.sleep(HOLD)
+    jvm.wait()
+
+
+@contextlib.contextmanager
+def quota(_: Path, nested: bool = False) -> Iterator[Scene]:
+    with contextlib.ExitStack() as stack:
+        limited = stack.enter_context(faults.Cgroup())
+        leaf = stack.enter_context(faults.Cgroup(parent=limited)) if nested else limited
+        jvm = stack.enter_context(Jvm(*WARM, first=LIVE))
+        usual = usual_ns(jvm)
+        leaf.add(jvm.pid)
+        limited.limit(10_000)
+        stack.callback(limited.limit, None)
+        yield Scene(jvm, lambda: jvm.do("gc:1"), "cpu_throttled",
+                    {"cgroup": limited.name, "quota_us": 10_000, "period_us": 100_000},
+                    affected_ns=usual * 4)
+
+
+@contextlib.contextmanager
+def neighbour(_: Path) -> Iterator[Scene]:
+    with Jvm(*WARM, first=LIVE) as jvm:
+        faults.pin(jvm.pid, faults.last_cpu())
+        usual = usual_ns(jvm)
+        for tid in jvm.threads(""):
+            os.setpriority(os.PRIO_PROCESS, tid, 8)
+        with faults.neighbours(1, faults.last_cpu()) as pids:
+            yield Scene(jvm, lambda: jvm.do("gc:1"), "cpu_contention",
+                        {"comm": "cruncher", "pid": pids[0]}, affected_ns=usual * 3)
+
+
+@contextlib.contextmanager
+def piped_jvm(directory: Path, tags: str) -> Iterator[tuple[Jvm, faults.LogPipe]]:
+    with faults.LogPipe(directory / "gc.pipe") as pipe:
+        with faults.in_background(pipe.drain):
+            jvm = Jvm(*WARM, f"-Xlog:{tags}:file={pipe.path}::filecount=0", first=LIVE)
+        with jvm:
+            yield jvm, pipe
+
+
+def await_blocked_vm_thread(jvm: Jvm) -> None:
+    waiting_in = Path(f"/proc/{jvm.pid}/task/{jvm.threads('VM Thread')[0]}/wchan")
+    wait_for(lambda: "pipe_write" in waiting_in.read_text(), "the VM thread to block")
+
+
+@contextlib.contextmanager
+def slow_pipe(directory: Path, tags: str = "gc,gc+start") -> Iterator[Scene]:
+    with piped_jvm(directory, tags) as (jvm, pipe):
+        def provoke() -> None:
+            pipe.clog()
+            jvm.send("gc:1")
+            pipe.drain(after=HOLD)
+            jvm.wait()
+
+        yield Scene(jvm, provoke, "blocked_io",
+                    {"thread": "VM Thread", "syscall": "write", "file": str(pipe.path)})
+
+
+@contextlib.contextmanager
+def frozen_log(directory: Path) -> Iterator[Scene]:
+    with faults.loop_filesystem(directory) as mount:
+        with Jvm(*WARM, f"-Xlog:gc:file={mount}/gc.log", first=LIVE) as jvm:
+            yield Scene(jvm, lambda: collect_while(jvm, faults.frozen(mount)), "blocked_io",
+                        {"thread": "VM Thread", "syscall": "write", "file": f"{mount}/gc.log"})
+
+
+@contextlib.contextmanager
+def frozen_hsperfdata(directory: Path) -> Iterator[Scene]:
+    script = 'mkdir -p /tmp/hsperfdata_root && mount --bind "$0" /tmp/hsperfdata_root && exec "$@"'
+    with faults.loop_filesystem(directory) as mount:
+        with Jvm(*WARM, first=LIVE, prefix=["unshare", "-m", "sh", "-c", script, mount]) as jvm:
+            yield Scene(jvm, lambda: collect_while(jvm, faults.frozen(mount)), "blocked_io",
+                        {"thread": "VM Thread", "syscall": None,
+                         "file": f"/tmp/hsperfdata_root/{jvm.pid}"})
+
+
+@contextlib.contextmanager
+def mapped_file(directory: Path) -> Iterator[Scene]:
+    with faults.loop_filesystem(directory) as mount:
+        with Jvm(*WARM, first=[f"touch:{LATE_THREAD}:{mount}/data", "sleep:500", "empty:1"]) as jvm:
+            yield Scene(jvm, lambda: collect_while(jvm, faults.frozen(mount), "empty:1"), "blocked_io",
+                        {"thread": LATE_THREAD, "syscall": None, "file": f"{mount}/data"},
+                        "FindDeadlocks")
+
+
+@contextlib.contextmanager
+def throttled_thread(_: Path) -> Iterator[Scene]:
+    with faults.Cgroup() as group:
+        with Jvm(*WARM, first=[f"loop:{LATE_THREAD}:1", "sleep:500", "empty:1"]) as jvm:
+            if group.v2:
+                group.write("cgroup.type", "threaded")
+            group.write("cgroup.threads" if group.v2 else "tasks", jvm.threads(LATE_THREAD)[0])
+            group.limit(5_000)
+            yield Scene(jvm, lambda: jvm.do("sleep:15", "empty:1"), "cpu_throttled",
+                        {"thread": LATE_THREAD, "cgroup": group.name, "quota_us": 5_000},
+                        "FindDeadlocks", 30_000_000)
+
+
+@contextlib.contextmanager
+def straggler(_: Path, work: str = "loop", jdk: Optional[jdks.Jdk] = None) -> Iterator[Scene]:
+    size, method = {"loop": (40, "checksum"), "copy": (250, "copyBytes")}[work]
+    flags = [*WARM, "-Xms1g", "-Xmx1g", "-XX:CompileCommand=quiet", "-Xbatch",
+             "-XX:-TieredCompilation", f"-XX:CompileCommand=dontinline,Stragglers::{method}"]
+    with Jvm(*flags, jdk=jdk, first=[f"{work}:{LATE_THREAD}:{size}", "sleep:700", "empty:2"]) as jvm:
+        # On a CPU of its own, or its lateness would rightly be put down to a neighbour.
+        faults.pin(jvm.pid, os.sched_getaffinity(0) - faults.last_cpu())
+        os.sched_setaffinity(jvm.threads(LATE_THREAD)[0], faults.last_cpu())
+        yield Scene(jvm, lambda: jvm.do("sleep:7", "empty:1"), "slow_safepoint",
+                    {"thread": LATE_THREAD, "method": f"Stragglers.{method}"}, "FindDeadlocks",
+                    10_000_000)
+
+
+@contextlib.contextmanager
+def stopped(directory: Path, freezer: bool = False, hold: float = HOLD) -> Iterator[Scene]:
+    with contextlib.ExitStack() as stack:
+        group = stack.enter_context(faults.Cgroup("freezer")) if freezer else None
+        jvm, pipe = stack.enter_context(piped_jvm(directory, "gc,gc+start"))
+        halt = group.freeze if group else functools.partial(faults.suspend, jvm.pid)
+        if group:
+            group.add(jvm.pid)
+        usual = usual_ns(jvm)
+        hold = max(hold, usual * 3 / 1e9)
+
+        def provoke() -> None:
+            pipe.drain()
+            jvm.send("gc:1")
+            pipe.await_text(b"Pause Full")
+            halt(True)
+            try:
+                time.sleep(hold)
+            finally:
+                halt(False)
+            jvm.wait()
+
+        yield Scene(jvm, provoke, "stopped", affected_ns=int(hold * 1e9))
+
+
+@contextlib.contextmanager
+def first_touch(_: Path) -> Iterator[Scene]:
+    # Every survivor is copied straight into old space that has never been touched.
+    with Jvm("-XX:+UseSerialGC", "-Xms3g", "-Xmx3g", "-Xmn40m", "-XX:MaxTenuringThreshold=0",
+             "-XX:-UseTransparentHugePages", first=["hoard:80"]) as jvm:
+        yield Scene(jvm, lambda: jvm.do("hoard:32"), "kernel_work", {}, "Alloc", 1)
+
+
+@contextlib.contextmanager
+def swapped(_: Path) -> Iterator[Scene]:
+    """Only for a guest with cgroup v2 and slow swap."""
+    with faults.Cgroup("memory") as group:
+        joining = ["sh", "-c", f'echo $$ >{group.path}/cgroup.procs && exec "$@"', "sh"]
+        with Jvm("-XX:+UseSerialGC", first=["live:100", "gc:1"], prefix=joining) as jvm:
+            usual = usual_ns(jvm)
+
+            def provoke() -> None:
+                with contextlib.suppress(BlockingIOError):
+                    group.write("memory.reclaim", "40M")
+                jvm.do("gc:1")
+
+            yield Scene(jvm, provoke, "swapping", affected_ns=usual * 4)
+
+
+@contextlib.contextmanager
+def neighbour_and_slow_pipe(directory: Path) -> Iterator[Scene]:
+    with slow_pipe(directory) as scene:
+        faults.pin(scene.jvm.pid, faults.last_cpu())
+        with faults.neighbours(2, faults.last_cpu()):
+            yield scene
+
+
+ON_ANY_HOST: dict[str, Scenario] = {
+    "quota": quota,
+    "quota-on-parent": functools.partial(quota, nested=True),
+    "throttled-thread": throttled_thread,
+    "neighbour": neighbour,
+    "slow-pipe": slow_pipe,
+    "frozen-log": frozen_log,
+    "frozen-hsperfdata": frozen_hsperfdata,
+    "mapped-file": mapped_file,
+    "counted-loop": straggler,
+    "arraycopy": functools.partial(straggler, work="copy"),
+    "sigstop": stopped,
+    "freezer": functools.partial(stopped, freezer=True),
+    "first-touch": first_touch,
+    "two-faults": neighbour_and_slow_pipe,
+}
+IN_A_GUEST: dict[str, Scenario] = {"swap": swapped}
+
+
+def is_right(scene: Scene, pause: Record) -> bool:
+    culprit = pause["verdict"]["culprit"] or {}
+    return bool(pause["verdict"]["cause"] == scene.cause
+                and all(culprit.get(key) == value for key, value in scene.culprit.items()))
