@@ -13,7 +13,7 @@ Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
 
 ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
-LIBRARIES := libbpf libelf zlib jansson libevent_core libevent_extra
+LIBRARIES := libbpf libelf zlib yajl libevent_core libevent_extra
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wcast-qual -Wmissing-prototypes -Wstrict-prototypes -Wpointer-arith -Wnull-dereference
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE \
@@ -59,6 +59,8 @@ $(BUILD)/gcbpf.skel.h: $(BUILD)/gcbpf.bpf.o
 	$(Q)$(BPFTOOL) gen skeleton $< name gcbpf > $@
 
 $(BUILD)/user/trace/kernel.o: $(BUILD)/gcbpf.skel.h
+
+$(BUILD)/user/format/html.o $(BUILD)/sanitized/user/format/html.o: $(wildcard user/format/html/*)
 
 $(BUILD)/%.o: %.c | needs-build
 	$(call say,CC,$@)

@@ -98,6 +98,18 @@ INLINE __u64 as_number(const void *pointer)
     return number;
 }
 
+#define STARTS_WITH(comm, text) (!compare_prefix(comm, text, sizeof(text) - 1))
+
+INLINE __u64 compare_prefix(const char *comm, const char *text, const int length)
+{
+    __u64 difference = 0;
+
+#pragma unroll
+    for (int i = 0; i < length; i++)
+        difference |= (__u8)(comm[i] ^ text[i]);
+    return difference;
+}
+
 INLINE struct task_struct *current_task(void)
 {
     return (struct task_struct *)bpf_get_current_task();

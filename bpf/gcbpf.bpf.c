@@ -6,6 +6,7 @@
  * Its weak spot: a thread that has no event in a pause is seen only if it is on a run queue at the
  * end, which a thread throttled throughout on a kernel that throttles task by task is not.
  */
+#include "hold.h"
 #include "jvm_hooks.h"
 #include "sched_hooks.h"
 

@@ -126,12 +126,17 @@ static __noinline void watch_arrival(const struct jvm_layout *layout, struct arr
 
     if (state >= THREAD_IN_VM && state <= THREAD_IN_JAVA_TRANS) {
         arrival->flags |= SEEN_UNSAFE;
+        if (!sleeps) /* if it does, this stands as its arrival until a later one is seen */
+            return;
     } else if (state == THREAD_IN_NATIVE && !(arrival->flags & SEEN_UNSAFE)) {
         arrival->flags |= SEEN_SAFE;
+        return;
     } else if (state == THREAD_BLOCKED || state == THREAD_IN_NATIVE || sleeps) {
         arrival->flags |= ARRIVED;
-        arrival->at_ns = now;
-        if (state >= 0)
-            read_last_frame(layout, thread, arrival);
+    } else {
+        return;
     }
+    arrival->at_ns = now;
+    if (state >= 0)
+        read_last_frame(layout, thread, arrival);
 }

@@ -160,7 +160,10 @@ INLINE struct gc_entry *latest_gc(struct jvm_slot *slot)
     __u64 latest = (__u64)slot->pause.gc_count - 1;
 
     barrier_var(latest);
-    return latest < MAX_GCS ? &slot->pause.gcs[latest] : NULL;
+    if (latest >= MAX_GCS)
+        return NULL;
+    barrier_var(latest); /* or clang forms the address before the check, which old verifiers refuse */
+    return &slot->pause.gcs[latest];
 }
 
 INLINE __s64 read_count(__u64 address)

@@ -16,18 +16,6 @@ struct cpu_walk {
 /* Keyed by the walking thread: generational ZGC's two drivers may walk at once. */
 MAP(walks, BPF_MAP_TYPE_HASH, __u32, struct cpu_walk, 0);
 
-#define STARTS_WITH(comm, text) (!compare_prefix(comm, text, sizeof(text) - 1))
-
-INLINE __u64 compare_prefix(const char *comm, const char *text, const int length)
-{
-    __u64 difference = 0;
-
-#pragma unroll
-    for (int i = 0; i < length; i++)
-        difference |= (__u8)(comm[i] ^ text[i]);
-    return difference;
-}
-
 /* Only the threads that do a cycle's concurrent work: G1's and CMS's pause workers do none. */
 INLINE enum cpu_class classify(const char *comm)
 {

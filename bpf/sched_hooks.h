@@ -75,12 +75,15 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
     }
     struct thread_times *times = &entry->event.times;
     struct lane *lane = open_lane(slot, bpf_get_smp_processor_id(), begin);
+    /* On Java 11 a thread that has stopped sleeps on a lock before it is counted in. */
+    __u64 slept_ns = times->ns[CLOCK_PAUSE][SCHED_SLEEP];
 
     look_for_reached(slot);
     if (tid != slot->vm_tid && !(entry->event.arrival.flags & (ARRIVED | SEEN_SAFE)) &&
         elapsed_ns(clock->reached_ns, now) < LATE_SWITCH_NS &&
-        times->ns[CLOCK_PAUSE][SCHED_SLEEP] < PROMPT_ARRIVAL_NS)
-        watch_arrival(&slot->layout, &entry->event.arrival, now, state == SCHED_SLEEP);
+        (slept_ns < PROMPT_ARRIVAL_NS || entry->event.arrival.flags & SEEN_UNSAFE))
+        watch_arrival(&slot->layout, &entry->event.arrival, elapsed_ns(slept_ns, now),
+                      state == SCHED_SLEEP);
     if (state == SCHED_THROTTLED && lane) {
         entry->limit = lane->limit = group_of(limiting_queue(task));
         lane->throttled_ns = now;

@@ -82,6 +82,15 @@ enum event_type {
     EVENT_HELD,
 };
 
+#define NO_SLOT 0xffff
+#define MAX_HELD 256
+#define HOLD_ARMED_KEY 0 /* JVMs are held only while the map has this */
+
+enum hold_state {
+    HOLD_COMING,
+    HOLD_STOPPED,
+};
+
 struct event_head {
     __u16 type;
     __u16 slot;

@@ -3,7 +3,7 @@
 set -eu
 
 build="make gcc libc6-dev clang bpftool pkg-config libbpf-dev libelf-dev zlib1g-dev libevent-dev
-    libjansson-dev uthash-dev"
+    libyajl-dev uthash-dev"
 # Debian 12 has JDK 17; later releases have only their own default.
 if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
     jdk=openjdk-17-jdk-headless
@@ -18,7 +18,8 @@ build) wanted=$build ;;
 demo) wanted=$demo ;;
 test)
     wanted="$demo $guest libcmocka-dev python3-pytest python3-jsonschema python3-yaml binutils
-        e2fsprogs procps mount util-linux"
+        e2fsprogs procps mount util-linux strace prometheus systemd chromium chromium-driver
+        python3-selenium libclang-rt-dev lintian man-db"
     ;;
 lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck python3-flake8 python3-mypy" ;;
 *)

@@ -1,17 +1,21 @@
-#include <signal.h>
 #include <stdio.h>
 
 #include "cli/commands.h"
+#include "cli/run.h"
 
 int main(int argc, char **argv)
 {
     static int (*const commands[])(const struct options *) = {
-        [COMMAND_TRACE] = run_trace, [COMMAND_DOCTOR] = run_version, [COMMAND_HELP] = run_help, [COMMAND_VERSION] = run_version};
+        [COMMAND_TRACE] = run_trace,   [COMMAND_WATCH] = run_watch,   [COMMAND_LAUNCH] = run_launch,
+        [COMMAND_LIST] = run_list,     [COMMAND_DOCTOR] = run_doctor, [COMMAND_SERVE] = run_serve,
+        [COMMAND_REPORT] = run_report, [COMMAND_HELP] = run_help,     [COMMAND_VERSION] = run_version};
     struct options options;
 
     setvbuf(stderr, NULL, _IOLBF, 0);
-    /* A closed pipe, or a file at its size limit, is a write error like any other. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    return parse_options(argc, argv, &options) ? commands[options.command](&options) : STATUS_USAGE;
+    if (!parse_options(argc, argv, &options))
+        return STATUS_USAGE;
+    /* A launched command must first inherit the signals as they were. */
+    if (options.command != COMMAND_LAUNCH)
+        run_survive_write_errors();
+    return commands[options.command](&options);
 }

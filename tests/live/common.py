@@ -1,8 +1,6 @@
 """What every record must satisfy, and ways to pick JDKs."""
 
-import dataclasses
 import json
-import shutil
 import subprocess
 
 import pytest
@@ -13,6 +11,7 @@ SIX_TIMES = ["on_cpu_ns", "runqueue_ns", "throttled_ns", "blocked_ns", "stopped_
 MS = 1_000_000
 # No safepoint but those that the test asks for.
 QUIET = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
+SMALL = [*QUIET, "-XX:+UseSerialGC", "-Xms16m", "-Xmx16m", "-XX:TieredStopAtLevel=1"]
 
 
 def each_jdk(wanted=lambda jdk: True):
@@ -33,29 +32,6 @@ def check_pause(pause):
     assert pause["ttsp_ns"] is None or 0 <= pause["ttsp_ns"] <= pause["duration_ns"]
     largest = max(pause["breakdown"].values())
     assert pause["verdict"]["share"] == pytest.approx(largest / pause["duration_ns"], abs=2e-4)
-
-
-def copy_jdk(jdk, directory):
-    """A JDK whose libjvm.so may be changed. The other big files are only linked to."""
-    home = directory / "jdk"
-    subprocess.run(["cp", "-rs", jdk.home, home], check=True)
-    libjvm = home / jdk.libjvm.relative_to(jdk.home)
-    # The launcher and the JVM find their home from where they really lie.
-    for file in [home / "bin/java", libjvm, *home.glob("**/libjli.so")]:
-        original = file.resolve()
-        file.unlink()
-        shutil.copy(original, file)
-    for link in jdk.home.glob("lib/**/*"):
-        if link.is_symlink() and link.exists():
-            (home / link.relative_to(jdk.home)).unlink()
-            (home / link.relative_to(jdk.home)).symlink_to(link.resolve())
-    return dataclasses.replace(jdk, home=home, libjvm=libjvm)
-
-
-def stripped_jdk(jdk, directory, *options):
-    copy = copy_jdk(jdk, directory)
-    subprocess.run(["strip", *options, copy.libjvm], check=True)
-    return copy
 
 
 def jfr_events(path, name):

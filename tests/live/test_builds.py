@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from common import QUIET, check_pause, copy_jdk, each_jdk, need, stripped_jdk
+from common import QUIET, check_pause, each_jdk, need
 from tools.rig import jdks
 from tools.rig.logs import Log
 from tools.rig.processes import WORKLOADS, Jvm, Tracer, gcbpf, of_type
@@ -24,7 +24,7 @@ def trace(jvm, *commands, options=()):
 
 @pytest.fixture(scope="module", params=[jdk for jdk in jdks.everything() if jdk.has_usdt], ids=lambda jdk: jdk.name)
 def stripped(request, tmp_path_factory):
-    return stripped_jdk(request.param, tmp_path_factory.mktemp("stripped"))
+    return jdks.stripped_jdk(request.param, tmp_path_factory.mktemp("stripped"))
 
 
 def test_usdt_alone(stripped, tmp_path):
@@ -58,7 +58,7 @@ def test_symbols_can_be_forced():
 
 def test_neither_hook_then_a_debug_file(tmp_path):
     original = jdks.default()
-    bare = stripped_jdk(original, tmp_path, "--remove-section=.note.stapsdt")
+    bare = jdks.stripped_jdk(original, tmp_path, "--remove-section=.note.stapsdt")
     notes = subprocess.run(["readelf", "-n", bare.libjvm], capture_output=True, text=True).stdout
     build_id = re.search(r"Build ID: (\w+)", notes)[1]
     debug = tmp_path / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
@@ -110,7 +110,7 @@ def test_several_operations_in_one_safepoint_and_none():
 
 @pytest.mark.parametrize("damage", ["no section table", "garbage section table"])
 def test_a_damaged_library_gets_a_message(tmp_path, damage):
-    jdk = copy_jdk(jdks.default(), tmp_path)
+    jdk = jdks.copy_jdk(jdks.default(), tmp_path)
     image = jdk.libjvm.read_bytes()
     table = int.from_bytes(image[0x28:0x30], "little")
     jdk.libjvm.write_bytes(image[:table] + (b"\xa5" * (len(image) - table) if "garbage" in damage else b""))

@@ -9,7 +9,7 @@ from common import MS, each_jdk
 from tools.rig import jdks
 from tools.rig.processes import Jvm, Tracer, of_type
 
-PRESSURE = ["hoard:130", "again:a:churn:10", "again:b:churn:10", "sleep:1200", "stop", "sleep:400"]
+PRESSURE = ["churn:100", "gc:3", "hoard:130", "again:a:churn:10", "again:b:churn:10", "sleep:1200", "stop", "sleep:400"]
 
 
 def run(jdk, tmp_path, *flags):
@@ -47,9 +47,10 @@ def test_shenandoah_phases_and_failures_equal_the_log(jdk, tmp_path):
     ours = {id: phase for id, cycle in cycles.items() for phase in cycle["phases"]
             if phase["name"].startswith("Concurrent evacuation")}
     assert set(ours) == set(logged) & set(cycles) != set()
+    errors = sorted(abs(phase["duration_ns"] - logged[id] * MS) for id, phase in ours.items())
+    assert errors[(len(errors) - 1) // 2] < 0.2 * MS
     for id, phase in ours.items():
-        # Our probes lie outside the JVM's own clock readings.
-        assert logged[id] * MS - 1000 <= phase["duration_ns"] <= cycles[id]["duration_ns"]
+        assert phase["duration_ns"] <= cycles[id]["duration_ns"]
         assert phase["worker_cpu_ns"] >= 0 and phase["mutator_cpu_ns"] >= 0
     gave_up = {int(id) for id in re.findall(r"GC\((\d+)\) Pause (?:Degenerated|Full)", log)}
     assert {id for id, cycle in cycles.items() if cycle["outcome"]} == gave_up != set()

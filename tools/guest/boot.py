@@ -85,7 +85,7 @@ def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
              "-append", f"console={console} quiet panic=-1 mitigations=off",
              "-virtfs", f"{share},path={guest.root()},mount_tag=root",
              "-virtfs", f"{share},path={ROOT},mount_tag=checkout",
-             "-drive", f"file={scratch}/swap,format=raw,if=virtio,throttling.iops-read=500"],
+             "-drive", f"file={scratch}/swap,format=raw,if=virtio,throttling.iops-read=80"],
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
             errors="replace", timeout=SECONDS).stdout
     return PASSED in text, text

@@ -1,12 +1,14 @@
 """Runs inside a guest: checks.py PAUSES SCENARIO..."""
 
+import json
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tools.rig import jdks, scenarios
+from tools.rig import faults, jdks, scenarios
 from tools.rig.logs import Log
-from tools.rig.processes import Jvm, Tracer, gcbpf, of_type
+from tools.rig.processes import GCBPF, Jvm, Tracer, gcbpf, of_type
 
 
 def check_counts(directory: Path) -> bool:
@@ -28,6 +30,21 @@ def check_counts(directory: Path) -> bool:
                     for pause in pauses for thread in pause["threads"]))
 
 
+def check_launch_and_discovery() -> bool:
+    """A second gcbpf, with only the systemd unit's capabilities, finds what the first launches."""
+    with Tracer(jvms=0, prefix=faults.as_the_unit()) as watcher:
+        with Jvm("-XX:+UseSerialGC", first=["gc:1"], prefix=[GCBPF, "-o", "/tmp/out", "--"],
+                 stderr=subprocess.DEVNULL) as jvm:
+            watcher.await_records("jvm")
+            jvm.do("gc:1")
+            jvm.end()
+        watched = [gc["id"] for pause in watcher.pauses() for gc in pause["gc"]]
+    records = [json.loads(line) for line in Path("/tmp/out").read_text().splitlines()]
+    launched = [gc["id"] for pause in of_type(records, "pause") for gc in pause["gc"]]
+    print(f"GC ids: {launched} when launched, {watched} when found")
+    return launched == [0, 1] and watched[-1:] == [1]
+
+
 def check_scenario(name: str, count: int, directory: Path) -> bool:
     with {**scenarios.ON_ANY_HOST, **scenarios.IN_A_GUEST}[name](directory) as scene:
         pauses = scene.play(count)
@@ -40,8 +57,8 @@ def check_scenario(name: str, count: int, directory: Path) -> bool:
 
 
 def main(count: str, *names: str) -> int:
-    results = [check_counts(Path(tempfile.mkdtemp()))]
-    results += [check_scenario(name, int(count), Path(tempfile.mkdtemp())) for name in names]
+    results = [check_counts(Path(tempfile.mkdtemp())), check_launch_and_discovery(),
+               *(check_scenario(name, int(count), Path(tempfile.mkdtemp())) for name in names)]
     return not all(results)
 
 

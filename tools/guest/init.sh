@@ -18,6 +18,9 @@ mount -t 9p -o $options checkout /root/tmp/gcbpf
 cp /bin/busybox /job /root/tmp
 mkswap /root/dev/vda >/dev/null
 swapon /root/dev/vda
+# Page by page, and the heap before files, so that a swapped pause waits for the slow disk.
+echo 0 >/root/proc/sys/vm/page-cluster
+echo 200 >/root/proc/sys/vm/swappiness
 ip link set lo up
 # Not chroot, which would put a prefix on every path that the kernel reports.
 exec switch_root /root /tmp/busybox sh /tmp/job

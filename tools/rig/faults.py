@@ -6,12 +6,13 @@ import itertools
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
 from typing import Callable, Iterator, Optional
 
-from tools.rig.processes import Owned, wait_for
+from tools.rig.processes import ROOT, Owned, wait_for
 
 CGROUPS = Path("/sys/fs/cgroup")
 FIFREEZE, FITHAW = 0xC0045877, 0xC0045878
@@ -23,7 +24,7 @@ def is_cgroup_v2() -> bool:
 
 
 class Cgroup:
-    """A new group under the one that we are in, or under `parent`."""
+    """A new group under `parent`, or else under the one that we are in."""
 
     def __init__(self, controller: str = "cpu", parent: Optional["Cgroup"] = None,
                  name: Optional[str] = None) -> None:
@@ -33,7 +34,8 @@ class Cgroup:
         own = next(path for _, names, path in lines
                    if (not names if self.v2 else controller in names.split(",")))
         self.home = self.root / own.lstrip("/")
-        above = parent.path if parent else self.home
+        # In cgroup v2 only the root may hold both processes and groups with limits.
+        above = parent.path if parent else self.root if self.v2 else self.home
         if self.v2 and controller != "freezer":
             (above / "cgroup.subtree_control").write_text(f"+{controller}")
         self.path = above / (name or f"gcbpf-test-{os.getpid()}-{next(serial)}")
@@ -58,6 +60,10 @@ class Cgroup:
 
     def add(self, pid: int) -> None:
         self.write("cgroup.procs", pid)
+
+    def joining(self) -> list[str]:
+        """A prefix that starts a command in this group."""
+        return ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(self.path)]
 
     def limit(self, quota_us: Optional[int], period_us: int = 100_000) -> None:
         if self.v2:
@@ -172,3 +178,26 @@ def frozen(mount: Path) -> Iterator[None]:
 
 def suspend(pid: int, stopped: bool) -> None:
     os.kill(pid, signal.SIGSTOP if stopped else signal.SIGCONT)
+
+
+def unit_capabilities() -> list[str]:
+    unit = (ROOT / "deploy/gcbpf.service").read_text()
+    return unit.split("AmbientCapabilities=")[1].split("\n")[0].replace("CAP_", "").split()
+
+
+def as_the_unit(without: str = "") -> list[str]:
+    """A prefix that runs a command as a stranger with the systemd unit's capabilities."""
+    names = ",".join(f"+{name.lower()}" for name in unit_capabilities() if name != without)
+    return ["setpriv", "--reuid=61234", "--regid=61234", "--clear-groups", f"--inh-caps={names}",
+            f"--ambient-caps={names}"]
+
+
+def with_pid(pid: int) -> list[str]:
+    """A prefix that runs a command as a child with this PID, through clone3's set_tid."""
+    return [sys.executable, "-c", f"""
+import ctypes, os, signal, sys
+pid = ctypes.c_int({pid})
+arguments = (ctypes.c_uint64 * 10)(0, 0, 0, 0, signal.SIGCHLD, 0, 0, 0, ctypes.addressof(pid), 1)
+if ctypes.CDLL(None).syscall(435, arguments, ctypes.c_size_t(80)) == 0:
+    os.execv(sys.argv[1], sys.argv[1:])
+os.wait()"""]

@@ -4,8 +4,9 @@ import functools
 import mmap
 import os
 import re
+import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Optional
 
@@ -88,3 +89,26 @@ def everything() -> list[Jdk]:
 def default() -> Jdk:
     """The distribution's own, which `make test` installs."""
     return next(jdk for jdk in installed() if "openjdk" in jdk.name)
+
+
+def copy_jdk(jdk: Jdk, directory: Path) -> Jdk:
+    """A JDK whose libjvm.so may be changed. The other big files are only linked to."""
+    home = directory / "jdk"
+    subprocess.run(["cp", "-rs", jdk.home, home], check=True)
+    libjvm = home / jdk.libjvm.relative_to(jdk.home)
+    # The launcher and the JVM find their home from where they really lie.
+    for file in [home / "bin/java", libjvm, *home.glob("**/libjli.so")]:
+        original = file.resolve()
+        file.unlink()
+        shutil.copy(original, file)
+    for link in jdk.home.glob("lib/**/*"):
+        if link.is_symlink() and link.exists():
+            (home / link.relative_to(jdk.home)).unlink()
+            (home / link.relative_to(jdk.home)).symlink_to(link.resolve())
+    return replace(jdk, home=home, libjvm=libjvm)
+
+
+def stripped_jdk(jdk: Jdk, directory: Path, *options: str) -> Jdk:
+    copy = copy_jdk(jdk, directory)
+    subprocess.run(["strip", *options, copy.libjvm], check=True)
+    return copy

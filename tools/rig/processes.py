@@ -47,17 +47,19 @@ class Owned:
         self.process.__exit__(None, None, None)
 
 
-def java_command(jdk: jdks.Jdk, flags: Sequence[str], commands: Sequence[str] = ()) -> list[str]:
+def java_command(jdk: jdks.Jdk, flags: Sequence[str], commands: Sequence[str] = (),
+                 classes: Any = WORKLOADS) -> list[str]:
     return [str(jdk.java), "-Xms256m", "-Xmx256m", "-XX:ParallelGCThreads=2", *flags,
-            "-cp", str(WORKLOADS), "Workload", *commands]
+            "-cp", str(classes), "Workload", *commands]
 
 
 class Jvm(Owned):
     """Runs tests/workloads/Workload.java."""
 
     def __init__(self, *flags: str, jdk: Optional[jdks.Jdk] = None, first: Sequence[str] = (),
-                 prefix: Sequence[Any] = (), wait: bool = True, **options: Any) -> None:
-        super().__init__([*prefix, *java_command(jdk or jdks.default(), flags, first)],
+                 prefix: Sequence[Any] = (), wait: bool = True, classes: Any = WORKLOADS,
+                 **options: Any) -> None:
+        super().__init__([*prefix, *java_command(jdk or jdks.default(), flags, first, classes)],
                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **options)
         self.unread = b""
         if wait:

@@ -203,16 +203,15 @@ def first_touch(_: Path) -> Iterator[Scene]:
 def swapped(_: Path) -> Iterator[Scene]:
     """Only for a guest with cgroup v2 and slow swap."""
     with faults.Cgroup("memory") as group:
-        joining = ["sh", "-c", f'echo $$ >{group.path}/cgroup.procs && exec "$@"', "sh"]
-        with Jvm("-XX:+UseSerialGC", first=["live:100", "gc:1"], prefix=joining) as jvm:
+        with Jvm("-XX:+UseSerialGC", first=["live:5", "gc:1"], prefix=group.joining()) as jvm:
             usual = usual_ns(jvm)
 
             def provoke() -> None:
                 with contextlib.suppress(BlockingIOError):
-                    group.write("memory.reclaim", "40M")
+                    group.write("memory.reclaim", "20M")
                 jvm.do("gc:1")
 
-            yield Scene(jvm, provoke, "swapping", affected_ns=usual * 4)
+            yield Scene(jvm, provoke, "swapping", {}, "GenCollectFull", usual * 4)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jvm/jvm.h"
+#include "jvm/selection.h"
 
 #define MAX_PIDS 256
 
@@ -33,7 +33,7 @@ struct options {
     int max_jvms;
     int format; /* UNKNOWN: by the output's extension */
     const char *output, *listen;
-    const char *name, *cgroup, *container;
+    struct selection selection;
     struct jvm_options jvm;
     char **arguments; /* the command to start, or the files to report on */
     int argument_count;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -29,6 +30,12 @@ static sigset_t ending_signals(void)
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGTERM);
     return set;
+}
+
+void run_survive_write_errors(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
 }
 
 void run_hold_signals(void)
@@ -196,5 +203,15 @@ int run_end(struct run *run)
 {
     event_free(run->signals);
     event_free(run->deadline);
-    return session_end(run->session);
+    int status = session_end(run->session);
+
+    run->session = NULL;
+    run->failed = status != STATUS_DONE;
+    return status;
+}
+
+void run_await_signal(struct run *run)
+{
+    poll(&(struct pollfd){.fd = signal_pipe[0], .events = POLLIN}, 1, -1);
+    on_signals(signal_pipe[0], EV_READ, run);
 }

@@ -12,8 +12,11 @@ struct run {
     /* If set, gets the signals that would otherwise end the run. */
     void (*on_signal)(void *context, int number, bool from_terminal);
     void *context;
+    bool failed;
 };
 
+/* Makes a closed pipe, or a file at its size limit, a write error like any other. */
+void run_survive_write_errors(void);
 /* Until the run has started, SIGINT and SIGTERM wait. Returns true if one came meanwhile. */
 bool run_nap(int64_t ns);
 void run_hold_signals(void);
@@ -23,3 +26,5 @@ void run_catch(int signal_number);
 /* For a JVM that has the PID, or had. */
 void complain_about(const struct jvm *jvm, const struct failure *failure);
 int run_end(struct run *run);
+/* After the end, for a run with `on_signal`. */
+void run_await_signal(struct run *run);

@@ -186,7 +186,8 @@ static const struct field summary[] = {
     ITEMS(FIELD_LIST, by_thread, thread_total), ITEMS(FIELD_MAP, by_collection, collection_total),
     ITEMS(FIELD_MAP, by_phase, phase_total), NUMBER(stalls), NUMBER(stall_ns),
     NUMBER(longest_stall_ns), ITEMS(FIELD_LIST, worst, worst), ITEMS(FIELD_LIST, advice, advice),
-    NUMBER(unfinished_pause_ns), NUMBER(lost_pauses), NUMBER(lost_threads), END};
+    NUMBER(unfinished_pause_ns), NUMBER(lost_pauses), NUMBER(lost_threads),
+    FIELD("recomputed", FIELD_BOOLEAN, summary.recomputed, ), END};
 /* clang-format on */
 
 const struct field *const record_fields[RECORD_TYPES] = {header,     jvm,   untraceable, pause,

@@ -147,6 +147,8 @@ static void put_worst(struct page *page, const struct summary *summary)
 
 static void put_warnings(struct page *page, const struct summary *summary)
 {
+    if (summary->recomputed)
+        page_wrap(page, DIM, "These figures cover only the records that were read.");
     if (summary->stalls > 0)
         page_wrap(page, WARNING,
                   "Outside pauses, threads stalled for memory %s times: %s in all, at most %s.",
@@ -163,16 +165,22 @@ static void put_warnings(struct page *page, const struct summary *summary)
 
 void put_summary(struct page *page, const char *jvm_name, const struct summary *summary)
 {
+    char during[64] = "", share[64] = "";
+
+    if (summary->traced_ns != UNKNOWN) {
+        snprintf(during, sizeof(during), " in %s", brief_ns(summary->traced_ns).text);
+        snprintf(share, sizeof(share), " (%s of the time)",
+                 brief_share(summary->total_ns, summary->traced_ns).text);
+    }
     page_newline(page);
     if (summary->pauses <= 0) {
-        page_wrap(page, BOLD, "%s: no pauses in %s.", jvm_name, brief_ns(summary->traced_ns).text);
+        page_wrap(page, BOLD, "%s: no pauses%s.", jvm_name, during);
         put_warnings(page, summary);
         return;
     }
-    page_wrap(page, BOLD, "%s: %s pause%s in %s, %s in all (%s of the time)", jvm_name,
-              brief_count(summary->pauses).text, summary->pauses == 1 ? "" : "s",
-              brief_ns(summary->traced_ns).text, brief_ns(summary->total_ns).text,
-              brief_share(summary->total_ns, summary->traced_ns).text);
+    page_wrap(page, BOLD, "%s: %s pause%s%s, %s in all%s", jvm_name,
+              brief_count(summary->pauses).text, summary->pauses == 1 ? "" : "s", during,
+              brief_ns(summary->total_ns).text, share);
     page_wrap(page, PLAIN, "p50 %s, p99 %s, max %s", brief_ns(summary->p50_ns).text,
               brief_ns(summary->p99_ns).text, brief_ns(summary->max_ns).text);
     put_warnings(page, summary);

@@ -16,7 +16,11 @@
 #include "util/clock.h"
 
 #define STATUS_BYTES 16384 /* NSpid comes after the list of groups */
+#define PARENT_FIELD 4
+#define THREADS_FIELD 20
 #define START_TIME_FIELD 22
+#define SIZE_FIELD 23
+#define MAX_ANCESTORS 64
 #define MAX_MAPPINGS (1 << 20)
 #define DELETED " (deleted)"
 
@@ -49,23 +53,52 @@ static long status_number(const char *status, const char *key, int *count)
     return number;
 }
 
-/* The fields after the name, which may itself hold spaces and brackets. */
-static const char *stat_fields(const struct process *process, char *buffer, size_t size)
-{
-    const char *end =
-        read_small_file(process->directory, "stat", buffer, size) > 0 ? strrchr(buffer, ')') : NULL;
-
-    return end && end[1] ? end + 2 : NULL;
-}
-
-static uint64_t read_start_ticks(const struct process *process)
+/* A numbered field of a stat file, or 0. The name before them may hold spaces and brackets. */
+static uint64_t stat_field(int directory, const char *path, int wanted)
 {
     char stat[1024];
-    const char *at = stat_fields(process, stat, sizeof(stat));
+    const char *at =
+        read_small_file(directory, path, stat, sizeof(stat)) > 0 ? strrchr(stat, ')') : NULL;
 
-    for (int field = 3; at && field < START_TIME_FIELD; field++)
+    for (int field = 2; at && field < wanted; field++)
         at = strchr(at + 1, ' ');
     return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static uint64_t stat_field_of(pid_t pid, int wanted)
+{
+    char path[32];
+
+    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+    return stat_field(AT_FDCWD, path, wanted);
+}
+
+uint64_t start_ticks_of(pid_t pid)
+{
+    return stat_field_of(pid, SIZE_FIELD) ? stat_field_of(pid, START_TIME_FIELD) : 0;
+}
+
+bool descends_from(pid_t pid, pid_t ancestor)
+{
+    for (int i = 0; i < MAX_ANCESTORS && pid && pid != ancestor; i++)
+        pid = (pid_t)stat_field_of(pid, PARENT_FIELD);
+    return pid == ancestor;
+}
+
+bool proc_is_ours(void)
+{
+    char status[STATUS_BYTES];
+    int levels = 0;
+
+    if (read_small_file(AT_FDCWD, "/proc/self/status", status, sizeof(status)) <= 0)
+        return false;
+    status_number(status, "\nNSpid:", &levels);
+    return levels <= 1;
+}
+
+int process_thread_count(const struct process *process)
+{
+    return (int)stat_field(process->directory, "stat", THREADS_FIELD);
 }
 
 static bool open_directory(struct process *process, pid_t id, char *status, struct failure *failure)
@@ -103,7 +136,7 @@ bool process_open(struct process *process, pid_t id, struct failure *failure)
     process->ns_pid = (pid_t)status_number(status, "\nNSpid:", &levels);
     process->ns_pid = levels ? process->ns_pid : pid;
     process->in_our_pid_namespace = levels <= 1;
-    process->start_ticks = read_start_ticks(process);
+    process->start_ticks = stat_field(process->directory, "stat", START_TIME_FIELD);
     process_thread_comm(process, pid, process->comm);
     return true;
 }

@@ -42,7 +42,14 @@ void process_each_thread(const struct process *process, bool (*visit)(pid_t tid,
                          void *context);
 bool process_thread_comm(const struct process *process, pid_t tid, char comm[COMM_SIZE]);
 pid_t process_thread_ns_tid(const struct process *process, pid_t tid);
+int process_thread_count(const struct process *process);
+
 void each_process(bool (*visit)(pid_t pid, void *context), void *context);
+/* With the PID, this tells a process from its successors. 0 if it is gone or a zombie. */
+uint64_t start_ticks_of(pid_t pid);
+bool descends_from(pid_t pid, pid_t ancestor);
+/* Do the PIDs in /proc mean what they mean to our system calls? */
+bool proc_is_ours(void);
 
 /* Reads a small file and ends it with a NUL. Returns its length, or -1. */
 ssize_t read_small_file(int directory, const char *path, char *buffer, size_t size);

@@ -9,6 +9,7 @@
 
 #define FIRST_WITH_STRIP_MINING 10
 #define FIRST_WITH_ASYNC_LOGS 17
+#define ADVICE_ON_SWAP "Keep the heap in RAM: lower -Xmx, add memory, or deny the JVM's cgroup swap."
 
 static long feature_release(const struct jvm_info *jvm)
 {
@@ -87,6 +88,8 @@ static const char *advise_on_kernel(const struct culprit *culprit, const struct 
         if (strstr(*frame, "compact"))
             return "The kernel compacts memory for huge pages. Set -XX:+AlwaysPreTouch with -Xms "
                    "equal to -Xmx, or set transparent_hugepage/defrag to defer.";
+        if (strstr(*frame, "do_swap_page"))
+            return ADVICE_ON_SWAP;
         if (strstr(*frame, "try_to_free") || strstr(*frame, "shrink_"))
             return "The kernel reclaims memory during pauses. Raise the memory limit or lower "
                    "-Xmx.";
@@ -122,7 +125,7 @@ const char *advise(enum cause cause, const struct culprit *culprit, const struct
     case CAUSE_CPU_STEAL:
         return "The hypervisor took the CPU. Move to dedicated vCPUs or a less crowded host.";
     case CAUSE_SWAPPING:
-        return "Keep the heap in RAM: lower -Xmx, add memory, or deny the JVM's cgroup swap.";
+        return ADVICE_ON_SWAP;
     case CAUSE_STOPPED:
         return "Find what stops or freezes the process: a debugger, a checkpoint, a paused "
                "container.";

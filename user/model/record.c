@@ -19,6 +19,12 @@ const char *const refusal_names[] = {"no_hooks",      "not_hotspot", "permission
 const struct culprit no_culprit = {
     .tid = UNKNOWN, .pid = UNKNOWN, .quota_us = UNKNOWN, .period_us = UNKNOWN};
 
+bool sink_has_no_buffer(struct sink *sink)
+{
+    (void)sink;
+    return true;
+}
+
 bool pause_passes(const struct pause *pause, int64_t min_ns)
 {
     int64_t total_ns = pause->duration_ns;

@@ -251,6 +251,7 @@ struct summary {
     LIST(struct phase_total) by_phase;
     LIST(struct worst_pause) worst;
     LIST(struct advice) advice;
+    bool recomputed; /* by a report, from the records that it had */
 };
 
 struct record {
@@ -281,6 +282,7 @@ struct arena;
 
 extern const struct culprit no_culprit;
 
+bool sink_has_no_buffer(struct sink *sink); /* a `flush` or `close` with nothing to do */
 bool pause_passes(const struct pause *pause, int64_t min_ns);
 enum gc_kind pause_kind(const struct pause *pause);
 enum cause pause_cause(const struct pause *pause);

@@ -229,6 +229,8 @@ void judge(struct pause *pause, facts_list threads, const struct breakdown *brea
                   verdict->cause != CAUSE_CPU_STEAL;
 
     verdict->culprit = blames ? evidence->culprit : no_culprit;
+    if (verdict->cause == CAUSE_SWAPPING)
+        verdict->culprit.file = NULL; /* the page came from swap, whatever it once was a copy of */
     if (verdict->cause == CAUSE_VM_WORK) {
         verdict->culprit.tid = pause->requester.tid;
         verdict->culprit.thread = pause->requester.thread;

@@ -36,6 +36,14 @@ static struct gc gc_of(const struct target *target, const struct gc_entry *entry
                            or_unknown(entry->heap_after_bytes)};
 }
 
+/* PerfData keeps only the outer cause, and Parallel may give a full collection one of its own. */
+static const char *usdt_cause(const struct target *target, const char *cause, int kind)
+{
+    bool after_young = same_text(cause, "Allocation Failure") || starts_with(cause, "GCLocker");
+
+    return kind == GC_FULL && after_young && vm_flag_on(&target->jvm->vm, FLAG_PARALLEL) ? NULL : cause;
+}
+
 /* One pair of USDT probes may enclose a young collection and full ones; the counters tell. */
 static void add_usdt_gcs(const struct target *target, struct pause *pause, const struct gc_entry *entry)
 {
@@ -49,11 +57,12 @@ static void add_usdt_gcs(const struct target *target, struct pause *pause, const
     }
     for (int64_t i = 0; i < count; i++) {
         bool last = i == count - 1;
+        int kind = i < entry->minors ? GC_MINOR : GC_FULL;
 
         pause->gc.items[pause->gc.count++] =
             (struct gc){.id = UNKNOWN,
-                        .kind = i < entry->minors ? GC_MINOR : GC_FULL,
-                        .cause = last ? whole.cause : NULL,
+                        .kind = kind,
+                        .cause = usdt_cause(target, whole.cause, kind),
                         .duration_ns = count == 1 ? whole.duration_ns : UNKNOWN,
                         .heap_before_bytes = i ? UNKNOWN : whole.heap_before_bytes,
                         .heap_after_bytes = last ? whole.heap_after_bytes : UNKNOWN};

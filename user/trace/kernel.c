@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "gcbpf.skel.h"
+#include "jvm/process.h"
 #include "model/arena.h"
 #include "trace/closer.h"
 #include "trace/uprobes.h"
@@ -61,6 +62,8 @@ static void configure(struct kernel *kernel, const struct kernel_options *option
     bpf_map__set_max_entries(bpf->maps.cpus, cpus);
     bpf_map__set_max_entries(bpf->maps.lanes, jvms * cpus);
     bpf_map__set_max_entries(bpf->maps.walks, 2 * jvms + cpus);
+    bpf_map__set_max_entries(bpf->maps.held, options->holds_descendants ? MAX_HELD : 1);
+    bpf_program__set_autoload(bpf->progs.on_rename, options->holds_descendants);
     kernel->multi_attach = uprobes_prepare(bpf->progs.on_probe);
 }
 
@@ -108,6 +111,9 @@ static bool start(struct kernel *kernel, const struct kernel_options *options,
         return fail(failure, REFUSED_ERROR,
                     "this kernel has no BTF (" KERNEL_BTF
                     "); use one built with CONFIG_DEBUG_INFO_BTF=y");
+    if (!proc_is_ours())
+        return fail(failure, REFUSED_ERROR,
+                    "/proc belongs to another PID namespace; mount gcbpf's own there");
     kernel->bpf = cpus > 0 ? gcbpf__open() : NULL;
     if (!kernel->bpf)
         return explain(failure, "open the BPF object", errno);
@@ -174,6 +180,11 @@ int kernel_ring_fd(const struct kernel *kernel)
 bool kernel_drain(struct kernel *kernel)
 {
     return ring_buffer__consume(kernel->ring) != STOP_DRAINING;
+}
+
+int kernel_held_map(const struct kernel *kernel)
+{
+    return bpf_map__fd(kernel->bpf->maps.held);
 }
 
 int kernel_sampler_program(const struct kernel *kernel)

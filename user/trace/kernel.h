@@ -9,7 +9,7 @@
 struct kernel_options {
     int max_jvms;
     bool timeline;
-    bool holds_descendants; /* stop each JVM that gcbpf starts, until kernel_release() */
+    bool holds_descendants; /* stop each JVM that gcbpf starts; see hold.h */
 };
 
 /* Returns false to stop draining for now. */
@@ -24,6 +24,7 @@ const struct host_facts *kernel_facts(const struct kernel *kernel);
 int64_t kernel_now_ns(const struct kernel *kernel); /* the clock of the events */
 int kernel_ring_fd(const struct kernel *kernel);
 bool kernel_drain(struct kernel *kernel); /* true if the ring is empty now */
+int kernel_held_map(const struct kernel *kernel);
 int kernel_sampler_program(const struct kernel *kernel);
 
 /* A slot is written, its probes attached, and only then enabled, so no pause is seen in part. */

@@ -40,7 +40,7 @@ static struct thread_facts facts_of(const struct thread_event *thread,
     struct thread_times times = thread->times;
     struct thread_facts facts = {
         /* One that never left the CPU again went on into native code, at an unknown moment. */
-        .arrived_ns = thread->arrival.flags & ARRIVED ? (int64_t)thread->arrival.at_ns : 0,
+        .arrived_ns = (int64_t)thread->arrival.at_ns,
         .user_samples = thread->user_samples,
         .kernel_samples = thread->kernel_samples,
         .user_ticks_ns = (int64_t)thread->counters.user_ticks_ns,

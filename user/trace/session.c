@@ -13,7 +13,7 @@
 #define DRAIN_BUDGET_NS (20 * MS) /* then signals and scrapes get their turn */
 #define EVENTS_PER_CLOCK_READ 64
 #define SWEEP_NS (10 * SECOND)
-#define MAX_SINKS 4
+#define MAX_SINKS 8
 
 /* One for each slot. */
 struct seat {
@@ -34,6 +34,8 @@ struct session {
         bool unfiltered;
     } sinks[MAX_SINKS];
     size_t sink_count;
+    bool (*chore)(void *context);
+    void *chore_context;
     int64_t deadline_ns, swept_ns;
     unsigned events;
     bool failed, stopped;
@@ -138,14 +140,15 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     struct failure failure;
 
     (void)fd, (void)what;
-    if (!drain(session))
-        event_add(session->tick, &(struct timeval){0});
-    else
-        event_add(session->tick, &(struct timeval){.tv_usec = TICK_NS / US});
+    bool done = drain(session);
+
     for (int i = 0; i < session->seats_used; i++)
         if (session->seats[i].target && !target_check(session->seats[i].target, &failure))
             retire(&session->seats[i], &failure);
     flush(session);
+    if (session->chore)
+        done &= session->chore(session->chore_context);
+    event_add(session->tick, &(struct timeval){.tv_usec = done ? TICK_NS / US : 0});
     if (session->tracer.now_ns - session->swept_ns > SWEEP_NS) {
         session->swept_ns = session->tracer.now_ns;
         kernel_sweep(session->tracer.kernel);
@@ -230,6 +233,17 @@ bool session_traces(struct session *session, pid_t pid)
         retire(&session->seats[i], NULL);
     }
     return false;
+}
+
+int session_room(const struct session *session)
+{
+    return session->options.kernel.max_jvms - session->traced;
+}
+
+void session_on_tick(struct session *session, bool (*chore)(void *context), void *context)
+{
+    session->chore = chore;
+    session->chore_context = context;
 }
 
 struct event_base *session_loop(const struct session *session)

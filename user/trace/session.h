@@ -20,6 +20,9 @@ void session_put(struct session *session, const struct record *record);
 bool session_adopt(struct session *session, struct jvm *jvm, struct failure *failure);
 /* Forgets a traced JVM that has exited or run exec, so that its PID is free for another. */
 bool session_traces(struct session *session, pid_t pid);
+int session_room(const struct session *session); /* for how many more JVMs */
+/* Called after each round of draining. It returns false to be called again at once. */
+void session_on_tick(struct session *session, bool (*chore)(void *context), void *context);
 
 struct event_base *session_loop(const struct session *session);
 struct kernel *session_kernel(const struct session *session);

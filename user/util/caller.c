@@ -1,5 +1,7 @@
 #include "util/caller.h"
 
+#include <grp.h>
+#include <pwd.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -21,4 +23,18 @@ bool sudo_caller(struct caller *caller)
 {
     return geteuid() == 0 && id_from("SUDO_UID", &caller->uid) &&
            id_from("SUDO_GID", &caller->gid) && caller->uid != 0;
+}
+
+bool become_caller(const struct caller *caller)
+{
+    const struct passwd *user = getpwuid(caller->uid);
+
+    if (user) {
+        setenv("HOME", user->pw_dir, true);
+        setenv("USER", user->pw_name, true);
+        setenv("LOGNAME", user->pw_name, true);
+    }
+    return !(user ? initgroups(user->pw_name, caller->gid) : setgroups(0, NULL)) &&
+           !setresgid(caller->gid, caller->gid, caller->gid) &&
+           !setresuid(caller->uid, caller->uid, caller->uid);
 }

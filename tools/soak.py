@@ -1,0 +1,68 @@
+"""soak.py JVMS MINUTES: runs `serve` while JVMs come and go, until both numbers are reached."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from tools.rig.processes import Jvm, wait_for
+from tools.rig.servers import Server
+
+WARM_UP_JVMS = 50
+MEMORY_SLACK_KB = 1024
+
+
+def map_entries(pid: int) -> int:
+    """Of the hash maps, which are the ones that can grow."""
+    def bpftool(*words: str) -> list[dict[str, str]]:
+        printed = subprocess.run(["/usr/sbin/bpftool", "-j", "map", *words], capture_output=True)
+        return list(json.loads(printed.stdout))
+
+    infos = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    ids = {info.split("map_id:")[1].split()[0] for info in infos if "map_type:\t1\n" in info}
+    return sum(len(bpftool("dump", "id", number)) for number in ids)
+
+
+def churn(server: Server, count: int) -> None:
+    """One is traced and exits, one is killed amid its pauses, and one dies as it starts."""
+    for turn in range(count):
+        with Jvm("-Xmx64m", "-Xms64m", wait=turn % 3 != 2) as jvm:
+            if turn % 3 == 2:
+                time.sleep(turn % 10 / 100)
+                continue
+            server.await_records("jvm", pid=jvm.pid)
+            jvm.do("churn:50", "gc:1", "again:dumper:dump:1", "sleep:10")
+            server.scrape()
+            if turn % 3 == 0:
+                jvm.end()
+        server.records.clear()
+
+
+def measure(server: Server) -> tuple[int, int, int]:
+    wait_for(lambda: not server.values("gcbpf_jvm_info"), "the series to go")
+    time.sleep(2)  # detaching is slow
+    return server.descriptors(), map_entries(server.pid), server.status_kb("RssAnon")
+
+
+def main(jvms: str, minutes: str) -> int:
+    with Server("--grace", "1s", "--min", "1s", "--name", "Workload") as server:
+        start, done = time.monotonic(), 0
+        churn(server, WARM_UP_JVMS)
+        first = last = measure(server)
+        print("JVMs  minutes  descriptors  map entries  heap kB")
+        print(f"{0:4} {0:8} {first[0]:12} {first[1]:12} {first[2]:8}", flush=True)
+        while done < int(jvms) or time.monotonic() - start < float(minutes) * 60:
+            churn(server, 100)
+            done += 100
+            last = measure(server)
+            print(f"{done:4} {(time.monotonic() - start) / 60:8.1f} {last[0]:12} {last[1]:12} "
+                  f"{last[2]:8}", flush=True)
+        server.finish()
+    flat = last[:2] == first[:2] and last[2] <= first[2] + MEMORY_SLACK_KB
+    print("Flat." if flat else "Something leaks.")
+    return not flat
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

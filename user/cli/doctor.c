@@ -1,0 +1,190 @@
+/* gcbpf doctor: tries each thing that tracing needs, rather than guess from versions. */
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "format/page.h"
+#include "format/stream.h"
+#include "model/utf8.h"
+#include "trace/arrivals.h"
+#include "trace/kallsyms.h"
+#include "trace/samplers.h"
+#include "trace/session.h"
+#include "trace/uprobes.h"
+
+#define TOPIC_COLUMNS 20
+#define TRIAL_US 700000
+
+struct doctor {
+    struct sink sink; /* hears whether a JVM's probes stay silent */
+    struct page page;
+    bool failed;
+};
+
+static void say(struct doctor *doctor, enum style style, const char *topic, const char *text)
+{
+    page_print(&doctor->page, style, "%-8s",
+               style == ALARM     ? "FAILED"
+               : style == WARNING ? "missing"
+                                  : "ok");
+    page_cell(&doctor->page, PLAIN, topic, TOPIC_COLUMNS);
+    page_wrap(&doctor->page, PLAIN, "%s", text);
+    doctor->failed |= style == ALARM;
+}
+
+static bool need(struct doctor *doctor, bool works, const char *topic, const char *gives,
+                 const char *mend)
+{
+    say(doctor, works ? PLAIN : ALARM, topic, works ? gives : mend);
+    return works;
+}
+
+static void want(struct doctor *doctor, bool works, const char *topic, const char *gives,
+                 const char *mend)
+{
+    say(doctor, works ? PLAIN : WARNING, topic, works ? gives : mend);
+}
+
+static bool has_capability(unsigned capability)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    syscall(SYS_capget, &header, sets);
+    return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/* At our own entry point, which will not run again. */
+static void try_uprobes(struct doctor *doctor, struct kernel *kernel)
+{
+    extern const char image_start[] __asm__("__ehdr_start");
+    uint64_t entry = getauxval(AT_ENTRY) - (uintptr_t)image_start;
+    int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    struct failure failure;
+    struct uprobes *uprobes = kernel_attach(kernel, getpid(), self, &entry, 1, &failure);
+
+    need(doctor, uprobes, "uprobes",
+         kernel_attaches_at_once(kernel) ? "attached all at once" : "attached one by one",
+         failure.reason == REFUSED_PERMISSION
+             ? "refused; this kernel wants CAP_SYS_ADMIN for them"
+             : "not available; use a kernel built with CONFIG_UPROBE_EVENTS=y");
+    uprobes_detach(uprobes);
+    close(self);
+}
+
+static void try_extras(struct doctor *doctor, struct kernel *kernel)
+{
+    const struct host_facts *facts = kernel_facts(kernel);
+    int sampler = sampler_open(kernel_sampler_program(kernel), getpid());
+    struct arrivals *arrivals = arrivals_open();
+
+    want(doctor, has_capability(CAP_SYS_PTRACE) && has_capability(CAP_DAC_READ_SEARCH),
+         "other users' JVMs", "readable",
+         "cannot be read; grant CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+    want(doctor, has_capability(CAP_CHECKPOINT_RESTORE) || has_capability(CAP_SYS_ADMIN),
+         "replaced libjvm", "traced through its mapping",
+         "a JVM whose JDK was upgraded cannot be traced; grant CAP_CHECKPOINT_RESTORE");
+    want(doctor, arrivals, "new JVMs", "announced by the kernel",
+         "found by searching /proc; allow perf_event_open (CAP_PERFMON, seccomp, "
+         "kernel.perf_event_paranoid) and raise `ulimit -l`");
+    want(doctor, sampler >= 0, "user/system time", "sampled at 1 kHz",
+         "split by scheduler ticks only; allow perf_event_open (CAP_PERFMON, seccomp)");
+    want(doctor, kallsyms_readable(), "kernel stacks", "named",
+         "addresses are hidden; grant CAP_SYSLOG, and set kernel.kptr_restrict below 2");
+    want(doctor, facts->has_run_queues, "run queues", "readable",
+         "a thread that never switches in a pause goes unseen; use a kernel with "
+         "CONFIG_FAIR_GROUP_SCHED=y");
+    want(doctor, facts->has_throttling, "CPU quotas", "throttling is told from waiting",
+         "this kernel has none (CONFIG_CFS_BANDWIDTH), so there is nothing to mend");
+    want(doctor, facts->has_steal, "hypervisor steal", "measured",
+         "counts as the JVM's own work; use a kernel with CONFIG_PARAVIRT_TIME_ACCOUNTING=y");
+    want(doctor, !facts->pid_level, "PID namespace", "the host's",
+         "JVMs outside gcbpf's own are invisible; share the host's (--pid=host, hostPID: true)");
+    arrivals_close(arrivals);
+    if (sampler >= 0)
+        close(sampler);
+}
+
+static void describe(struct doctor *doctor, const struct jvm *jvm)
+{
+    const struct jvm_layout *layout = &jvm->layout;
+    const char *mend = "unknown; install the JDK's debug symbols, or see --debug-dir";
+
+    want(doctor, same_text(jvm->about.jvm.timing, "exact"), "  phases", "exact",
+         "estimated from USDT probes; install the JDK's debug symbols, or see --debug-dir");
+    want(doctor, layout->next_gc_id, "  GC ids", "known", mend);
+    want(doctor, layout->cause || jvm->gc_causes.count, "  GC causes", "known", mend);
+    want(doctor, layout->heap_used || layout->heap_spaces[0], "  heap sizes", "known",
+         "unknown: this collector keeps no count that can be read from outside");
+    want(doctor, layout->thread_state && layout->thread_from_anchor, "  late threads",
+         "named, with their method", "their method is unknown: this JVM's layout is new to gcbpf");
+}
+
+static void try_jvm(struct doctor *doctor, struct session *session, pid_t pid,
+                    const struct jvm_options *options)
+{
+    struct arena arena = {0};
+    const char *topic = arena_printf(&arena, "PID %d", pid);
+    struct failure failure;
+    struct jvm *jvm = jvm_open(pid, &failure);
+    bool ready = jvm && jvm_inspect(jvm, options, false, &failure) == JVM_READY;
+    bool attaches = ready && session && !session_traces(session, jvm->process.pid);
+
+    if (!ready || (attaches && !session_adopt(session, jvm, &failure))) {
+        say(doctor, ALARM, topic, failure.message);
+    } else {
+        const struct jvm_info *info = &jvm->about.jvm;
+
+        say(doctor, PLAIN, topic,
+            arena_printf(&arena, "%s: Java %s, %s, hooked through %s", info->name,
+                         or_else(info->java_version, "?"), or_else(info->collector, "?"),
+                         same_text(info->hooks, "usdt") ? "USDT probes" : "symbols"));
+        describe(doctor, jvm);
+        jvm = attaches ? NULL : jvm; /* the session's now */
+    }
+    jvm_free(jvm);
+    arena_free(&arena);
+}
+
+static void hear(struct sink *sink, const struct record *record)
+{
+    char topic[32];
+
+    snprintf(topic, sizeof(topic), "PID %d", (int)record->pid);
+    if (record->type == RECORD_UNTRACEABLE)
+        say((struct doctor *)sink, ALARM, topic, record->jvm.message);
+}
+
+int run_doctor(const struct options *options)
+{
+    struct stream *out = stream_standard(STDOUT_FILENO);
+    struct doctor doctor = {.sink = {hear, sink_has_no_buffer, sink_has_no_buffer},
+                            .page = {.out = out->file, .colour = stream_wants_colour(out)}};
+    struct failure failure;
+    struct session *session = session_new(
+        &(struct session_options){.kernel.max_jvms = (int)options->pid_count + 1}, &failure);
+    struct utsname host;
+
+    uname(&host);
+    page_wrap(&doctor.page, BOLD, "gcbpf " VERSION " on Linux %s, %s", host.release, host.machine);
+    if (need(&doctor, session, "BPF", "programs load and attach to the scheduler", failure.message)) {
+        session_add_sink(session, &doctor.sink, true);
+        try_uprobes(&doctor, session_kernel(session));
+        try_extras(&doctor, session_kernel(session));
+    }
+    for (size_t i = 0; i < options->pid_count; i++)
+        try_jvm(&doctor, session, options->pids[i], &options->jvm);
+    if (session && options->pid_count) {
+        event_base_loopexit(session_loop(session), &(struct timeval){.tv_usec = TRIAL_US});
+        session_run(session);
+    }
+    if (session)
+        session_end(session);
+    page_wrap(&doctor.page, BOLD, doctor.failed ? "Tracing cannot work." : "Tracing works.");
+    return stream_close(out) && !doctor.failed ? STATUS_DONE : STATUS_FAILED;
+}

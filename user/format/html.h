@@ -1,0 +1,8 @@
+/* One HTML file that needs no network. The page itself is in html/. */
+#pragma once
+
+#include "format/stream.h"
+#include "model/record.h"
+
+/* The sink closes the stream. */
+struct sink *html_sink(struct stream *stream);

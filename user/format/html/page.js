@@ -1,0 +1,190 @@
+// The page: the answer first, then the evidence.
+
+const ROWS = 10;
+const recording = loadRecording();
+const view = {jvm: null, zoom: null, chosen: null, chart: null};
+
+const jvmsInView = () => (view.jvm ? [view.jvm] : [...recording.jvms.values()]);
+const pausesInView = () => recording.pauses.filter((pause) => (!view.jvm || pause.jvm === view.jvm) &&
+  (!view.zoom || (pause.us >= view.zoom[0] && pause.us <= view.zoom[1])));
+const longestOf = (pauses) => pauses.reduce((best, pause) => (best?.ns >= pause.ns ? best : pause), null);
+const bar = (part, whole, shade = "grey") => element("div", {
+  className: "bar", style: `width:${whole ? 100 * part / whole : 0}%;background:var(--${shade})`});
+const link = (text, onclick) => element("button", {className: "link", onclick}, text);
+const pauseLink = (pause) => link(duration(pause.ns), () => choose(pause, true));
+const numbers = (...headings) => headings.map((heading) => [heading, "number"]);
+
+function fill(id, title, headings, rows) {
+  byId(id).replaceChildren(...(title ? [element("h2", {}, title)] : []), table(headings, rows));
+  byId(id).hidden = !rows.length;
+}
+
+function showHeadline(jvms, summaries, causes) {
+  const total = sum(summaries, (summary) => summary.total_ns);
+  const traced = summaries.every((summary) => summary.traced_ns != null) && sum(summaries, (summary) => summary.traced_ns);
+  const {about} = jvms[0] ?? {};
+  const who = jvms.length === 1 ? [jvmName(jvms[0]), about.java_version && `Java ${about.java_version}`, about.collector] : [`${jvms.length} JVMs`];
+  const when = recording.pauses.length && `${stamp(recording.pauses[0].us).slice(0, 19)} UTC`;
+  byId("about").textContent = ["gcbpf", ...who, when].filter(Boolean).join(" · ");
+  byId("headline").textContent = !causes.length ? "No pauses." :
+    `Paused for ${duration(total)}${traced ? `, ${percent(total, traced)} of the time` : ""}. ` +
+    `Chief cause: ${causeOf(causes[0].name)[0].replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase())} (${percent(causes[0].total_ns, total)}).`;
+}
+
+function showWarnings(jvms, summaries) {
+  const of = (field) => sum(summaries, (summary) => summary[field]);
+  const lost = (field) => sum(jvms.flatMap((jvm) => jvm.lost), (record) => record[field]);
+  const least = highest(recording.headers, (header) => header.min_ns);
+  const unfinished = highest(summaries, (summary) => summary.unfinished_pause_ns);
+  byId("warnings").replaceChildren(...[
+    of("lost_pauses") + of("lost_threads") > 0 &&
+      `LOST, and missing from these figures: ${count(of("lost_pauses"))} pauses, ${count(of("lost_threads"))} thread records.`,
+    lost("timeline_events") + lost("gc_events") > 0 &&
+      `LOST: ${count(lost("timeline_events"))} timeline events, ${count(lost("gc_events"))} GC events.`,
+    of("stalls") > 0 && `Outside pauses, threads stalled for memory ${count(of("stalls"))} times: ${duration(of("stall_ns"))} in all, ` +
+      `at most ${duration(highest(summaries, (summary) => summary.longest_stall_ns))}.`,
+    unfinished >= 1e9 && `Not counted: a last pause that had lasted ${duration(unfinished)} when the trace ended.`,
+    summaries.some((summary) => summary.recomputed) && "These figures cover only the records that were read.",
+    least > 0 && `Only pauses of ${duration(least)} or more are drawn.`,
+    ...recording.refusals.slice(0, ROWS).map((jvm) => `Not traced: ${jvm.name} (PID ${jvm.pid}): ${jvm.message}.`),
+  ].filter(Boolean).map((text) => element("li", {}, text)));
+}
+
+function showCauses(summaries, causes) {
+  const total = sum(causes, (cause) => cause.total_ns);
+  const pauses = recording.pauses.filter((pause) => !view.jvm || pause.jvm === view.jvm);
+  fill("causes", null, ["Cause", ["", "meter"], ...numbers("Time lost", "Share", "Pauses", "Longest"), ["What to do", "wide"]],
+    causes.map((cause) => {
+      const longest = longestOf(pauses.filter((pause) => pause.cause === cause.name));
+      // The advice is that for the JVM which lost most to this cause.
+      const loss = (summary) => summary.by_cause[cause.name]?.total_ns ?? 0;
+      const advice = summaries.reduce((a, b) => (loss(b) > loss(a) ? b : a)).advice.find((item) => item.cause === cause.name);
+      return [causeLabel(cause.name), bar(cause.total_ns, total, causeOf(cause.name)[1]), duration(cause.total_ns),
+              percent(cause.total_ns, total), count(cause.pauses), longest ? pauseLink(longest) : duration(cause.max_ns),
+              advice?.text ?? element("span", {className: "quiet"}, isHealthy(cause.name) ? "The JVM’s own work." : "")];
+    }));
+  byId("legend").replaceChildren(...causes.map((cause) => element("span", {className: "key"}, causeLabel(cause.name))));
+}
+
+function showRanking() {
+  const lost = (jvm) => sum(jvm.summaries, (summary) => summary.total_ns);
+  const jvms = recording.jvms.size > 1 ? [...recording.jvms.values()].sort((a, b) => lost(b) - lost(a)) : [];
+  const pick = (jvm) => showAll(Object.assign(view, {jvm: view.jvm === jvm ? null : jvm, zoom: null}));
+  fill("ranking", ["JVMs, by time lost", element("span", {className: "quiet"}, "click one to see it alone, and again for all")],
+    ["JVM", ["", "meter"], ...numbers("Time lost", "Of the time", "Pauses", "Longest"), "Chief cause"],
+    jvms.map((jvm) => {
+      const causes = totals(jvm.summaries, "by_cause");
+      return [link(jvmName(jvm), () => pick(jvm)), bar(lost(jvm), lost(jvms[0])), duration(lost(jvm)),
+              percent(lost(jvm), sum(jvm.summaries, (summary) => summary.traced_ns)), count(sum(causes, (cause) => cause.pauses)),
+              duration(highest(causes, (cause) => cause.max_ns)), causes.length ? causeLabel(causes[0].name) : ""];
+    }));
+  byId("ranking").querySelectorAll("tbody tr")[jvms.indexOf(view.jvm)]?.classList.add("chosen");
+}
+
+function showTables(summaries) {
+  const buckets = (summaries[0]?.histogram ?? []).map((bucket, index, all) => ({
+    label: bucket.le_ns == null ? `over ${duration(all[index - 1]?.le_ns)}` : `up to ${duration(bucket.le_ns)}`,
+    pauses: sum(summaries, (summary) => summary.histogram[index]?.count)}));
+  const used = buckets.slice(buckets.findIndex((bucket) => bucket.pauses), buckets.findLastIndex((bucket) => bucket.pauses) + 1);
+  const percentiles = summaries.length === 1 ? `p50 ${duration(summaries[0].p50_ns)}, p99 ${duration(summaries[0].p99_ns)}` : "";
+  fill("distribution", ["Distribution", element("span", {className: "quiet"}, percentiles)], ["Length", ["Pauses", "number"], ["", "wide"]],
+    used.map(({label, pauses}) => [label, count(pauses), pauses ? bar(pauses, highest(used, (bucket) => bucket.pauses)) : ""]));
+  fill("operations", "By operation", ["Operation", ...numbers("Pauses", "Total", "Longest")],
+    totals(summaries, "by_operation").map((row) => [row.name, count(row.pauses), duration(row.total_ns), duration(row.max_ns)]));
+  fill("collections", "By collection", ["Collection", ...numbers("Count", "Paused", "Concurrent CPU")],
+    totals(summaries, "by_collection").map((row) => [
+      row.name + (row.degenerated || row.full ? ` (${row.degenerated} degenerated, ${row.full} full)` : ""),
+      count(row.collections), duration(row.sum_of_pauses_ns), duration(row.concurrent_cpu_ns)]));
+}
+
+function showCharts() {
+  const pauses = pausesInView();
+  const [first, last] = [pauses[0]?.us ?? 0, pauses.at(-1)?.us ?? 0];
+  const slack = Math.max((last - first) / 60, 1000);
+  const range = view.zoom ?? [Math.max(first - slack, 0), last + slack];
+  const heapOf = view.jvm ?? view.chosen?.jvm;
+  const collections = pauses.filter((pause) => pause.jvm === heapOf && pause.before != null && pause.after != null);
+  view.chart = drawPauses(pauses, range, view.chosen);
+  byId("unzoom").hidden = !view.zoom;
+  byId("heap-section").hidden = !collections.length;
+  if (collections.length) {
+    byId("heap-note").textContent = `each stroke falls from before a collection to after it · ${jvmName(heapOf)}`;
+    drawHeap(collections, range);
+  }
+}
+
+function zoom(range) {
+  view.zoom = range;
+  showCharts();
+  fill("longest", range ? "Longest pauses in view" : "Longest pauses", ["Time (UTC)", "Operation", ["Length", "number"], "Cause"],
+    pausesInView().sort((a, b) => b.ns - a.ns).slice(0, ROWS).map((pause) => [
+      element("span", {className: "cause"}, stamp(pause.us).slice(11)), pause.operation ?? "?", pauseLink(pause), causeLabel(pause.cause)]));
+}
+
+async function choose(pause, reveal = false) {
+  view.chosen = pause;
+  byId("detail").hidden ||= !pause;
+  showCharts();
+  const details = pause && await loadPause(pause);
+  if (!pause || view.chosen !== pause) return;
+  showDetail(pause, details);
+  if (reveal) byId("detail").scrollIntoView({block: "nearest"});
+}
+
+function showAll() {
+  const jvms = jvmsInView();
+  const summaries = jvms.flatMap((jvm) => jvm.summaries);
+  const causes = totals(summaries, "by_cause");
+  showHeadline(jvms, summaries, causes);
+  showWarnings(jvms, summaries);
+  showCauses(summaries, causes);
+  showRanking();
+  showTables(summaries);
+  zoom(null);
+  choose(longestOf(pausesInView()));
+}
+
+function markNear({offsetX, offsetY}) {
+  const distance = (mark) => Math.hypot(mark.x - offsetX, mark.y - offsetY);
+  return view.chart.marks.reduce((best, mark) => (distance(mark) < (best ? distance(best) : 14) ? mark : best), null);
+}
+
+function followPointer(canvas, band, tip) {
+  let pressed = null;
+  const dragged = (event) => pressed != null && Math.abs(event.offsetX - pressed) > 5;
+  canvas.onpointerdown = (event) => {
+    pressed = event.offsetX;
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.onpointermove = (event) => {
+    const mark = dragged(event) ? null : markNear(event);
+    band.hidden = !dragged(event);
+    band.style = `left:${Math.min(pressed, event.offsetX)}px;width:${Math.abs(event.offsetX - pressed)}px`;
+    tip.hidden = !mark;
+    if (!mark) return;
+    tip.textContent = `${mark.pause.operation} ${duration(mark.pause.ns)}: ${causeOf(mark.pause.cause)[0]}`;
+    tip.style = `left:${Math.max(Math.min(mark.x + 12, canvas.clientWidth - tip.offsetWidth), 0)}px;top:${mark.y + (mark.y < 40 ? 14 : -34)}px`;
+  };
+  canvas.onpointerup = (event) => {
+    const [from, until] = [pressed, event.offsetX].map(view.chart.time).sort((a, b) => a - b);
+    if (dragged(event)) zoom([Math.max(from, 0), Math.max(until, from + 1000)]);
+    else if (markNear(event)) choose(markNear(event).pause, true);
+    pressed = null;
+    band.hidden = true;
+  };
+  canvas.onpointerleave = canvas.onpointercancel = () => {
+    pressed = null;
+    tip.hidden = band.hidden = true;
+  };
+}
+
+followPointer(byId("pauses"), byId("band"), byId("tip"));
+byId("pauses").onkeydown = (event) => {
+  const pauses = pausesInView();
+  const next = pauses[pauses.indexOf(view.chosen) + {ArrowLeft: -1, ArrowRight: 1}[event.key]];
+  if (next) choose(next);
+};
+byId("unzoom").onclick = () => zoom(null);
+addEventListener("resize", showCharts);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", showCharts);
+showAll();

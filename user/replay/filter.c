@@ -1,0 +1,269 @@
+#include "replay/filter.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <uthash.h>
+
+#include "model/stats.h"
+#include "model/units.h"
+#include "model/utf8.h"
+#include "util/log.h"
+
+#define MAX_OPEN_JVMS 16384
+#define REMEMBERED_IDS 64 /* of collections under way that have had a long pause */
+
+/* Where a pause, collection or stall lies, and which thread's or collection's it is. */
+struct span {
+    int64_t start_ns, end_ns, subject;
+    size_t source;
+};
+
+/* One JVM, from its first record to its summary. */
+struct trace {
+    struct record about;
+    struct stats *stats;
+    int recordings; /* that have it attached just now */
+    bool overlapped, cut;
+    int64_t from_ns, until_ns;
+    struct span latest[RECORD_TYPES];
+    int64_t long_ids[REMEMBERED_IDS], long_pause_ns;
+    size_t long_id_count;
+    struct arena arena;
+    UT_hash_handle hh;
+};
+
+struct filter {
+    struct filter_options options;
+    struct sink *output;
+    struct trace *traces;
+    int64_t recorded_min_ns, duplicates;
+    bool failed, matched, recomputed;
+};
+
+struct filter *filter_new(const struct filter_options *options, struct sink *output)
+{
+    struct filter *filter = must_alloc(sizeof(*filter));
+
+    *filter = (struct filter){.options = *options, .output = output};
+    return filter;
+}
+
+static struct trace *trace_of(struct filter *filter, const struct record *record)
+{
+    const char *id = or_else(record->jvm_id, "");
+    struct trace *trace;
+
+    HASH_FIND_STR(filter->traces, id, trace);
+    if (trace || HASH_COUNT(filter->traces) == MAX_OPEN_JVMS)
+        return trace;
+    trace = must_alloc(sizeof(*trace));
+    *trace = (struct trace){.stats = stats_new(), .from_ns = UNKNOWN, .long_pause_ns = UNKNOWN};
+    id = arena_copy(&trace->arena, id);
+    trace->about = (struct record){.jvm_id = record->jvm_id ? id : NULL,
+                                   .pid = record->pid,
+                                   .jvm.gc_workers = UNKNOWN};
+    HASH_ADD_KEYPTR(hh, filter->traces, id, strlen(id), trace);
+    return trace;
+}
+
+static void forget(struct filter *filter, struct trace *trace)
+{
+    HASH_DEL(filter->traces, trace);
+    stats_free(trace->stats);
+    arena_free(&trace->arena);
+    free(trace);
+}
+
+static void summarise(struct filter *filter, struct trace *trace)
+{
+    int64_t until_ns = least(trace->until_ns, filter->options.until_ns);
+    int64_t from_ns = most(trace->from_ns, filter->options.since_ns);
+    struct record record = {.type = RECORD_SUMMARY,
+                            .jvm_id = trace->about.jvm_id,
+                            .pid = trace->about.pid,
+                            .time_ns = until_ns ? until_ns : UNKNOWN};
+
+    record.summary = stats_summarise(trace->stats, &trace->about,
+                                     trace->from_ns == UNKNOWN ? UNKNOWN : most(until_ns - from_ns, 0),
+                                     &trace->arena);
+    record.summary.recomputed = filter->recomputed = true;
+    filter->output->put(filter->output, &record);
+}
+
+static bool in_window(const struct filter *filter, int64_t time_ns)
+{
+    return most(time_ns, 0) >= filter->options.since_ns && time_ns <= filter->options.until_ns;
+}
+
+static void put_summary(struct filter *filter, struct trace *trace, const struct record *record)
+{
+    if (--trace->recordings > 0)
+        return;
+    if (trace->overlapped || trace->cut || !in_window(filter, record->time_ns) ||
+        !in_window(filter, record->time_ns - most(record->summary.traced_ns, 0)))
+        summarise(filter, trace);
+    else
+        filter->output->put(filter->output, record);
+    forget(filter, trace);
+}
+
+static struct span span_of(const struct record *record, size_t source)
+{
+    struct span span = {UNKNOWN, 0, 0, source};
+
+    if (record->type == RECORD_PAUSE)
+        span = (struct span){record->pause.start_ns, record->pause.duration_ns, 0, source};
+    else if (record->type == RECORD_STALL)
+        span = (struct span){record->stall.start_ns, record->stall.duration_ns, record->stall.tid,
+                             source};
+    else if (record->type == RECORD_COLLECTION)
+        span = (struct span){record->collection.start_ns, record->collection.duration_ns,
+                             record->collection.gc_id, source};
+    span.end_ns = span.start_ns + most(span.end_ns, 0);
+    return span;
+}
+
+/* Two tracers stamp one pause a little differently, but two pauses never overlap. */
+static bool is_duplicate(struct trace *trace, const struct record *record, size_t source)
+{
+    struct span span = span_of(record, source), *latest = &trace->latest[record->type];
+
+    if (span.start_ns != UNKNOWN && span.source != latest->source &&
+        span.subject == latest->subject && span.start_ns < latest->end_ns &&
+        latest->start_ns < span.end_ns)
+        return true;
+    *latest = span;
+    return false;
+}
+
+/* Removes it if it is there. */
+static bool take_long_id(struct trace *trace, int64_t id)
+{
+    for (size_t i = 0; i < trace->long_id_count; i++) {
+        if (trace->long_ids[i] == id) {
+            memmove(&trace->long_ids[i], &trace->long_ids[i + 1],
+                    (--trace->long_id_count - i) * sizeof(int64_t));
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_long_enough(struct trace *trace, const struct record *record, int64_t min_ns)
+{
+    if (record->type == RECORD_STALL)
+        return record->stall.duration_ns == UNKNOWN || record->stall.duration_ns >= min_ns;
+    if (record->type == RECORD_COLLECTION && record->collection.gc_id != UNKNOWN)
+        return take_long_id(trace, record->collection.gc_id) ||
+               record->collection.longest_pause_ns >= min_ns;
+    if (record->type == RECORD_COLLECTION)
+        return trace->long_pause_ns > record->collection.start_ns;
+    if (record->type != RECORD_PAUSE || !pause_passes(&record->pause, min_ns))
+        return record->type != RECORD_PAUSE;
+    LIST_EACH (gc, record->pause.gc) {
+        trace->long_pause_ns = record->pause.start_ns + record->pause.duration_ns;
+        if (!take_long_id(trace, gc->id) && trace->long_id_count == REMEMBERED_IDS)
+            take_long_id(trace, trace->long_ids[0]);
+        trace->long_ids[trace->long_id_count++] = gc->id;
+    }
+    return true;
+}
+
+static void put_event(struct filter *filter, struct trace *trace, const struct record *record,
+                      size_t source)
+{
+    if (!in_window(filter, record->time_ns)) {
+        trace->cut = true;
+    } else if (is_duplicate(trace, record, source)) {
+        filter->duplicates += record->type == RECORD_PAUSE;
+    } else {
+        stats_add(trace->stats, record);
+        if (!filter->options.min_ns || is_long_enough(trace, record, filter->options.min_ns))
+            filter->output->put(filter->output, record);
+    }
+}
+
+static void put_jvm(struct filter *filter, struct trace *trace, const struct record *record,
+                    size_t source)
+{
+    /* Within one file, the earlier recording was cut off before its summary. */
+    if (trace->recordings > 0 && trace->latest[RECORD_JVM].source == source) {
+        if (filter->options.adds_summaries)
+            summarise(filter, trace);
+        forget(filter, trace);
+        trace = trace_of(filter, record);
+    }
+    trace->latest[RECORD_JVM].source = source;
+    if (trace->recordings++ > 0) {
+        trace->overlapped = true;
+        return;
+    }
+    trace->about.jvm = jvm_info_copy(&trace->arena, &record->jvm);
+    trace->until_ns = trace->from_ns = record->time_ns;
+    filter->output->put(filter->output, record);
+}
+
+static bool has_wanted_pid(const struct filter *filter, const struct record *record)
+{
+    for (size_t i = 0; i < filter->options.pid_count; i++)
+        if (filter->options.pids[i] == record->pid)
+            return true;
+    return !filter->options.pid_count;
+}
+
+void filter_put(struct filter *filter, const struct record *record, size_t source)
+{
+    if (record->type == RECORD_HEADER) {
+        struct record header = *record;
+
+        filter->recorded_min_ns = most(filter->recorded_min_ns, record->header.min_ns);
+        header.header.min_ns = most(record->header.min_ns, filter->options.min_ns);
+        filter->output->put(filter->output, &header);
+        return;
+    }
+    if (!has_wanted_pid(filter, record))
+        return;
+    struct trace *trace = trace_of(filter, record);
+
+    filter->matched = true;
+    if (!trace) {
+        if (!filter->failed)
+            complain("more than %d JVMs are open at once; the rest are left out", MAX_OPEN_JVMS);
+        filter->failed = true;
+    } else if (record->type == RECORD_JVM) {
+        put_jvm(filter, trace, record, source);
+    } else if (record->type == RECORD_UNTRACEABLE) {
+        filter->output->put(filter->output, record);
+        if (--trace->recordings <= 0)
+            forget(filter, trace);
+    } else {
+        struct span span = span_of(record, source);
+
+        trace->until_ns = most(trace->until_ns, record->time_ns + span.end_ns - span.start_ns);
+        if (record->type == RECORD_SUMMARY)
+            put_summary(filter, trace, record);
+        else
+            put_event(filter, trace, record, source);
+    }
+}
+
+bool filter_end(struct filter *filter)
+{
+    while (filter->traces) {
+        if (filter->options.adds_summaries)
+            summarise(filter, filter->traces);
+        forget(filter, filter->traces);
+    }
+    if (filter->duplicates)
+        complain("%" PRId64 " pauses are in more than one recording, and count once",
+                 filter->duplicates);
+    if (filter->recomputed && filter->recorded_min_ns)
+        complain("the recording has no pauses under %s, so a recomputed summary lacks them",
+                 brief_ns(filter->recorded_min_ns).text);
+    if (filter->options.pid_count && !filter->matched)
+        complain("no JVM in the recording has that PID; leave out --pid to see them all");
+    bool sound = !filter->failed && (filter->matched || !filter->options.pid_count);
+
+    free(filter);
+    return sound;
+}

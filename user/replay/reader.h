@@ -1,0 +1,11 @@
+/* One recording, record by record. It reports what is wrong with it, and reads on where it can. */
+#pragma once
+
+#include "model/record.h"
+
+struct reader *reader_open(int fd, const char *name); /* takes `fd` */
+/* NULL at the end. Valid until the next call. */
+const struct record *reader_next(struct reader *reader);
+int64_t reader_file_bytes_read(const struct reader *reader);
+/* False if something was wrong that is worse than a cut-off end. */
+bool reader_close(struct reader *reader);
