@@ -57,7 +57,7 @@ def play(jvm: Jvm, log: faults.LogPipe) -> None:
 def main(*options: str) -> None:
     if os.geteuid():
         sys.exit("Tracing needs root: sudo make demo")
-    with tempfile.TemporaryDirectory() as directory, \
+    with tempfile.TemporaryDirectory(prefix="demo-") as directory, \
             faults.LogPipe(Path(directory) / "gc.log") as log:
         with faults.in_background(log.drain):
             jvm = Jvm(*FLAGS, f"-Xlog:gc:file={log.path}::filecount=0", first=scenarios.LIVE)

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from common import QUIET
+from common import QUIET, one_line
 from tools.rig import jdks, scenarios
 from tools.rig.processes import GCBPF, Jvm, Owned, Tracer, gcbpf, of_type
 
@@ -19,11 +19,6 @@ NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 def busy():
     with Jvm("-XX:+UseG1GC", first=["live:50", "again:allocator:churn:50", "again:dumper:dump:1:50"]) as jvm:
         yield jvm
-
-
-def one_line(result, status, *words):
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (status, "", 1), result
-    assert all(word in result.stderr for word in words), result.stderr
 
 
 def test_table_and_summary(busy):

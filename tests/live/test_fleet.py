@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from common import QUIET, SMALL, check_pause
+from common import QUIET, SMALL, check_pause, check_schema
 from tools.rig import faults, jdks
 from tools.rig.logs import Log
 from tools.rig.processes import (ROOT, WORKLOADS, Jvm, Owned, Tracer, gcbpf, java_command, of_type,
@@ -100,6 +100,7 @@ def test_an_untraceable_jvm_is_reported_once_and_disturbs_none(tmp_path):
         assert len(collections_seen(tracer, good)) == 3
         time.sleep(1.2)
         refusal, = of_type(tracer.finish(), "untraceable", bad.pid)
+        check_schema([refusal])
         assert (refusal["reason"], refusal["name"]) == ("no_hooks", "Workload")
         listed = [json.loads(line) for line in
                   gcbpf("list", "--json", "--debug-dir", tmp_path).stdout.splitlines()]

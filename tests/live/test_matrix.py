@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from common import QUIET, check_pause, jfr_events, need
+from common import QUIET, check_pause, check_schema, jfr_events, need
 from tools.rig import jdks
 from tools.rig.logs import Log
 from tools.rig.processes import ROOT, WORKLOADS, Jvm, Tracer, of_type
@@ -47,6 +47,7 @@ def test_the_matrix_is_whole(name):
 
 
 def test_jvm_record(run):
+    check_schema(run.records[:30] + run.records[-3:])
     jvm, = of_type(run.records, "jvm")
     assert (jvm["name"], jvm["java_version"]) == ("Workload", run.jdk.version)
     assert jvm["collector"] == run.collector.split("-")[0]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from common import MS, check_pause, each_jdk
+from common import MS, check_pause, check_schema, each_jdk
 from tools.guest import boot
 from tools.rig import faults, scenarios
 from tools.rig.processes import Jvm, Tracer, of_type
@@ -22,6 +22,7 @@ IN_STACK = {"slow-pipe": "pipe_write", "frozen-log": "percpu_rwsem_wait",
 def right_ones(scene, count=5):
     """All but one, since this machine may disturb a pause more than the fault does."""
     pauses = scene.play(count)
+    check_schema(pauses)
     for pause in pauses:
         check_pause(pause)
     right = [pause for pause in pauses if scenarios.is_right(scene, pause)]

@@ -194,6 +194,8 @@ static void read_identity(struct threads *threads, struct known *known, const ch
     if (!is_believable(name, comm) ||
         (!is_java && !starts_with(name, comm) && role_of(name, false) == ROLE_OTHER))
         name = NULL;
+    if (!name && same_text(comm, "VM Periodic Tas")) /* HotSpot keeps this one in no field */
+        name = "VM Periodic Task Thread";
     snprintf(known->comm, sizeof(known->comm), "%s", comm);
     /* A read that lost a race with the collector is tried again soon. */
     known->read_ns = is_java && !name ? threads->now_ns - FRESH_NS + 1 : threads->now_ns;

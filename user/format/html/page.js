@@ -12,6 +12,8 @@ const bar = (part, whole, shade = "grey") => element("div", {
   className: "bar", style: `width:${whole ? 100 * part / whole : 0}%;background:var(--${shade})`});
 const link = (text, onclick) => element("button", {className: "link", onclick}, text);
 const pauseLink = (pause) => link(duration(pause.ns), () => choose(pause, true));
+// A JVM flag must not be broken at its hyphen.
+const withFlags = (text) => text.split(/(-X[\w:+=-]+)/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
 const numbers = (...headings) => headings.map((heading) => [heading, "number"]);
 
 function fill(id, title, headings, rows) {
@@ -61,7 +63,7 @@ function showCauses(summaries, causes) {
       const advice = summaries.reduce((a, b) => (loss(b) > loss(a) ? b : a)).advice.find((item) => item.cause === cause.name);
       return [causeLabel(cause.name), bar(cause.total_ns, total, causeOf(cause.name)[1]), duration(cause.total_ns),
               percent(cause.total_ns, total), count(cause.pauses), longest ? pauseLink(longest) : duration(cause.max_ns),
-              advice?.text ?? element("span", {className: "quiet"}, isHealthy(cause.name) ? "The JVM’s own work." : "")];
+              advice ? withFlags(advice.text) : element("span", {className: "quiet"}, isHealthy(cause.name) ? "The JVM’s own work." : "")];
     }));
   byId("legend").replaceChildren(...causes.map((cause) => element("span", {className: "key"}, causeLabel(cause.name))));
 }

@@ -1,0 +1,84 @@
+"""What every record must satisfy, and ways to pick JDKs."""
+
+import gzip
+import json
+import subprocess
+
+import jsonschema
+import pytest
+
+from tools.rig import jdks
+from tools.rig.processes import ROOT
+
+# A real recording from the first release. It never changes, and every release must read it.
+FIXTURE = ROOT / "tests/replay/format-1.jsonl.gz"
+HOSTILE = '</script><img src=x onerror="document.title=1"><!--\x1b]0;x\x07\x1b[2J\x9b\u202e"\\😀'
+SIX_TIMES = ["on_cpu_ns", "runqueue_ns", "throttled_ns", "blocked_ns", "stopped_ns", "sleep_ns"]
+MS = 1_000_000
+# No safepoint but those that the test asks for.
+QUIET = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
+SMALL = [*QUIET, "-XX:+UseSerialGC", "-Xms16m", "-Xmx16m", "-XX:TieredStopAtLevel=1"]
+
+
+def each_jdk(wanted=lambda jdk: True):
+    return pytest.mark.parametrize(
+        "jdk", [pytest.param(jdk, id=jdk.name) for jdk in jdks.everything() if wanted(jdk)])
+
+
+def need(name):
+    return jdks.fetched(name) or pytest.skip(f"{name} is missing: `make jdks` fetches it")
+
+
+def check_pause(pause):
+    for thread in pause["threads"]:
+        assert sum(thread[time] for time in SIX_TIMES) == pause["duration_ns"]
+    assert sum(pause["breakdown"].values()) == pause["duration_ns"]
+    assert [thread["role"] for thread in pause["threads"]].count("vm") == 1
+    assert len({thread["tid"] for thread in pause["threads"]}) == len(pause["threads"])
+    assert pause["ttsp_ns"] is None or 0 <= pause["ttsp_ns"] <= pause["duration_ns"]
+    largest = max(pause["breakdown"].values())
+    assert pause["verdict"]["share"] == pytest.approx(largest / pause["duration_ns"], abs=2e-4)
+
+
+def jfr_events(path, name, jdk=None):
+    tool = (jdk or jdks.default()).home / "bin/jfr"
+    printed = subprocess.run([tool, "print", "--json", "--events", name, path],
+                             check=True, capture_output=True).stdout
+    return [event["values"] for event in json.loads(printed)["recording"]["events"]]
+
+
+def parse_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def as_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def fixture_records():
+    return parse_lines(gzip.decompress(FIXTURE.read_bytes()).decode())
+
+
+def check_schema(records):
+    """More strictly than the schema itself: a field that it does not list fails too."""
+    def closed(node):
+        return {**node, "additionalProperties": False} if {"required", "properties"} <= set(node) \
+            else node
+
+    schema = json.loads((ROOT / "docs/records.schema.json").read_text(), object_hook=closed)
+    validator = jsonschema.Draft202012Validator(schema)
+    for record in records:
+        validator.validate(record)
+
+
+def one_line(result, status, *words):
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (status, "", 1), result
+    assert all(word in result.stderr for word in words), result.stderr
+
+
+def with_hostile_names(records):
+    names = {"name", "thread", "file", "cgroup", "operation", "comm", "method", "host", "text",
+             "message"}
+    return [json.loads(json.dumps(record), object_hook=lambda node: {
+        key: HOSTILE if key in names and value else value for key, value in node.items()})
+        for record in records]
