@@ -2,6 +2,7 @@
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
+UNIT_DIR ?= $(PREFIX)/lib/systemd/system
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
@@ -22,28 +23,22 @@ CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Ibpf -isystem $(BUILD)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LINK_FLAGS := -pthread -Wl,-z,relro,-z,now,--as-needed
+LINK_FLAGS := $(LDFLAGS) -pthread -Wl,-z,relro,-z,now,--as-needed
 BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g -D__TARGET_ARCH_$(ARCH) -Ivmlinux \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
-SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(wildcard user/*.c user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-# All that runs without BPF, which the unit tests link.
-PORTABLE := $(filter-out user/main.c user/cli/% user/trace/%,$(SOURCES))
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-WORKLOADS := $(BUILD)/workloads/.built $(patsubst tests/%.c,$(BUILD)/%.so,$(wildcard tests/workloads/*.c))
-C_FILES := $(wildcard bpf/* vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch] tools/*/*.c)
-JAVA_HOME ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
+PAGE := $(wildcard user/format/html/*)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all help clean test test-unit test-live lint format demo jdks workloads needs-build
+.PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile tests/tests.mk)
 
 all: $(BUILD)/gcbpf ## build build/gcbpf
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile tests/tests.mk | expand -t 14
 
 needs-build:
 	@tools/packages.sh check build
@@ -60,7 +55,7 @@ $(BUILD)/gcbpf.skel.h: $(BUILD)/gcbpf.bpf.o
 
 $(BUILD)/user/trace/kernel.o: $(BUILD)/gcbpf.skel.h
 
-$(BUILD)/user/format/html.o $(BUILD)/sanitized/user/format/html.o: $(wildcard user/format/html/*)
+$(BUILD)/user/format/html.o: $(PAGE)
 
 $(BUILD)/%.o: %.c | needs-build
 	$(call say,CC,$@)
@@ -69,65 +64,43 @@ $(BUILD)/%.o: %.c | needs-build
 
 $(BUILD)/gcbpf: $(OBJECTS)
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) -pie $(LINK_FLAGS) $(LDFLAGS) $^ $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+	$(Q)$(CC) $(CFLAGS) -pie $(LINK_FLAGS) $^ $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
 
-$(BUILD)/sanitized/%.o: %.c | needs-build
-	$(call say,CC,$@)
-	$(Q)mkdir -p $(@D)
-	$(Q)$(COMPILE) -O1 $(SANITIZE) -c $< -o $@
+# yajl's archive has a name of its own. The linker warns of NSS, which this binary never loads.
+$(BUILD)/gcbpf-static: $(OBJECTS)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) -static -s $(LINK_FLAGS) $^ \
+		$$($(PKG_CONFIG) --static --libs $(LIBRARIES) | sed s/-lyajl/-lyajl_s/) -o $@
 
-$(BUILD)/sanitized/portable.a: $(PORTABLE:%.c=$(BUILD)/sanitized/%.o)
-	$(Q)rm -f $@ && $(AR) rcs $@ $^
+static: $(BUILD)/gcbpf-static ## build build/gcbpf-static, one file for any host
 
-$(BUILD)/tests/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/portable.a
-	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(SANITIZE) $^ $$($(PKG_CONFIG) --libs cmocka $(LIBRARIES)) -o $@
+static-arm64: ## cross-build build/arm64/gcbpf-static (needs root, to fetch libraries)
+	@tools/packages.sh install cross
+	@root=$$($(PYTHON) -B -m tools.guest.sysroot) && \
+		$(MAKE) --no-print-directory -j$$(nproc) BUILD=$(BUILD)/arm64 LDFLAGS=-fuse-ld=lld \
+		CC="$(CLANG) --target=aarch64-linux-gnu --sysroot=$$root" \
+		PKG_CONFIG="env PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig \
+			PKG_CONFIG_SYSROOT_DIR=$$root pkg-config" static
 
-$(BUILD)/workloads/.built: $(wildcard tests/workloads/*.java)
-	$(call say,JAVAC,$(@D))
-	$(Q)javac --release 8 -encoding UTF-8 -Xlint:all,-options -Werror -d $(@D) $^ && touch $@
+install: all ## install under PREFIX (and DESTDIR)
+	install -D $(BUILD)/gcbpf $(DESTDIR)$(PREFIX)/bin/gcbpf
+	install -Dm644 packaging/gcbpf.1 $(DESTDIR)$(PREFIX)/share/man/man1/gcbpf.1
+	install -Dm644 packaging/completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/gcbpf
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/gcbpf README.md LICENSE
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/gcbpf/docs docs/*
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/gcbpf/deploy deploy/*
+	install -Dm644 deploy/gcbpf.service $(DESTDIR)$(UNIT_DIR)/gcbpf.service
+	sed -i 's|=/usr/bin/|=$(PREFIX)/bin/|' $(DESTDIR)$(UNIT_DIR)/gcbpf.service
 
-$(BUILD)/workloads/%.so: tests/workloads/%.c
-	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) -O2 -Wall -Wextra $(WERROR) -shared -fPIC -isystem $(JAVA_HOME)/include \
-		-isystem $(JAVA_HOME)/include/linux $< -o $@
+deb: all ## build build/gcbpf_VERSION_ARCH.deb
+	@tools/packages.sh check deb
+	$(Q)rm -rf $(BUILD)/deb
+	$(Q)$(MAKE) -s install DESTDIR=$(BUILD)/deb PREFIX=/usr UNIT_DIR=/lib/systemd/system
+	$(Q)packaging/deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
 
-workloads: $(WORKLOADS)
-
-# Targets that install packages build in a second make, which sees what was installed.
-prepare = @tools/packages.sh install $(1) && $(MAKE) --no-print-directory -j$$(nproc) $(2)
-
-test: ## install what is missing, then run all tests (needs root)
-	$(call prepare,test,all workloads $(UNIT_TESTS))
-	@tools/jdks.sh --if-possible
-	@$(MAKE) --no-print-directory test-unit test-live
-
-test-unit: $(UNIT_TESTS) ## run the unit tests (needs no root)
-	@for test in $^; do $$test || exit 1; done
-
-test-live: all workloads ## run the tests on real JVMs; TESTS='-k name' picks some
-	$(PYTHON) -B -m pytest tests/live $(TESTS)
-
-jdks: ## fetch JDK 8 to 25 from conda-forge, with micromamba
-	@tools/jdks.sh
-
-demo: ## install what is missing, then trace a sample JVM (needs root)
-	$(call prepare,demo,all workloads)
-	@$(PYTHON) -B -m tools.demo
-
-lint: ## check format and style
-	$(call prepare,lint,$(BUILD)/gcbpf.skel.h)
-	clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c) | \
-		xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS) -fno-caret-diagnostics
-	shellcheck .ci/run $$(find tools deploy -name '*.sh' -o -name '*.bash')
-	$(PYTHON) -m flake8 tests tools
-	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy tools
-
-format: ## reformat the C code
-	clang-format -i $(C_FILES)
+include tests/tests.mk
 
 clean: ## remove build/
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/*.d $(BUILD)/user/*.d $(BUILD)/user/*/*.d $(BUILD)/sanitized/*/*/*.d)
+-include $(wildcard $(BUILD)/*.d $(BUILD)/user/*.d $(BUILD)/user/*/*.d $(BUILD)/*/*/*/*.d)

@@ -162,7 +162,8 @@ INLINE struct gc_entry *latest_gc(struct jvm_slot *slot)
     barrier_var(latest);
     if (latest >= MAX_GCS)
         return NULL;
-    barrier_var(latest); /* or clang forms the address before the check, which old verifiers refuse */
+    barrier_var(
+        latest); /* or clang forms the address before the check, which old verifiers refuse */
     return &slot->pause.gcs[latest];
 }
 

@@ -22,7 +22,8 @@ SMALL = [*QUIET, "-XX:+UseSerialGC", "-Xms16m", "-Xmx16m", "-XX:TieredStopAtLeve
 
 def each_jdk(wanted=lambda jdk: True):
     return pytest.mark.parametrize(
-        "jdk", [pytest.param(jdk, id=jdk.name) for jdk in jdks.everything() if wanted(jdk)])
+        "jdk", [pytest.param(jdk, id=jdk.name) for jdk in jdks.everything() if wanted(jdk)]
+    )
 
 
 def need(name):
@@ -42,8 +43,9 @@ def check_pause(pause):
 
 def jfr_events(path, name, jdk=None):
     tool = (jdk or jdks.default()).home / "bin/jfr"
-    printed = subprocess.run([tool, "print", "--json", "--events", name, path],
-                             check=True, capture_output=True).stdout
+    printed = subprocess.run(
+        [tool, "print", "--json", "--events", name, path], check=True, capture_output=True
+    ).stdout
     return [event["values"] for event in json.loads(printed)["recording"]["events"]]
 
 
@@ -61,9 +63,13 @@ def fixture_records():
 
 def check_schema(records):
     """More strictly than the schema itself: a field that it does not list fails too."""
+
     def closed(node):
-        return {**node, "additionalProperties": False} if {"required", "properties"} <= set(node) \
+        return (
+            {**node, "additionalProperties": False}
+            if {"required", "properties"} <= set(node)
             else node
+        )
 
     schema = json.loads((ROOT / "docs/records.schema.json").read_text(), object_hook=closed)
     validator = jsonschema.Draft202012Validator(schema)
@@ -77,8 +83,24 @@ def one_line(result, status, *words):
 
 
 def with_hostile_names(records):
-    names = {"name", "thread", "file", "cgroup", "operation", "comm", "method", "host", "text",
-             "message"}
-    return [json.loads(json.dumps(record), object_hook=lambda node: {
-        key: HOSTILE if key in names and value else value for key, value in node.items()})
-        for record in records]
+    names = {
+        "name",
+        "thread",
+        "file",
+        "cgroup",
+        "operation",
+        "comm",
+        "method",
+        "host",
+        "text",
+        "message",
+    }
+    return [
+        json.loads(
+            json.dumps(record),
+            object_hook=lambda node: {
+                key: HOSTILE if key in names and value else value for key, value in node.items()
+            },
+        )
+        for record in records
+    ]

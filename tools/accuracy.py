@@ -15,8 +15,11 @@ PAUSES = 20
 HEALTHY_ROUNDS = 100
 TICK_NS = 10_000_000
 # What the kernel counts of each disturbance, and what gcbpf claims of it.
-CLAIMS = {"cpu_contention": ("breakdown", "cpu_wait_ns"), "cpu_steal": ("cpu", "steal_ns"),
-          "kernel_work": ("cpu", "system_ns")}
+CLAIMS = {
+    "cpu_contention": ("breakdown", "cpu_wait_ns"),
+    "cpu_steal": ("cpu", "steal_ns"),
+    "kernel_work": ("cpu", "system_ns"),
+}
 
 
 def print_row(name: str, verdicts: Counter[str], right: int) -> None:
@@ -40,13 +43,23 @@ def measure_swap() -> bool:
 
 
 def kernel_counts(jvm: Jvm) -> Counter[str]:
-    tasks = [Path(f"/proc/{jvm.pid}/task/{tid}")
-             for prefix in ("VM Thread", "GC Thread", "main", "java") for tid in jvm.threads(prefix)]
-    return Counter({
-        "cpu_contention": sum(int((task / "schedstat").read_text().split()[1]) for task in tasks),
-        "kernel_work": sum(int((task / "stat").read_text().split(")")[-1].split()[12]) * TICK_NS
-                           for task in tasks),
-        "cpu_steal": int(Path("/proc/stat").read_text().split()[8]) * TICK_NS})
+    tasks = [
+        Path(f"/proc/{jvm.pid}/task/{tid}")
+        for prefix in ("VM Thread", "GC Thread", "main", "java")
+        for tid in jvm.threads(prefix)
+    ]
+    return Counter(
+        {
+            "cpu_contention": sum(
+                int((task / "schedstat").read_text().split()[1]) for task in tasks
+            ),
+            "kernel_work": sum(
+                int((task / "stat").read_text().split(")")[-1].split()[12]) * TICK_NS
+                for task in tasks
+            ),
+            "cpu_steal": int(Path("/proc/stat").read_text().split()[8]) * TICK_NS,
+        }
+    )
 
 
 def is_borne_out(pause: Record, counted: Counter[str]) -> bool:
@@ -60,14 +73,15 @@ def is_borne_out(pause: Record, counted: Counter[str]) -> bool:
 def measure_health(collector: str) -> bool:
     verdicts: Counter[str] = Counter()
     right = 0
-    with Jvm(*scenarios.WARM[1:], *jdks.COLLECTOR_FLAGS[collector], first=scenarios.LIVE) as jvm, \
-            Tracer("-p", jvm.pid) as tracer:
+    with Jvm(
+        *scenarios.WARM[1:], *jdks.COLLECTOR_FLAGS[collector], first=scenarios.LIVE
+    ) as jvm, Tracer("-p", jvm.pid) as tracer:
         for turn in range(HEALTHY_ROUNDS):
             before = kernel_counts(jvm)
             jvm.do(["churn:100", "gc:1", "dump:1"][turn % 3])
             counted = kernel_counts(jvm) - before
             jvm.do("sleep:130")
-            for pause in of_type(tracer.read(), "pause")[verdicts.total():]:
+            for pause in of_type(tracer.read(), "pause")[verdicts.total() :]:
                 verdicts[pause["verdict"]["cause"]] += 1
                 right += is_borne_out(pause, counted)
     print_row(f"none ({collector})", verdicts, right)
@@ -78,13 +92,16 @@ def measure_lengths(jdk: jdks.Jdk, directory: Path) -> bool:
     errors = []
     for collector in jdk.collectors:
         log = Log(jdk, directory / collector)
-        with Jvm(*jdks.COLLECTOR_FLAGS[collector], *log.flags(gc=False), jdk=jdk,
-                 first=["live:100"]) as jvm, Tracer("-p", jvm.pid) as tracer:
+        with Jvm(
+            *jdks.COLLECTOR_FLAGS[collector], *log.flags(gc=False), jdk=jdk, first=["live:100"]
+        ) as jvm, Tracer("-p", jvm.pid) as tracer:
             jvm.do("churn:2000", "gc:10", "dump:50:1")
             jvm.end()
             pauses = of_type(tracer.finish(interrupt=False), "pause")
-        errors += [abs(pause["duration_ns"] + pause["release_ns"] - logged.total_ns) / 1000
-                   for pause, logged in zip(pauses, log.safepoints()[-len(pauses):])]
+        errors += [
+            abs(pause["duration_ns"] + pause["release_ns"] - logged.total_ns) / 1000
+            for pause, logged in zip(pauses, log.safepoints()[-len(pauses) :])
+        ]
     median, p95 = statistics.median(errors), statistics.quantiles(errors, n=20)[-1]
     print(f"| {jdk.name} | {len(errors)} | {median:.0f} us | {p95:.0f} us |", flush=True)
     return bool(median <= 30 and p95 <= 200)
@@ -93,20 +110,25 @@ def measure_lengths(jdk: jdks.Jdk, directory: Path) -> bool:
 def main(*parts: str) -> int:
     results = []
     with tempfile.TemporaryDirectory() as scratch:
+
         def directory() -> Path:
             return Path(tempfile.mkdtemp(dir=scratch))
 
         print("| Fault | Verdicts | Right, culprit included |\n|---|---|---|")
-        results += [measure_fault(name, directory()) for name in scenarios.ON_ANY_HOST
-                    if not parts or name in parts]
+        results += [
+            measure_fault(name, directory())
+            for name in scenarios.ON_ANY_HOST
+            if not parts or name in parts
+        ]
         if not parts or "swap" in parts:
             results.append(measure_swap())
         if not parts or "none" in parts:
             results += [measure_health(collector) for collector in ("G1", "Parallel", "Serial")]
         if not parts or "lengths" in parts:
             print("\n| JDK | Pauses | Median error | p95 |\n|---|---|---|---|")
-            results += [measure_lengths(jdk, directory()) for jdk in jdks.everything()
-                        if jdk.feature >= 17]
+            results += [
+                measure_lengths(jdk, directory()) for jdk in jdks.everything() if jdk.feature >= 17
+            ]
     print("\nAll within bounds." if all(results) else "\nNot all within bounds.")
     return not all(results)
 

@@ -11,8 +11,14 @@ from pathlib import Path
 from tools.rig import faults, scenarios
 from tools.rig.processes import GCBPF, Jvm, Owned, wait_for
 
-FLAGS = [*scenarios.WARM, "-Xmn48m", "-XX:-TieredCompilation", "-Xbatch",
-         "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Stragglers::checksum"]
+FLAGS = [
+    *scenarios.WARM,
+    "-Xmn48m",
+    "-XX:-TieredCompilation",
+    "-Xbatch",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=dontinline,Stragglers::checksum",
+]
 
 
 def announce(text: str) -> None:
@@ -57,8 +63,9 @@ def play(jvm: Jvm, log: faults.LogPipe) -> None:
 def main(*options: str) -> None:
     if os.geteuid():
         sys.exit("Tracing needs root: sudo make demo")
-    with tempfile.TemporaryDirectory(prefix="demo-") as directory, \
-            faults.LogPipe(Path(directory) / "gc.log") as log:
+    with tempfile.TemporaryDirectory(prefix="demo-") as directory, faults.LogPipe(
+        Path(directory) / "gc.log"
+    ) as log:
         with faults.in_background(log.drain):
             jvm = Jvm(*FLAGS, f"-Xlog:gc:file={log.path}::filecount=0", first=scenarios.LIVE)
         print("$ sudo build/gcbpf -p", jvm.pid, *options, flush=True)

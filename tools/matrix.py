@@ -22,31 +22,45 @@ COLUMNS: dict[str, Values] = {
     "GC id": of_gcs("id"),
     "Cause": of_gcs("cause"),
     "Heap": of_gcs("heap_after_bytes"),
-    "Requester": lambda records: [pause["requester"] for pause in of_type(records, "pause")
-                                  if pause["operation"] == "ThreadDump"],
+    "Requester": lambda records: [
+        pause["requester"]
+        for pause in of_type(records, "pause")
+        if pause["operation"] == "ThreadDump"
+    ],
     "Threads running": of_pauses("threads_running"),
     "Clean-up": of_pauses("cleanup_ns"),
 }
 
 
 def trace(jdk: jdks.Jdk, collector: str) -> list[Record]:
-    with Jvm(*jdks.COLLECTOR_FLAGS[collector], jdk=jdk, first=["gc:1"]) as jvm, \
-            Tracer("-p", jvm.pid, "--debug-dir", "/nonexistent") as tracer:
+    with Jvm(*jdks.COLLECTOR_FLAGS[collector], jdk=jdk, first=["gc:1"]) as jvm, Tracer(
+        "-p", jvm.pid, "--debug-dir", "/nonexistent"
+    ) as tracer:
         jvm.do("churn:300", "gc:1", "dump:1", "sleep:200")
         return tracer.finish()
 
 
 def cell(runs: dict[str, list[Record]], values: Values) -> str:
-    lacking = [name for name, records in runs.items()
-               if not values(records) or None in values(records)]
+    lacking = [
+        name for name, records in runs.items() if not values(records) or None in values(records)
+    ]
     return "no" if lacking == list(runs) else f"not {', '.join(lacking)}" if lacking else "yes"
 
 
 def print_row(title: str, jdk: jdks.Jdk) -> None:
     runs = {collector: trace(jdk, collector) for collector in jdk.collectors}
     about = of_type(runs["G1"], "jvm")[0]
-    print("", f"{title} ({jdk.version})", ", ".join(runs), about["hooks"], about["timing"],
-          *(cell(runs, values) for values in COLUMNS.values()), "", sep=" | ", flush=True)
+    print(
+        "",
+        f"{title} ({jdk.version})",
+        ", ".join(runs),
+        about["hooks"],
+        about["timing"],
+        *(cell(runs, values) for values in COLUMNS.values()),
+        "",
+        sep=" | ",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -55,8 +69,9 @@ def main() -> None:
     for jdk in jdks.everything():
         print_row(jdk.name, jdk)
     with tempfile.TemporaryDirectory() as directory:
-        print_row(f"{jdks.default().name}, stripped",
-                  jdks.stripped_jdk(jdks.default(), Path(directory)))
+        print_row(
+            f"{jdks.default().name}, stripped", jdks.stripped_jdk(jdks.default(), Path(directory))
+        )
 
 
 if __name__ == "__main__":

@@ -19,9 +19,15 @@ demo) wanted=$demo ;;
 test)
     wanted="$demo $guest libcmocka-dev python3-pytest python3-jsonschema python3-yaml binutils
         e2fsprogs procps mount util-linux strace prometheus systemd chromium chromium-driver
-        python3-selenium libclang-rt-dev lintian man-db"
+        python3-selenium libclang-rt-dev dpkg-dev lintian"
     ;;
-lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck python3-flake8 python3-mypy" ;;
+deb) wanted="$build dpkg-dev" ;;
+cross) wanted="$build lld python3" ;;
+kernels) wanted="$demo $guest qemu-system-arm util-linux" ;;
+fuzz) wanted="$demo libclang-rt-dev" ;;
+bench) wanted="$demo libbpf-tools bpftrace" ;;
+lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black
+    python3-flake8 python3-mypy" ;;
 *)
     echo "packages.sh: no group is called $2" >&2
     exit 2

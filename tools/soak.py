@@ -15,6 +15,7 @@ MEMORY_SLACK_KB = 1024
 
 def map_entries(pid: int) -> int:
     """Of the hash maps, which are the ones that can grow."""
+
     def bpftool(*words: str) -> list[dict[str, str]]:
         printed = subprocess.run(["/usr/sbin/bpftool", "-j", "map", *words], capture_output=True)
         return list(json.loads(printed.stdout))
@@ -56,8 +57,11 @@ def main(jvms: str, minutes: str) -> int:
             churn(server, 100)
             done += 100
             last = measure(server)
-            print(f"{done:4} {(time.monotonic() - start) / 60:8.1f} {last[0]:12} {last[1]:12} "
-                  f"{last[2]:8}", flush=True)
+            print(
+                f"{done:4} {(time.monotonic() - start) / 60:8.1f} {last[0]:12} {last[1]:12} "
+                f"{last[2]:8}",
+                flush=True,
+            )
         server.finish()
     flat = last[:2] == first[:2] and last[2] <= first[2] + MEMORY_SLACK_KB
     print("Flat." if flat else "Something leaks.")

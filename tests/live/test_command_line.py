@@ -17,14 +17,18 @@ NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 @pytest.fixture(scope="module")
 def busy():
-    with Jvm("-XX:+UseG1GC", first=["live:50", "again:allocator:churn:50", "again:dumper:dump:1:50"]) as jvm:
+    with Jvm(
+        "-XX:+UseG1GC", first=["live:50", "again:allocator:churn:50", "again:dumper:dump:1:50"]
+    ) as jvm:
         yield jvm
 
 
 def test_table_and_summary(busy):
     result = gcbpf("-p", busy.pid, "-d", "1s", "--threads")
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.startswith(f"Tracing PID {busy.pid} (Workload): Java {jdks.default().version}, G1")
+    assert result.stdout.startswith(
+        f"Tracing PID {busy.pid} (Workload): Java {jdks.default().version}, G1"
+    )
     rows = re.findall(r"^\d\d:\d\d:\d\d\.\d{3} (\w+) +[\d.]+[mu]?s ", result.stdout, re.M)
     assert {"G1CollectForAllocation", "ThreadDump"} <= set(rows)
     assert f": {len(rows)} pauses in " in result.stdout
@@ -36,7 +40,12 @@ def test_table_and_summary(busy):
 @pytest.mark.parametrize("environment, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_colour_on_a_terminal(busy, environment, coloured):
     terminal, device = pty.openpty()
-    subprocess.run([GCBPF, "-p", str(busy.pid), "-d", "50ms", "-m", "1h"], stdout=device, env=environment, check=True)
+    subprocess.run(
+        [GCBPF, "-p", str(busy.pid), "-d", "50ms", "-m", "1h"],
+        stdout=device,
+        env=environment,
+        check=True,
+    )
     assert (b"\x1b[" in os.read(terminal, 1000)) == coloured
 
 
@@ -48,9 +57,13 @@ def test_min_hides_pauses_but_counts_them():
     assert all(p["duration_ns"] + p["release_ns"] >= 5e6 for p in of_type(shown, "pause"))
     assert [p["seq"] for p in of_type(shown, "pause") if p["gc"]] == [21, 22]
     assert of_type(shown, "summary")[0]["pauses"] == 22 > len(of_type(shown, "pause"))
-    summary, = of_type(everything, "summary")
+    (summary,) = of_type(everything, "summary")
     durations = sorted(pause["duration_ns"] for pause in of_type(everything, "pause"))
-    assert (summary["total_ns"], summary["p50_ns"], summary["max_ns"]) == (sum(durations), durations[10], durations[-1])
+    assert (summary["total_ns"], summary["p50_ns"], summary["max_ns"]) == (
+        sum(durations),
+        durations[10],
+        durations[-1],
+    )
     assert sum(bucket["count"] for bucket in summary["histogram"]) == 22
     assert summary["by_operation"]["FindDeadlocks"]["pauses"] == 20
     assert sum(cause["total_ns"] for cause in summary["by_cause"].values()) == sum(durations)
@@ -65,7 +78,9 @@ def test_a_signal_ends_with_the_summary(busy, number):
 
 
 def test_a_jvm_killed_in_mid_pause(tmp_path):
-    with scenarios.piped_jvm(tmp_path, "gc,gc+start") as (jvm, pipe), Tracer("-p", jvm.pid) as tracer:
+    with scenarios.piped_jvm(tmp_path, "gc,gc+start") as (jvm, pipe), Tracer(
+        "-p", jvm.pid
+    ) as tracer:
         jvm.do("empty:3")
         pipe.clog()
         jvm.send("gc:1")
@@ -77,7 +92,9 @@ def test_a_jvm_killed_in_mid_pause(tmp_path):
 
 def test_a_closed_pipe_ends_it_quietly_even_with_nothing_to_say():
     with Jvm(*QUIET) as jvm:
-        with Owned([GCBPF, "-p", jvm.pid], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as tracer:
+        with Owned(
+            [GCBPF, "-p", jvm.pid], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as tracer:
             assert tracer.process.stdout.readline().startswith(b"Tracing")
             tracer.process.stdout.close()
             assert (tracer.process.wait(30), tracer.process.stderr.read()) == (0, b"")
@@ -88,7 +105,9 @@ def test_a_starting_jvm_is_waited_for():
         with Tracer("-p", jvm.pid) as tracer:
             jvm.wait()
             jvm.do("gc:1")
-            assert [gc["cause"] for pause in tracer.pauses() for gc in pause["gc"]] == ["System.gc()"]
+            assert [gc["cause"] for pause in tracer.pauses() for gc in pause["gc"]] == [
+                "System.gc()"
+            ]
 
 
 def test_a_thread_id_stands_for_its_process(busy):
@@ -96,13 +115,29 @@ def test_a_thread_id_stands_for_its_process(busy):
         assert [jvm["pid"] for jvm in of_type(tracer.finish(), "jvm")] == [busy.pid]
 
 
-@pytest.mark.parametrize("arguments, word", [
-    ("-p abc", "'abc'"), ("-p 12x", "'12x'"), ("-p 0", "'0'"), ("-p 1,", "'1,'"), ("-p -3", "'-3'"),
-    ("-p 99999999999", "99999999999"), ("-p", "needs a value"), ("-p 1 -d 5", "30s"),
-    ("-p 1 -d 0s", "more than zero"), ("-p 1 --min 3parsecs", "3parsecs"), ("--hooks x", "usdt"),
-    ("--bogus", "--bogus"), ("-vx", "-x"), ("4242", "-p"), ("--", "needs a command"),
-    ("-p 1 -- java", "--pid"), ("list --listen :1", "--listen"), ("report", "recording"),
-])
+@pytest.mark.parametrize(
+    "arguments, word",
+    [
+        ("-p abc", "'abc'"),
+        ("-p 12x", "'12x'"),
+        ("-p 0", "'0'"),
+        ("-p 1,", "'1,'"),
+        ("-p -3", "'-3'"),
+        ("-p 99999999999", "99999999999"),
+        ("-p", "needs a value"),
+        ("-p 1 -d 5", "30s"),
+        ("-p 1 -d 0s", "more than zero"),
+        ("-p 1 --min 3parsecs", "3parsecs"),
+        ("--hooks x", "usdt"),
+        ("--bogus", "--bogus"),
+        ("-vx", "-x"),
+        ("4242", "-p"),
+        ("--", "needs a command"),
+        ("-p 1 -- java", "--pid"),
+        ("list --listen :1", "--listen"),
+        ("report", "recording"),
+    ],
+)
 def test_wrong_usage(arguments, word):
     one_line(gcbpf(*arguments.split()), 2, word)
 
@@ -123,20 +158,34 @@ def test_other_java_runtimes_are_named(tmp_path, kind):
     source = '#include <unistd.h>\n__attribute__((section("%s"))) int heap = 1; int main() { write(1, "", 1); pause(); }'
     library = tmp_path / "libj9vm29.so"
     subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", library], check=True)
-    subprocess.run(["cc", "-xc", "-", "-o", tmp_path / "app"], check=True, text=True,
-                   input=source % (".data" if kind == "OpenJ9" else ".svm_heap"))
-    with Owned([tmp_path / "app"], stdout=subprocess.PIPE,
-               env={"LD_PRELOAD": str(library)} if kind == "OpenJ9" else {}) as app:
+    subprocess.run(
+        ["cc", "-xc", "-", "-o", tmp_path / "app"],
+        check=True,
+        text=True,
+        input=source % (".data" if kind == "OpenJ9" else ".svm_heap"),
+    )
+    with Owned(
+        [tmp_path / "app"],
+        stdout=subprocess.PIPE,
+        env={"LD_PRELOAD": str(library)} if kind == "OpenJ9" else {},
+    ) as app:
         app.process.stdout.read(1)
         one_line(gcbpf("-p", app.pid), 1, kind, "only HotSpot")
 
 
 def test_no_privilege(busy):
     with open(GCBPF) as binary:
-        result = subprocess.run([f"/proc/self/fd/{binary.fileno()}", "-p", str(busy.pid)], text=True,
-                                capture_output=True, pass_fds=[binary.fileno()], **NOBODY)
+        result = subprocess.run(
+            [f"/proc/self/fd/{binary.fileno()}", "-p", str(busy.pid)],
+            text=True,
+            capture_output=True,
+            pass_fds=[binary.fileno()],
+            **NOBODY,
+        )
     one_line(result, 1, "sudo")
-    one_line(gcbpf("-p", busy.pid, prefix=["setpriv", "--bounding-set=-bpf,-sys_admin"]), 1, "CAP_BPF")
+    one_line(
+        gcbpf("-p", busy.pid, prefix=["setpriv", "--bounding-set=-bpf,-sys_admin"]), 1, "CAP_BPF"
+    )
 
 
 def test_no_btf(busy):
@@ -145,6 +194,11 @@ def test_no_btf(busy):
 
 
 def test_a_memlock_limit_that_cannot_be_raised_is_no_error(busy):
-    result = gcbpf("-p", busy.pid, "-d", "100ms",
-                   prefix=["prlimit", "--memlock=8388608", "setpriv", "--bounding-set=-sys_resource"])
+    result = gcbpf(
+        "-p",
+        busy.pid,
+        "-d",
+        "100ms",
+        prefix=["prlimit", "--memlock=8388608", "setpriv", "--bounding-set=-sys_resource"],
+    )
     assert (result.returncode, result.stderr) == (0, "")

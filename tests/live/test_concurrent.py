@@ -9,13 +9,27 @@ from common import MS, each_jdk
 from tools.rig import jdks
 from tools.rig.processes import Jvm, Tracer, of_type
 
-PRESSURE = ["churn:100", "gc:3", "hoard:130", "again:a:churn:10", "again:b:churn:10", "sleep:1200", "stop", "sleep:400"]
+PRESSURE = [
+    "churn:100",
+    "gc:3",
+    "hoard:130",
+    "again:a:churn:10",
+    "again:b:churn:10",
+    "sleep:1200",
+    "stop",
+    "sleep:400",
+]
 
 
 def run(jdk, tmp_path, *flags):
     log = tmp_path / "log"
-    with Jvm(*flags, f"-Xlog:gc:file={log}:none:filecount=0", "-XX:ConcGCThreads=1", jdk=jdk,
-             first=["live:300", "gc:1", "sleep:50"]) as jvm:
+    with Jvm(
+        *flags,
+        f"-Xlog:gc:file={log}:none:filecount=0",
+        "-XX:ConcGCThreads=1",
+        jdk=jdk,
+        first=["live:300", "gc:1", "sleep:50"],
+    ) as jvm:
         with Tracer("-p", jvm.pid) as tracer:
             skipped = len(log.read_text())
             jvm.do(*PRESSURE)
@@ -23,29 +37,59 @@ def run(jdk, tmp_path, *flags):
             return tracer.finish(interrupt=False), log.read_text()[skipped:]
 
 
-@pytest.mark.parametrize("jdk, collector", [
-    pytest.param(jdk, name, id=f"{jdk.name}-{name}")
-    for jdk in jdks.everything() for name in jdk.collectors if "ZGC" in name])
+@pytest.mark.parametrize(
+    "jdk, collector",
+    [
+        pytest.param(jdk, name, id=f"{jdk.name}-{name}")
+        for jdk in jdks.everything()
+        for name in jdk.collectors
+        if "ZGC" in name
+    ],
+)
 def test_zgc_stalls_equal_the_log(jdk, collector, tmp_path):
     records, log = run(jdk, tmp_path, *jdks.COLLECTOR_FLAGS[collector])
-    logged = sorted((name, float(ms)) for name, ms in re.findall(r"Allocation Stall \((.*)\) ([\d.]+)ms", log))
-    ours = sorted((stall["thread"], stall["duration_ns"] / MS) for stall in of_type(records, "stall")
-                  if stall["kind"] == "allocation")
+    logged = sorted(
+        (name, float(ms)) for name, ms in re.findall(r"Allocation Stall \((.*)\) ([\d.]+)ms", log)
+    )
+    ours = sorted(
+        (stall["thread"], stall["duration_ns"] / MS)
+        for stall in of_type(records, "stall")
+        if stall["kind"] == "allocation"
+    )
     assert len(ours) == len(logged) > 0
     assert ours == [(name, pytest.approx(ms, abs=0.001)) for name, ms in logged]
-    causes = {int(id): cause for id, cause in re.findall(r"GC\((\d+)\) \w+ Collection \((.*?)\)(?: |$)", log, re.M)}
-    assert all(c["cause"] == causes[c["gc_id"]] for c in of_type(records, "collection") if c["gc_id"] in causes)
+    causes = {
+        int(id): cause
+        for id, cause in re.findall(r"GC\((\d+)\) \w+ Collection \((.*?)\)(?: |$)", log, re.M)
+    }
+    assert all(
+        c["cause"] == causes[c["gc_id"]]
+        for c in of_type(records, "collection")
+        if c["gc_id"] in causes
+    )
     assert of_type(records, "summary")[0]["stalls"] == len(of_type(records, "stall"))
 
 
 @each_jdk(lambda jdk: "Shenandoah" in jdk.collectors)
 def test_shenandoah_phases_and_failures_equal_the_log(jdk, tmp_path):
-    records, log = run(jdk, tmp_path, "-XX:+UseShenandoahGC", "-XX:+UnlockExperimentalVMOptions",
-                       "-XX:-ShenandoahPacing")
+    records, log = run(
+        jdk,
+        tmp_path,
+        "-XX:+UseShenandoahGC",
+        "-XX:+UnlockExperimentalVMOptions",
+        "-XX:-ShenandoahPacing",
+    )
     cycles = {cycle["gc_id"]: cycle for cycle in of_type(records, "collection")}
-    logged = {int(id): float(ms) for id, ms in re.findall(r"GC\((\d+)\) Concurrent evacuation.* ([\d.]+)ms", log)}
-    ours = {id: phase for id, cycle in cycles.items() for phase in cycle["phases"]
-            if phase["name"].startswith("Concurrent evacuation")}
+    logged = {
+        int(id): float(ms)
+        for id, ms in re.findall(r"GC\((\d+)\) Concurrent evacuation.* ([\d.]+)ms", log)
+    }
+    ours = {
+        id: phase
+        for id, cycle in cycles.items()
+        for phase in cycle["phases"]
+        if phase["name"].startswith("Concurrent evacuation")
+    }
     assert set(ours) == set(logged) & set(cycles) != set()
     errors = sorted(abs(phase["duration_ns"] - logged[id] * MS) for id, phase in ours.items())
     assert errors[(len(errors) - 1) // 2] < 0.2 * MS
@@ -61,17 +105,31 @@ def test_shenandoah_phases_and_failures_equal_the_log(jdk, tmp_path):
     assert {stall["thread"] for stall in stalls} <= {"a", "b", "main"}
 
 
-@pytest.mark.parametrize("collector, prefixes", [
-    ("ZGC", ["ZWorker", "ZDriver"]), ("Shenandoah", ["Shenandoah"]), ("G1", ["G1 Conc", "G1 Main"])])
+@pytest.mark.parametrize(
+    "collector, prefixes",
+    [
+        ("ZGC", ["ZWorker", "ZDriver"]),
+        ("Shenandoah", ["Shenandoah"]),
+        ("G1", ["G1 Conc", "G1 Main"]),
+    ],
+)
 def test_concurrent_cpu_equals_schedstat(collector, prefixes):
     def counted():
-        return sum(int(Path(f"/proc/{jvm.pid}/task/{tid}/schedstat").read_text().split()[0])
-                   for prefix in prefixes for tid in jvm.threads(prefix))
+        return sum(
+            int(Path(f"/proc/{jvm.pid}/task/{tid}/schedstat").read_text().split()[0])
+            for prefix in prefixes
+            for tid in jvm.threads(prefix)
+        )
 
-    with Jvm(*jdks.COLLECTOR_FLAGS[collector], "-XX:+ExplicitGCInvokesConcurrent",
-             first=["live:600", "gc:3", "sleep:100"]) as jvm, Tracer("-p", jvm.pid) as tracer:
+    with Jvm(
+        *jdks.COLLECTOR_FLAGS[collector],
+        "-XX:+ExplicitGCInvokesConcurrent",
+        first=["live:600", "gc:3", "sleep:100"],
+    ) as jvm, Tracer("-p", jvm.pid) as tracer:
         before = counted()
         jvm.do("gc:15", "sleep:50")
         used = counted() - before
         records = tracer.finish()
-    assert sum(c["concurrent_cpu_ns"] for c in of_type(records, "collection")) == pytest.approx(used, rel=0.1)
+    assert sum(c["concurrent_cpu_ns"] for c in of_type(records, "collection")) == pytest.approx(
+        used, rel=0.1
+    )

@@ -13,8 +13,17 @@ import pytest
 from common import QUIET, SMALL, check_pause, check_schema
 from tools.rig import faults, jdks
 from tools.rig.logs import Log
-from tools.rig.processes import (ROOT, WORKLOADS, Jvm, Owned, Tracer, gcbpf, java_command, of_type,
-                                 wait_for)
+from tools.rig.processes import (
+    ROOT,
+    WORKLOADS,
+    Jvm,
+    Owned,
+    Tracer,
+    gcbpf,
+    java_command,
+    of_type,
+    wait_for,
+)
 
 CONTAINER = "c0ffee" + "0123456789" * 5 + "abcdef01"
 POD = "1f3c0000-1111-2222-3333-444455556666"
@@ -39,8 +48,11 @@ def child_of(pid):
 
 
 def in_container(directory):
-    return Jvm(*QUIET, prefix=[ROOT / "tools/rig/container.sh", directory, WORKLOADS],
-               classes="/tmp/workloads")
+    return Jvm(
+        *QUIET,
+        prefix=[ROOT / "tools/rig/container.sh", directory, WORKLOADS],
+        classes="/tmp/workloads",
+    )
 
 
 def test_present_and_future_jvms_are_traced_and_let_go():
@@ -50,15 +62,18 @@ def test_present_and_future_jvms_are_traced_and_let_go():
         with Jvm(*QUIET) as future:
             assert collections_seen(tracer, future) == ["main"] * 3
         assert tracer.await_records("summary", pid=future.pid)[0]["pauses"] == 3
-        wait_for(lambda: len(list(Path(f"/proc/{tracer.pid}/fd").iterdir())) <= descriptors,
-                 "its descriptors to close")
+        wait_for(
+            lambda: len(list(Path(f"/proc/{tracer.pid}/fd").iterdir())) <= descriptors,
+            "its descriptors to close",
+        )
 
 
 def test_other_processes_are_not_searched_again():
     with Tracer(jvms=0) as tracer, Jvm() as first:
         attached(tracer, first.pid)
-        with Owned(["strace", "-e", "trace=openat", "-p", tracer.pid], text=True,
-                   stderr=subprocess.PIPE) as strace, Jvm() as second:
+        with Owned(
+            ["strace", "-e", "trace=openat", "-p", tracer.pid], text=True, stderr=subprocess.PIPE
+        ) as strace, Jvm() as second:
             attached(tracer, second.pid)
             time.sleep(1)
             strace.process.terminate()
@@ -84,8 +99,12 @@ assert {{t["tid"] for t in of_type(records, "pause")[-1]["threads"]}} <= set(thr
 summaries = of_type(records, "summary")
 print([(s["pid"], s["pauses"]) for s in summaries], len({{s["jvm_id"] for s in summaries}}))
 """
-    result = subprocess.run(["unshare", "-pf", "--mount-proc", sys.executable, "-Bc", script],
-                            cwd=ROOT, capture_output=True, text=True)
+    result = subprocess.run(
+        ["unshare", "-pf", "--mount-proc", sys.executable, "-Bc", script],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
     assert result.stdout == "[(5000, 1), (5000, 2)] 2\n", result.stderr
 
 
@@ -95,37 +114,47 @@ def test_a_foreign_proc_is_refused():
 
 def test_an_untraceable_jvm_is_reported_once_and_disturbs_none(tmp_path):
     bare = jdks.stripped_jdk(jdks.default(), tmp_path, "--remove-section=.note.stapsdt")
-    with Tracer("--debug-dir", tmp_path, jvms=0) as tracer, Jvm(jdk=bare) as bad, \
-            Jvm(*QUIET) as good:
+    with Tracer("--debug-dir", tmp_path, jvms=0) as tracer, Jvm(jdk=bare) as bad, Jvm(
+        *QUIET
+    ) as good:
         assert len(collections_seen(tracer, good)) == 3
         time.sleep(1.2)
-        refusal, = of_type(tracer.finish(), "untraceable", bad.pid)
+        (refusal,) = of_type(tracer.finish(), "untraceable", bad.pid)
         check_schema([refusal])
         assert (refusal["reason"], refusal["name"]) == ("no_hooks", "Workload")
-        listed = [json.loads(line) for line in
-                  gcbpf("list", "--json", "--debug-dir", tmp_path).stdout.splitlines()]
+        listed = [
+            json.loads(line)
+            for line in gcbpf("list", "--json", "--debug-dir", tmp_path).stdout.splitlines()
+        ]
         assert of_type(listed, "untraceable", bad.pid)[0]["jvm_id"] == refusal["jvm_id"]
         assert of_type(listed, "jvm", good.pid)[0]["hooks"] == "usdt"
-        assert "Cannot be traced: its libjvm.so has neither" in gcbpf(
-            "list", "--debug-dir", tmp_path).stdout
+        assert (
+            "Cannot be traced: its libjvm.so has neither"
+            in gcbpf("list", "--debug-dir", tmp_path).stdout
+        )
         doctor = gcbpf("doctor", "-p", bad.pid, "--debug-dir", tmp_path)
         assert doctor.returncode == 1 and "debug" in doctor.stdout.split("FAILED")[1]
 
 
 def test_a_jvm_past_the_limit_gets_the_next_free_place():
     with faults.Cgroup() as group, Jvm(prefix=group.joining()) as first:
-        with Tracer("--max-jvms", 1, "--cgroup", group.name) as tracer, \
-                Jvm(*QUIET, prefix=group.joining()) as second:
+        with Tracer("--max-jvms", 1, "--cgroup", group.name) as tracer, Jvm(
+            *QUIET, prefix=group.joining()
+        ) as second:
             assert tracer.await_records("untraceable", pid=second.pid)[0]["reason"] == "limit"
             first.end()
             assert len(collections_seen(tracer, second)) == 3
 
 
 def test_filters_and_container_labels():
-    with faults.Cgroup() as top, faults.Cgroup(parent=top, name=f"pod{POD}") as pod, \
-            faults.Cgroup(parent=pod, name=CONTAINER) as container, \
-            faults.Cgroup(parent=top, name="billing.service") as unit, \
-            Jvm(prefix=container.joining()) as inside, Jvm(prefix=unit.joining()) as service:
+    with faults.Cgroup() as top, faults.Cgroup(parent=top, name=f"pod{POD}") as pod, faults.Cgroup(
+        parent=pod, name=CONTAINER
+    ) as container, faults.Cgroup(parent=top, name="billing.service") as unit, Jvm(
+        prefix=container.joining()
+    ) as inside, Jvm(
+        prefix=unit.joining()
+    ) as service:
+
         def listed(*filters):
             lines = gcbpf("list", "--json", *filters).stdout.splitlines()
             return {jvm["pid"]: jvm for jvm in map(json.loads, lines)}
@@ -133,7 +162,10 @@ def test_filters_and_container_labels():
         both = listed("--cgroup", top.name + "/")
         assert set(both) == {inside.pid, service.pid}
         assert [both[inside.pid][key] for key in ("container_id", "pod_uid", "cgroup")] == [
-            CONTAINER, POD, container.name]
+            CONTAINER,
+            POD,
+            container.name,
+        ]
         assert both[service.pid]["unit"] == "billing.service"
         assert set(listed("--container", "c0ffee")) == {inside.pid}
         assert set(listed("--container", POD)) == {inside.pid}
@@ -146,12 +178,15 @@ def test_filters_and_container_labels():
 def test_a_renamed_launcher_and_a_jvm_embedded_long_after_loading(tmp_path):
     jdk = jdks.copy_jdk(jdks.default(), tmp_path)
     shutil.copy(jdk.java, jdk.home / "bin/billing")
-    script = (f"import ctypes, sys; ctypes.CDLL('{jdks.default().libjvm}')\nfor _ in sys.stdin: "
-              f"ctypes.CDLL('{WORKLOADS}/embed.so').collect_in_new_jvm(b'{jdks.default().libjvm}')")
-    with Tracer(jvms=0) as tracer, \
-            Owned([jdk.home / "bin/billing", *java_command(jdk, [])[1:]], stdin=subprocess.PIPE,
-                  stdout=subprocess.DEVNULL) as renamed, \
-            Owned([sys.executable, "-c", script], stdin=subprocess.PIPE, bufsize=0) as host:
+    script = (
+        f"import ctypes, sys; ctypes.CDLL('{jdks.default().libjvm}')\nfor _ in sys.stdin: "
+        f"ctypes.CDLL('{WORKLOADS}/embed.so').collect_in_new_jvm(b'{jdks.default().libjvm}')"
+    )
+    with Tracer(jvms=0) as tracer, Owned(
+        [jdk.home / "bin/billing", *java_command(jdk, [])[1:]],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+    ) as renamed, Owned([sys.executable, "-c", script], stdin=subprocess.PIPE, bufsize=0) as host:
         assert attached(tracer, renamed.pid)["name"] == "Workload"
         time.sleep(3)
         host.process.stdin.write(b"\n")
@@ -204,7 +239,8 @@ def test_fifty_jvms_at_once(tmp_path):
         records = tracer.finish()
     for jvm, log, skipped in zip(jvms, logs, before):
         assert [p["operation"] for p in of_type(records, "pause", jvm.pid)] == [
-            safepoint.operation for safepoint in log.safepoints()[skipped:]]
+            safepoint.operation for safepoint in log.safepoints()[skipped:]
+        ]
     assert not of_type(records, "lost")
 
 

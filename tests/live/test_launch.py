@@ -16,8 +16,13 @@ from tools.rig.logs import Log
 from tools.rig.processes import GCBPF, Jvm, Owned, gcbpf, java_command, of_type, wait_for
 
 # A safepoint as early as the JVM can have one.
-EAGER = ["-XX:+UseSerialGC", "-Xmn2m", "-Xshare:off", "-XX:+UnlockDiagnosticVMOptions",
-         "-XX:GuaranteedSafepointInterval=1"]
+EAGER = [
+    "-XX:+UseSerialGC",
+    "-Xmn2m",
+    "-Xshare:off",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:GuaranteedSafepointInterval=1",
+]
 
 
 def launch(directory, *command, **options):
@@ -41,32 +46,46 @@ def test_no_safepoint_is_missed(jdk, tmp_path):
 
 def test_several_jvms_behind_a_script_and_no_stranger(tmp_path):
     logs = [Log(jdks.default(), tmp_path / name) for name in "abc"]
-    a, b, c = (shlex.join(java_command(jdks.default(), log.flags(gc=False), [f"gc:{index + 1}"]))
-               for index, log in enumerate(logs))
-    script = f"({a} >{tmp_path}/orphan &); {b} & {c}; wait; until [ -s {tmp_path}/orphan ]; " \
-             "do sleep 0.1; done; exit 7"
+    a, b, c = (
+        shlex.join(java_command(jdks.default(), log.flags(gc=False), [f"gc:{index + 1}"]))
+        for index, log in enumerate(logs)
+    )
+    script = (
+        f"({a} >{tmp_path}/orphan &); {b} & {c}; wait; until [ -s {tmp_path}/orphan ]; "
+        "do sleep 0.1; done; exit 7"
+    )
     with Jvm(first=["again:dumper:dump:1:10"]):
         result, records = launch(tmp_path, "sh", "-c", script)
     assert result.returncode == 7
     assert sorted(summary["pauses"] for summary in of_type(records, "summary")) == sorted(
-        len(log.safepoints()) for log in logs)
+        len(log.safepoints()) for log in logs
+    )
 
 
 def test_under_sudo_the_command_and_the_file_are_the_callers(tmp_path):
-    result, _ = launch(tmp_path, "sh", "-c", "id -u; id -G; echo $USER; grep CapEff /proc/$$/status",
-                       env={"PATH": "/usr/bin:/bin", "SUDO_UID": "65534", "SUDO_GID": "65534"})
+    result, _ = launch(
+        tmp_path,
+        "sh",
+        "-c",
+        "id -u; id -G; echo $USER; grep CapEff /proc/$$/status",
+        env={"PATH": "/usr/bin:/bin", "SUDO_UID": "65534", "SUDO_GID": "65534"},
+    )
     assert result.stdout.split() == ["65534", "65534", "nobody", "CapEff:", "0" * 16]
     assert (tmp_path / "out").stat().st_uid == 65534
 
 
 def test_the_command_inherits_nothing_of_gcbpfs(tmp_path):
     command = ["sh", "-c", "grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n; ls /proc/self/fd"]
-    assert launch(tmp_path, *command)[0].stdout == subprocess.run(
-        command, capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout
+    assert (
+        launch(tmp_path, *command)[0].stdout
+        == subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout
+    )
 
 
-@pytest.mark.parametrize("command, status", [
-    (["sh", "-c", "kill -9 $$"], 137), (["no-such-command"], 127), (["/etc/passwd"], 126)])
+@pytest.mark.parametrize(
+    "command, status",
+    [(["sh", "-c", "kill -9 $$"], 137), (["no-such-command"], 127), (["/etc/passwd"], 126)],
+)
 def test_statuses_are_a_shells(command, status):
     assert gcbpf("--", *command).returncode == status
 
@@ -89,8 +108,9 @@ def test_signals_pass_through(number, options):
 
 def test_killing_gcbpf_leaves_nothing_held():
     script = f"echo $$; read go; exec {shlex.join(java_command(jdks.default(), []))}"
-    with Owned([GCBPF, "--", "sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-               bufsize=0) as tracer:
+    with Owned(
+        [GCBPF, "--", "sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as tracer:
         pid = int(tracer.process.stdout.readline())
         os.kill(tracer.pid, signal.SIGSTOP)
         tracer.process.stdin.write(b"\n")

@@ -12,21 +12,39 @@ from tools.rig.processes import ROOT, WORKLOADS, Jvm, Tracer, of_type
 
 MB = 1 << 20
 # Young, full and concurrent collections, and pauses that are none.
-EXERCISE = ["churn:200", "hoard:110", "churn:300", "sleep:200", "drop", "dump:2", "gc:1",
-            "churn:100", "empty:3", "gc:1", "sleep:300"]
+EXERCISE = [
+    "churn:200",
+    "hoard:110",
+    "churn:300",
+    "sleep:200",
+    "drop",
+    "dump:2",
+    "gc:1",
+    "churn:100",
+    "empty:3",
+    "gc:1",
+    "sleep:300",
+]
 
 
-@pytest.fixture(scope="module", ids=lambda pair: f"{pair[0].name}-{pair[1]}",
-                params=[(jdk, name) for jdk in jdks.everything() for name in jdk.collectors])
+@pytest.fixture(
+    scope="module",
+    ids=lambda pair: f"{pair[0].name}-{pair[1]}",
+    params=[(jdk, name) for jdk in jdks.everything() for name in jdk.collectors],
+)
 def run(request, tmp_path_factory):
     jdk, collector = request.param
     directory = tmp_path_factory.mktemp("matrix")
     log = Log(jdk, directory / "log")
-    flags = [*jdks.COLLECTOR_FLAGS[collector], *log.flags(), *QUIET,
-             "-XX:CMSInitiatingOccupancyFraction=40" if collector == "CMS" else "-Xss1m",
-             f"-agentpath:{WORKLOADS}/gc_agent.so={directory}/jvmti",
-             f"-XX:StartFlightRecording=filename={directory}/run.jfr,dumponexit=true,"
-             f"settings={ROOT}/tests/workloads/gc.jfc"]
+    flags = [
+        *jdks.COLLECTOR_FLAGS[collector],
+        *log.flags(),
+        *QUIET,
+        "-XX:CMSInitiatingOccupancyFraction=40" if collector == "CMS" else "-Xss1m",
+        f"-agentpath:{WORKLOADS}/gc_agent.so={directory}/jvmti",
+        f"-XX:StartFlightRecording=filename={directory}/run.jfr,dumponexit=true,"
+        f"settings={ROOT}/tests/workloads/gc.jfc",
+    ]
     with Jvm(*flags, jdk=jdk, first=["live:100", "gc:1", "sleep:50"]) as jvm:
         before = jvm.safepoints()
         with Tracer("-p", jvm.pid) as tracer:
@@ -36,9 +54,18 @@ def run(request, tmp_path_factory):
             records = tracer.finish(interrupt=False)
     pauses = of_type(records, "pause")
     return SimpleNamespace(
-        jdk=jdk, collector=collector, directory=directory, log=log, records=records, pauses=pauses,
-        before=before, attached=attached, gcs=[gc for pause in pauses for gc in pause["gc"]],
-        collections=of_type(records, "collection"), logged=log.safepoints()[-len(pauses):])
+        jdk=jdk,
+        collector=collector,
+        directory=directory,
+        log=log,
+        records=records,
+        pauses=pauses,
+        before=before,
+        attached=attached,
+        gcs=[gc for pause in pauses for gc in pause["gc"]],
+        collections=of_type(records, "collection"),
+        logged=log.safepoints()[-len(pauses) :],
+    )
 
 
 @pytest.mark.parametrize("name", jdks.FETCHED)
@@ -48,7 +75,7 @@ def test_the_matrix_is_whole(name):
 
 def test_jvm_record(run):
     check_schema(run.records[:30] + run.records[-3:])
-    jvm, = of_type(run.records, "jvm")
+    (jvm,) = of_type(run.records, "jvm")
     assert (jvm["name"], jvm["java_version"]) == ("Workload", run.jdk.version)
     assert jvm["collector"] == run.collector.split("-")[0]
     assert (jvm["hooks"], jvm["timing"]) == ("usdt" if run.jdk.has_usdt else "symbols", "exact")
@@ -74,8 +101,10 @@ def test_requester_and_thread_counts(run):
     for pause, logged in zip(run.pauses, run.logged):
         stats = pause["safepoint"]
         assert stats["spin_ns"] + stats["block_ns"] == pause["ttsp_ns"]
-        assert (pause["ttsp_ns"] + (stats["cleanup_ns"] or 0) + stats["operation_ns"]
-                == pause["duration_ns"])
+        assert (
+            pause["ttsp_ns"] + (stats["cleanup_ns"] or 0) + stats["operation_ns"]
+            == pause["duration_ns"]
+        )
         if run.jdk.feature >= 17:
             assert (stats["threads_total"], stats["threads_running"]) == logged.threads
         else:
@@ -85,12 +114,15 @@ def test_requester_and_thread_counts(run):
 def test_collections_in_pauses_equal_the_gc_log(run):
     logged = [pause for pause in run.log.gc_pauses() if pause.id >= min(g["id"] for g in run.gcs)]
     assert Counter((gc["id"], gc["kind"]) for gc in run.gcs) == Counter(
-        (pause.id, pause.kind) for pause in logged)
+        (pause.id, pause.kind) for pause in logged
+    )
     by_id = sorted(run.gcs, key=lambda gc: gc["id"])
     for gc, pause in zip(by_id, sorted(logged, key=lambda pause: pause.id)):
         if pause.cause:
             assert gc["cause"] == pause.cause
-        if pause.heap and (gc["heap_before_bytes"] or run.collector in ("Serial", "Parallel", "G1")):
+        if pause.heap and (
+            gc["heap_before_bytes"] or run.collector in ("Serial", "Parallel", "G1")
+        ):
             # The log rounds down to megabytes.
             assert abs(gc["heap_before_bytes"] // MB - pause.heap[0] // MB) <= 1, (gc, pause)
             after = gc["heap_after_bytes"]
@@ -101,11 +133,16 @@ def test_collections_in_pauses_equal_the_gc_log(run):
 
 
 def test_gc_pauses_equal_jvmti(run):
-    starts = [int(line.split()[1]) for line in (run.directory / "jvmti").read_text().splitlines()
-              if line.startswith("start")]
+    starts = [
+        int(line.split()[1])
+        for line in (run.directory / "jvmti").read_text().splitlines()
+        if line.startswith("start")
+    ]
     starts = [start for start in starts if start >= run.pauses[0]["start_ns"]]
-    inside = [sum(0 <= start - pause["start_ns"] <= pause["duration_ns"] for start in starts)
-              for pause in run.pauses]
+    inside = [
+        sum(0 <= start - pause["start_ns"] <= pause["duration_ns"] for start in starts)
+        for pause in run.pauses
+    ]
     assert sum(inside) == len(starts) > 0
     for pause, count in zip(run.pauses, inside):
         # Java 8 tells JVM TI of G1's remark pause, but not of its clean-up pause.
@@ -115,9 +152,11 @@ def test_gc_pauses_equal_jvmti(run):
 
 def test_collections_equal_jfr(run):
     ours = {collection["gc_id"]: collection for collection in run.collections}
-    theirs = {event["gcId"]: event for event in
-              jfr_events(run.directory / "run.jfr", "jdk.GarbageCollection")
-              if event["gcId"] >= min(ours)}
+    theirs = {
+        event["gcId"]: event
+        for event in jfr_events(run.directory / "run.jfr", "jdk.GarbageCollection")
+        if event["gcId"] >= min(ours)
+    }
     assert len(theirs) >= 2
     # JFR stops before the JVM does.
     assert {id for id in ours if id <= max(theirs)} == set(theirs)
@@ -128,7 +167,11 @@ def test_collections_equal_jfr(run):
 
 def test_a_collection_sums_its_own_pauses(run):
     for collection in run.collections:
-        own = [pause for pause in run.pauses if [gc["id"] for gc in pause["gc"]] == [collection["gc_id"]]]
+        own = [
+            pause
+            for pause in run.pauses
+            if [gc["id"] for gc in pause["gc"]] == [collection["gc_id"]]
+        ]
         if len(own) == collection["pauses"] and own:
             assert collection["sum_of_pauses_ns"] == sum(pause["duration_ns"] for pause in own)
             assert collection["longest_pause_ns"] == max(pause["duration_ns"] for pause in own)

@@ -12,8 +12,9 @@ from tools.rig.processes import Jvm, Tracer, gcbpf, of_type, wait_for
 
 @pytest.fixture(scope="module")
 def busy():
-    with Jvm("-XX:+UseShenandoahGC", first=["live:200", "again:a:churn:50",
-                                            "again:dumper:dump:1:20"]) as jvm:
+    with Jvm(
+        "-XX:+UseShenandoahGC", first=["live:200", "again:a:churn:50", "again:dumper:dump:1:20"]
+    ) as jvm:
         yield jvm
 
 
@@ -25,9 +26,10 @@ def test_a_replay_equals_the_live_output(busy, options, tmp_path):
 
 
 @pytest.mark.parametrize("collector", ["G1", "Parallel", "ZGC"])
-def test_min_in_a_replay_picks_what_min_picks_live(collector, tmp_path):
-    with Jvm(*jdks.COLLECTOR_FLAGS[collector], first=["live:200", "hoard:90"]) as jvm, \
-            Tracer("-p", jvm.pid, "--min", "60us", "-o", tmp_path / "r") as tracer:
+def test_the_same_min_in_a_replay_drops_nothing_more(collector, tmp_path):
+    with Jvm(*jdks.COLLECTOR_FLAGS[collector], first=["live:200", "hoard:90"]) as jvm, Tracer(
+        "-p", jvm.pid, "--min", "60us", "-o", tmp_path / "r"
+    ) as tracer:
         jvm.do("churn:600", "gc:2", "empty:20")
         live = tracer.finish()
     assert of_type(live, "pause")
@@ -73,14 +75,19 @@ def test_nothing_is_overwritten_or_written_through_a_link(busy, tmp_path):
 def test_a_timeline_adds_up_to_the_six_times(tmp_path):
     with scenarios.quota(tmp_path) as scene, Tracer("-p", scene.jvm.pid, "--timeline") as tracer:
         scene.provoke()
-        pause, = tracer.pauses()
+        (pause,) = tracer.pauses()
     check_schema([pause])
     for thread in pause["threads"]:
         ends = [at for at, _ in thread["timeline"][1:]] + [pause["duration_ns"]]
         for time in SIX_TIMES:
             assert thread[time] == pytest.approx(
-                sum(end - at for (at, state), end in zip(thread["timeline"], ends)
-                    if time == f"{state}_ns"), abs=pause["duration_ns"] / 1000)
+                sum(
+                    end - at
+                    for (at, state), end in zip(thread["timeline"], ends)
+                    if time == f"{state}_ns"
+                ),
+                abs=pause["duration_ns"] / 1000,
+            )
     assert any(thread["throttled_ns"] for thread in pause["threads"])
 
 

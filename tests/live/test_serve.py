@@ -14,7 +14,7 @@ import yaml
 from common import QUIET
 from tools.rig import faults, jdks
 from tools.rig.logs import Log
-from tools.rig.processes import (GCBPF, ROOT, WORKLOADS, Jvm, Owned, gcbpf, of_type, wait_for)
+from tools.rig.processes import GCBPF, ROOT, WORKLOADS, Jvm, Owned, gcbpf, of_type, wait_for
 from tools.rig.servers import Prometheus, Server, fetch
 
 DEPLOY = ROOT / "deploy"
@@ -29,8 +29,10 @@ def test_prometheus_sums_two_hosts_and_feeds_the_dashboard(tmp_path):
     logs = [Log(jdks.default(), tmp_path / name) for name in "ab"]
     with contextlib.ExitStack() as stack:
         groups = [stack.enter_context(faults.Cgroup()) for _ in logs]
-        jvms = [stack.enter_context(Jvm(*QUIET, "-XX:+UseG1GC", *log.flags(), prefix=group.joining()))
-                for log, group in zip(logs, groups)]
+        jvms = [
+            stack.enter_context(Jvm(*QUIET, "-XX:+UseG1GC", *log.flags(), prefix=group.joining()))
+            for log, group in zip(logs, groups)
+        ]
         servers = [stack.enter_context(Server("--cgroup", group.name, jvms=1)) for group in groups]
         before = sum(len(log.safepoints()) for log in logs)
         prometheus = stack.enter_context(Prometheus(tmp_path, [server.port for server in servers]))
@@ -39,7 +41,11 @@ def test_prometheus_sums_two_hosts_and_feeds_the_dashboard(tmp_path):
             jvm.do("churn:500", "gc:2", "dump:5", "sleep:600", "dump:1")
             jvm.end()
         logged = sum(len(log.safepoints()) for log in logs) - before
-        for count in ("pauses_total", "pause_duration_seconds_count", "time_to_safepoint_seconds_count"):
+        for count in (
+            "pauses_total",
+            "pause_duration_seconds_count",
+            "time_to_safepoint_seconds_count",
+        ):
             prometheus.await_value(f"sum(gcbpf_{count})", logged)
         prometheus.await_value('sum(gcbpf_pause_duration_seconds_count{kind="full"})', 4)
         for panel in json.loads((DEPLOY / "dashboard.json").read_text())["panels"]:
@@ -48,9 +54,10 @@ def test_prometheus_sums_two_hosts_and_feeds_the_dashboard(tmp_path):
                 results = prometheus.query(query.replace("$instance", ".*").replace("$name", ".*"))
                 assert results and results[0]["value"][1] != "NaN", query
         promtool("check", "metrics", input=servers[0].scrape())
-        summary, = servers[0].await_records("summary")
+        (summary,) = servers[0].await_records("summary")
         assert sum(servers[0].values("gcbpf_pause_seconds_total")) == pytest.approx(
-            summary["total_ns"] / 1e9)
+            summary["total_ns"] / 1e9
+        )
 
 
 def test_min_logs_only_long_pauses_and_series_go_after_the_grace():
@@ -67,13 +74,23 @@ def test_min_logs_only_long_pauses_and_series_go_after_the_grace():
 
 def test_names_are_escaped_and_refusals_counted(tmp_path):
     jar = os.fsdecode(bytes(tmp_path) + b'/a"b\\c\nd\xff.jar')
-    subprocess.run([jdks.default().home / "bin/jar", "cfe", tmp_path / "plain.jar", "Workload",
-                    "-C", WORKLOADS, "."], check=True)
+    subprocess.run(
+        [
+            jdks.default().home / "bin/jar",
+            "cfe",
+            tmp_path / "plain.jar",
+            "Workload",
+            "-C",
+            WORKLOADS,
+            ".",
+        ],
+        check=True,
+    )
     shutil.move(tmp_path / "plain.jar", jar)
     bare = jdks.stripped_jdk(jdks.default(), tmp_path, "--remove-section=.note.stapsdt")
-    with Server("--debug-dir", tmp_path) as server, Jvm(jdk=bare) as refused, \
-            Owned([jdks.default().java, "-jar", jar], stdin=subprocess.PIPE,
-                  env={"LC_ALL": "C.ISO-8859-1"}) as named:
+    with Server("--debug-dir", tmp_path) as server, Jvm(jdk=bare) as refused, Owned(
+        [jdks.default().java, "-jar", jar], stdin=subprocess.PIPE, env={"LC_ALL": "C.ISO-8859-1"}
+    ) as named:
         server.await_records("untraceable", pid=refused.pid)
         server.await_records("jvm", pid=named.pid)
         assert 'name="a\\"b\\\\c\\nd\ufffd.jar"' in server.scrape()
@@ -84,9 +101,15 @@ def test_names_are_escaped_and_refusals_counted(tmp_path):
 
 
 def test_bad_clients_hold_up_nothing():
-    requests = [b"", b"GET /metr", b"\x00\xff" * 500 + b"\r\n\r\n", b"GET / HTTP/1.1\r\nA: " * 9000,
-                b"GET /metrics HTTP/1.1\r\n\r\n" * 9000,
-                b"GET / HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n", b"GET * HTTP/1.0\r\n\r\n"]
+    requests = [
+        b"",
+        b"GET /metr",
+        b"\x00\xff" * 500 + b"\r\n\r\n",
+        b"GET / HTTP/1.1\r\nA: " * 9000,
+        b"GET /metrics HTTP/1.1\r\n\r\n" * 9000,
+        b"GET / HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n",
+        b"GET * HTTP/1.0\r\n\r\n",
+    ]
     with Jvm(*QUIET) as jvm, Server() as server, contextlib.ExitStack() as stack:
         server.await_records("jvm", pid=jvm.pid)
         descriptors, memory_kb = server.descriptors(), server.status_kb("RssAnon")
@@ -123,10 +146,13 @@ def test_alert_rules():
 def test_the_unit_and_the_daemonset_agree(tmp_path):
     unit = (DEPLOY / "gcbpf.service").read_text()
     (tmp_path / "gcbpf.service").write_text(unit.replace("/usr/bin/gcbpf", GCBPF))
-    verdict = subprocess.run(["systemd-analyze", "verify", "--man=no", tmp_path / "gcbpf.service"],
-                             capture_output=True, text=True)
+    verdict = subprocess.run(
+        ["systemd-analyze", "verify", "--man=no", tmp_path / "gcbpf.service"],
+        capture_output=True,
+        text=True,
+    )
     assert verdict.returncode == 0 and "gcbpf.service" not in verdict.stderr, verdict.stderr
     pod = yaml.safe_load((DEPLOY / "daemonset.yaml").read_text())["spec"]["template"]["spec"]
-    container, = pod["containers"]
+    (container,) = pod["containers"]
     assert container["securityContext"]["capabilities"]["add"] == faults.unit_capabilities()
     assert gcbpf(*container["args"], "--listen", "127.0.0.1:0", "-d", "1ms").returncode == 0

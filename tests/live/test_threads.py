@@ -13,8 +13,10 @@ from tools.rig.processes import ROOT, WORKLOADS, Jvm, Tracer, of_type
 
 
 def kernel_count(jvm, tids, file, field):
-    return sum(int(Path(f"/proc/{jvm.pid}/task/{tid}/{file}").read_text().split(")")[-1].split()[field])
-               for tid in tids)
+    return sum(
+        int(Path(f"/proc/{jvm.pid}/task/{tid}/{file}").read_text().split(")")[-1].split()[field])
+        for tid in tids
+    )
 
 
 def test_workers_time_on_the_cpu_equals_schedstat():
@@ -32,30 +34,42 @@ def test_workers_time_on_the_cpu_equals_schedstat():
 
 def test_user_and_system_time_equal_proc_and_jfr(tmp_path):
     jdk = max(jdks.everything(), key=lambda jdk: jdk.feature)
-    recording = f"-XX:StartFlightRecording=filename={tmp_path}/r.jfr,settings={ROOT}/tests/workloads/gc.jfc"
-    with Jvm("-XX:+UseParallelGC", "-Xms1g", "-Xmx1g", recording, jdk=jdk, first=scenarios.LIVE) as jvm:
+    recording = (
+        f"-XX:StartFlightRecording=filename={tmp_path}/r.jfr,settings={ROOT}/tests/workloads/gc.jfc"
+    )
+    with Jvm(
+        "-XX:+UseParallelGC", "-Xms1g", "-Xmx1g", recording, jdk=jdk, first=scenarios.LIVE
+    ) as jvm:
         with Tracer("-p", jvm.pid) as tracer:
             tids = jvm.threads("GC Thread#") + jvm.threads("VM Thread")
             before = [kernel_count(jvm, tids, "stat", field) for field in (11, 12)]
             jvm.do("hoard:400", "gc:25")
-            user, system = [(kernel_count(jvm, tids, "stat", field) - start) * 10 * MS
-                            for field, start in zip((11, 12), before)]
+            user, system = [
+                (kernel_count(jvm, tids, "stat", field) - start) * 10 * MS
+                for field, start in zip((11, 12), before)
+            ]
             pauses = [pause for pause in tracer.pauses() if pause["gc"]]
         jvm.end()
-    assert {pause["cpu"]["split"] for pause in pauses if pause["duration_ns"] > 10 * MS} == {"sampled"}
+    assert {pause["cpu"]["split"] for pause in pauses if pause["duration_ns"] > 10 * MS} == {
+        "sampled"
+    }
     ours = [sum(pause["cpu"][key] or 0 for pause in pauses) for key in ("user_ns", "system_ns")]
     # /proc splits the time by ticks, which are coarser than our samples.
     assert ours == pytest.approx([user, system], abs=0.15 * (user + system))
     if jdk.feature >= 20:
         ids = {gc["id"] for pause in pauses for gc in pause["gc"]}
         events = [e for e in jfr_events(tmp_path / "r.jfr", "jdk.GCCPUTime") if e["gcId"] in ids]
-        theirs = [sum(float(e[key][2:-1]) * 1e9 for e in events) for key in ("userTime", "systemTime")]
+        theirs = [
+            sum(float(e[key][2:-1]) * 1e9 for e in events) for key in ("userTime", "systemTime")
+        ]
         assert ours == pytest.approx(theirs, abs=0.2 * sum(theirs))
 
 
 def test_native_code_that_never_switches_is_on_the_cpu():
-    with Jvm("-XX:+UseSerialGC", first=[f"native:spinner:{WORKLOADS}/spin.so:60000", "sleep:200"]) as jvm:
-        spinner, = jvm.threads("spinner")
+    with Jvm(
+        "-XX:+UseSerialGC", first=[f"native:spinner:{WORKLOADS}/spin.so:60000", "sleep:200"]
+    ) as jvm:
+        (spinner,) = jvm.threads("spinner")
         faults.pin(jvm.pid, os.sched_getaffinity(0) - faults.last_cpu())
         os.sched_setaffinity(spinner, faults.last_cpu())
         with Tracer("-p", jvm.pid) as tracer:
@@ -70,21 +84,30 @@ def test_native_code_that_never_switches_is_on_the_cpu():
 
 
 def test_a_thread_queued_throughout_is_listed():
-    with Jvm("-XX:+UseSerialGC", first=[f"native:starved:{WORKLOADS}/spin.so:60000", "sleep:200"]) as jvm:
-        starved, = jvm.threads("starved")
+    with Jvm(
+        "-XX:+UseSerialGC", first=[f"native:starved:{WORKLOADS}/spin.so:60000", "sleep:200"]
+    ) as jvm:
+        (starved,) = jvm.threads("starved")
         faults.pin(jvm.pid, faults.last_cpu())
         os.sched_setscheduler(starved, os.SCHED_IDLE, os.sched_param(0))
         with Tracer("-p", jvm.pid) as tracer:
             jvm.do("empty:50")
             pauses = tracer.pauses()
-    assert sum(t["runqueue_ns"] == p["duration_ns"] for p in pauses for t in p["threads"]
-               if t["tid"] == starved) >= 25
+    assert (
+        sum(
+            t["runqueue_ns"] == p["duration_ns"]
+            for p in pauses
+            for t in p["threads"]
+            if t["tid"] == starved
+        )
+        >= 25
+    )
 
 
 def test_a_long_pause_keeps_its_length(tmp_path):
     with scenarios.stopped(tmp_path, hold=5) as scene:
         start = time.monotonic_ns()
-        pause, = scene.play(1)
+        (pause,) = scene.play(1)
     check_pause(pause)
     assert 5000 * MS <= pause["duration_ns"] <= time.monotonic_ns() - start
     assert pause["threads"][0]["stopped_ns"] > 4900 * MS
@@ -108,8 +131,9 @@ def test_three_thousand_threads_are_traced_whole(tmp_path):
 
 def test_two_jvms_pausing_at_once_do_not_mix(tmp_path):
     logs = [Log(jdks.default(), tmp_path / name) for name in "ab"]
-    with Jvm(*QUIET, *logs[0].flags(), "-XX:+UseG1GC", first=scenarios.LIVE) as a, \
-            Jvm(*QUIET, *logs[1].flags(), "-XX:+UseParallelGC", first=scenarios.LIVE) as b:
+    with Jvm(*QUIET, *logs[0].flags(), "-XX:+UseG1GC", first=scenarios.LIVE) as a, Jvm(
+        *QUIET, *logs[1].flags(), "-XX:+UseParallelGC", first=scenarios.LIVE
+    ) as b:
         with Tracer("-p", f"{a.pid},{b.pid}", jvms=2) as tracer:
             before = [len(log.safepoints()) for log in logs]
             a.send("gc:15")
@@ -118,6 +142,8 @@ def test_two_jvms_pausing_at_once_do_not_mix(tmp_path):
             records = tracer.finish()
         first, second = (of_type(records, "pause", jvm.pid) for jvm in (a, b))
         for jvm, log, skipped, pauses in zip((a, b), logs, before, (first, second)):
-            assert [p["operation"] for p in pauses] == [s.operation for s in log.safepoints()[skipped:]]
+            assert [p["operation"] for p in pauses] == [
+                s.operation for s in log.safepoints()[skipped:]
+            ]
             assert {t["tid"] for p in pauses for t in p["threads"]} <= set(jvm.threads(""))
     assert any(0 < p["start_ns"] - q["start_ns"] < q["duration_ns"] for p in first for q in second)

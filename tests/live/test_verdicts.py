@@ -11,12 +11,19 @@ from tools.rig import faults, scenarios
 from tools.rig.processes import Jvm, Tracer, of_type
 
 ADVICE = {
-    "quota": "-XX:ParallelGCThreads=1 (now 2)", "neighbour": "cruncher", "slow-pipe": "-Xlog:async",
-    "frozen-hsperfdata": "-XX:+PerfDisableSharedMem", "counted-loop": "Stragglers.checksum",
+    "quota": "-XX:ParallelGCThreads=1 (now 2)",
+    "neighbour": "cruncher",
+    "slow-pipe": "-Xlog:async",
+    "frozen-hsperfdata": "-XX:+PerfDisableSharedMem",
+    "counted-loop": "Stragglers.checksum",
     "first-touch": "-XX:+AlwaysPreTouch",
 }
-IN_STACK = {"slow-pipe": "pipe_write", "frozen-log": "percpu_rwsem_wait",
-            "frozen-hsperfdata": "page_mkwrite", "first-touch": "fault"}
+IN_STACK = {
+    "slow-pipe": "pipe_write",
+    "frozen-log": "percpu_rwsem_wait",
+    "frozen-hsperfdata": "page_mkwrite",
+    "first-touch": "fault",
+}
 
 
 def right_ones(scene, count=5):
@@ -35,7 +42,11 @@ def test_the_fault_is_named(name, tmp_path):
     with scenarios.ON_ANY_HOST[name](tmp_path) as scene:
         right = right_ones(scene)
     if name in IN_STACK:
-        assert any(IN_STACK[name] in frame for pause in right for frame in pause["verdict"]["culprit"]["kernel_stack"])
+        assert any(
+            IN_STACK[name] in frame
+            for pause in right
+            for frame in pause["verdict"]["culprit"]["kernel_stack"]
+        )
     if name in ADVICE:
         assert any(ADVICE[name] in advice["text"] for advice in scene.summary["advice"])
     if name == "two-faults":
@@ -58,26 +69,43 @@ def test_a_healthy_jvm_raises_no_alarm():
     healthy = [p for p in pauses if p["verdict"]["cause"] == ("gc_work" if p["gc"] else "vm_work")]
     assert len(healthy) > len(pauses) / 2
     # Only the machine's other work may disturb it.
-    assert {p["verdict"]["cause"] for p in pauses if p not in healthy} <= {"cpu_contention", "cpu_steal", "unknown"}
+    assert {p["verdict"]["cause"] for p in pauses if p not in healthy} <= {
+        "cpu_contention",
+        "cpu_steal",
+        "unknown",
+    }
     dumps = [p["verdict"] for p in healthy if not p["gc"]]
-    assert dumps[-1]["culprit"]["thread"] == "main" and dumps[-1]["notes"][0]["code"] == "repeated_requests"
+    assert (
+        dumps[-1]["culprit"]["thread"] == "main"
+        and dumps[-1]["notes"][0]["code"] == "repeated_requests"
+    )
 
 
 def test_more_workers_than_cpus_is_work_with_a_note():
-    with Jvm(*scenarios.WARM, "-XX:ParallelGCThreads=6", "-XX:-UseDynamicNumberOfGCThreads",
-             first=scenarios.LIVE) as jvm, Tracer("-p", jvm.pid) as tracer:
+    with Jvm(
+        *scenarios.WARM,
+        "-XX:ParallelGCThreads=6",
+        "-XX:-UseDynamicNumberOfGCThreads",
+        first=scenarios.LIVE
+    ) as jvm, Tracer("-p", jvm.pid) as tracer:
         faults.pin(jvm.pid, faults.last_cpu())
         jvm.do("gc:5")
         verdicts = [pause["verdict"] for pause in tracer.pauses()]
-    assert sum(v["cause"] == "gc_work" and v["notes"][0]["code"] == "workers_exceed_cpus" for v in verdicts) >= 4
+    assert (
+        sum(
+            v["cause"] == "gc_work" and v["notes"][0]["code"] == "workers_exceed_cpus"
+            for v in verdicts
+        )
+        >= 4
+    )
 
 
 def test_a_slow_release_names_the_file_and_passes_min(tmp_path):
     with scenarios.slow_pipe(tmp_path, tags="safepoint") as scene:
         with Tracer("-p", scene.jvm.pid, "--min", "200ms") as tracer:
             scene.provoke()
-            pause, = tracer.pauses()
-    note, = (note for note in pause["verdict"]["notes"] if note["code"] == "slow_release")
+            (pause,) = tracer.pauses()
+    (note,) = (note for note in pause["verdict"]["notes"] if note["code"] == "slow_release")
     assert str(tmp_path / "gc.pipe") in note["text"]
     assert pause["release_ns"] > 10 * MS and pause["breakdown"]["blocked_ns"] < MS
 

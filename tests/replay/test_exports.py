@@ -10,8 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from common import (FIXTURE, HOSTILE, as_lines, each_jdk, fixture_records, jfr_events,
-                    with_hostile_names)
+from common import (
+    FIXTURE,
+    HOSTILE,
+    as_lines,
+    each_jdk,
+    fixture_records,
+    jfr_events,
+    with_hostile_names,
+)
 from tools.rig.processes import gcbpf, of_type
 
 RECORDS = fixture_records()
@@ -48,7 +55,8 @@ def test_perfetto_slices_nest_on_named_tracks(tmp_path):
     assert (kinds["pause"], kinds["stall"]) == (len(PAUSES), len(of_type(RECORDS, "stall")))
     for state in ("on_cpu", "throttled", "blocked"):
         assert sum(event["dur"] for event in events if event["name"] == state) * 1000 == sum(
-            thread[f"{state}_ns"] for pause in PAUSES for thread in pause["threads"])
+            thread[f"{state}_ns"] for pause in PAUSES for thread in pause["threads"]
+        )
 
 
 def test_perfetto_keeps_two_hosts_with_one_pid_apart(tmp_path):
@@ -65,19 +73,27 @@ def nanoseconds(iso_duration):
 @each_reader
 def test_jfr_has_the_jdks_events(jdk, tmp_path):
     path = export(tmp_path / "out.jfr")
-    assert Counter((e["pid"], e["gcId"], e["name"], e["cause"], nanoseconds(e["sumOfPauses"]))
-                   for e in jfr_events(path, "jdk.GarbageCollection", jdk)) == Counter(
+    assert Counter(
+        (e["pid"], e["gcId"], e["name"], e["cause"], nanoseconds(e["sumOfPauses"]))
+        for e in jfr_events(path, "jdk.GarbageCollection", jdk)
+    ) == Counter(
         (c["pid"], c["gc_id"], c["name"], c["cause"], c["sum_of_pauses_ns"])
-        for c in of_type(RECORDS, "collection"))
+        for c in of_type(RECORDS, "collection")
+    )
     assert Counter(e["cause"] for e in jfr_events(path, "gcbpf.Verdict", jdk)) == Counter(
-        pause["verdict"]["cause"] for pause in PAUSES)
-    summary, printed = (subprocess.check_output([jdk.home / "bin/jfr", command, path], text=True)
-                        for command in ("summary", "print"))
+        pause["verdict"]["cause"] for pause in PAUSES
+    )
+    summary, printed = (
+        subprocess.check_output([jdk.home / "bin/jfr", command, path], text=True)
+        for command in ("summary", "print")
+    )
     counts = {name: int(count) for name, count in re.findall(r"(jdk\.\w+) +(\d+)", summary)}
     assert counts["jdk.GCCPUTime"] == sum(len(pause["gc"]) for pause in PAUSES)
     assert counts["jdk.SafepointBegin"] == len(PAUSES)
-    assert all(re.search(rf"{field} = [\d.]+ ms\n", printed)
-               for field in ("userTime", "systemTime", "realTime", "longestPause", "duration"))
+    assert all(
+        re.search(rf"{field} = [\d.]+ ms\n", printed)
+        for field in ("userTime", "systemTime", "realTime", "longestPause", "duration")
+    )
 
 
 @each_reader
@@ -85,10 +101,11 @@ def test_recording_file_reads_several_chunks(jdk, tmp_path):
     pause = PAUSES[0]
     path = export(tmp_path / "out.jfr", [{**pause, "threads": pause["threads"][:1]}] * 20000)
     assert path.read_bytes().count(b"FLR\0\0\2") > 1
-    lines = subprocess.check_output([jdk.java, Path(__file__).with_name("ReadJfr.java"), path],
-                                    text=True).splitlines()
+    lines = subprocess.check_output(
+        [jdk.java, Path(__file__).with_name("ReadJfr.java"), path], text=True
+    ).splitlines()
     start = datetime.fromisoformat(pause["time"][:26]).replace(tzinfo=timezone.utc).timestamp()
-    (line, count), = Counter(lines).items()
+    ((line, count),) = Counter(lines).items()
     end_ms, rest = line.split(" ", 1)
     assert (count, rest) == (20000, f"{pause['operation']} VM Thread")
     assert int(end_ms) == pytest.approx(start * 1000 + pause["duration_ns"] / 1e6, abs=1.1)

@@ -22,9 +22,17 @@ def browser():
     if not shutil.which("chromedriver"):
         pytest.skip("chromedriver is not installed")
     options = webdriver.ChromeOptions()
-    for flag in ("headless", "disable-gpu", "disable-quic", "disable-background-networking",
-                 "disable-component-update", "disable-sync", "disable-dev-shm-usage",
-                 "window-size=1200,1400", *(["no-sandbox"] if os.geteuid() == 0 else [])):
+    for flag in (
+        "headless",
+        "disable-gpu",
+        "disable-quic",
+        "disable-background-networking",
+        "disable-component-update",
+        "disable-sync",
+        "disable-dev-shm-usage",
+        "window-size=1200,1400",
+        *(["no-sandbox"] if os.geteuid() == 0 else []),
+    ):
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
@@ -44,18 +52,21 @@ class Page:
 
     def text(self, selector):
         return self.browser.execute_script(
-            "return document.querySelector(arguments[0]).textContent", selector)
+            "return document.querySelector(arguments[0]).textContent", selector
+        )
 
     def await_detail(self, *words):
         wait_for(lambda: all(word in self.text("#detail") for word in words), f"{words}", 20)
 
     def pointer_at(self, cause):
-        chart, = self.all("#pauses")
+        (chart,) = self.all("#pauses")
         x, y = self.browser.execute_script(
             "arguments[1].scrollIntoView({block: 'center'});"
             "const mark = view.chart.marks.find((mark) => mark.pause.cause === arguments[0]);"
             "return [mark.x - arguments[1].clientWidth / 2, mark.y - arguments[1].clientHeight / 2]",
-            cause, chart)
+            cause,
+            chart,
+        )
         return ActionChains(self.browser).move_to_element_with_offset(chart, round(x), round(y))
 
 
@@ -71,12 +82,15 @@ def test_the_answer_then_a_click_a_key_and_a_zoom(page):
     assert "Raise or remove the CPU quota" in page.text("#causes tbody tr")
     page.pointer_at("blocked_io").click().perform()
     page.await_detail("waited in write()", "pipe_write", "reaching the safepoint")
-    index, pause = next((i, p) for i, p in enumerate(PAUSES) if p["verdict"]["cause"] == "blocked_io")
+    index, pause = next(
+        (i, p) for i, p in enumerate(PAUSES) if p["verdict"]["cause"] == "blocked_io"
+    )
     assert len(page.all("#detail .lane")) == 2 + len(pause["threads"])
     ActionChains(page.browser).send_keys(Keys.ARROW_LEFT).perform()
     page.await_detail(PAUSES[index - 1]["time"][11:23])
-    page.pointer_at("slow_safepoint").move_by_offset(-8, 0).click_and_hold() \
-        .move_by_offset(40, 0).release().perform()
+    page.pointer_at("slow_safepoint").move_by_offset(-8, 0).click_and_hold().move_by_offset(
+        40, 0
+    ).release().perform()
     assert "Slow safepoint" in page.text("#longest") and "Throttled" not in page.text("#longest")
     page.all("#unzoom")[0].click()
     assert "Throttled" in page.text("#longest")
@@ -86,7 +100,8 @@ def test_the_ranking_picks_a_jvm(page):
     page.show(as_lines(RECORDS))
     ranked = sorted(of_type(RECORDS, "summary"), key=lambda summary: -summary["total_ns"])
     assert [row.text.split()[2] for row in page.all("#ranking button")] == [
-        str(summary["pid"]) for summary in ranked]
+        str(summary["pid"]) for summary in ranked
+    ]
     page.all("#ranking button")[1].click()
     page.await_detail(f"PID {ranked[1]['pid']}")
     assert all(name in page.text("#operations") for name in ranked[1]["by_operation"])
@@ -102,17 +117,26 @@ def test_hostile_names_stay_text(page):
 
 def test_a_hundred_thousand_pauses(page):
     template = as_lines([{**PAUSES[0], "time": "@", "duration_ns": "#", "threads": []}])
-    page.show("".join(
-        template.replace("@", f"2026-01-01T00:{i // 6000:02}:{i % 6000 / 100:05.2f}Z")
-        .replace('"#"', str(9 * 10**9 if i == 77777 else 10**5 + i * 7919 % 10**7))
-        for i in range(100_000)))
+    page.show(
+        "".join(
+            template.replace("@", f"2026-01-01T00:{i // 6000:02}:{i % 6000 / 100:05.2f}Z").replace(
+                '"#"', str(9 * 10**9 if i == 77777 else 10**5 + i * 7919 % 10**7)
+            )
+            for i in range(100_000)
+        )
+    )
     assert "100,000" in page.text("#causes")
     page.await_detail("00:12:57.770", "9\xa0s")
 
 
-@pytest.mark.parametrize("records, words", [
-    (RECORDS[:2], "No pauses"), ([{"type": "pause", "duration_ns": 5}], "unknown"),
-    ([*RECORDS[:2], {**RECORDS[1], "type": "lost", "pauses": 7}], "LOST, and missing")])
+@pytest.mark.parametrize(
+    "records, words",
+    [
+        (RECORDS[:2], "No pauses"),
+        ([{"type": "pause", "duration_ns": 5}], "unknown"),
+        ([*RECORDS[:2], {**RECORDS[1], "type": "lost", "pauses": 7}], "LOST, and missing"),
+    ],
+)
 def test_little_to_show(page, records, words):
     page.show(as_lines(records))
     assert words in page.text("header")

@@ -7,8 +7,16 @@ import zlib
 
 import pytest
 
-from common import (FIXTURE, HOSTILE, as_lines, check_schema, fixture_records, one_line,
-                    parse_lines, with_hostile_names)
+from common import (
+    FIXTURE,
+    HOSTILE,
+    as_lines,
+    check_schema,
+    fixture_records,
+    one_line,
+    parse_lines,
+    with_hostile_names,
+)
 from tools.rig.processes import ROOT, gcbpf, of_type
 
 PLAIN = gzip.decompress(FIXTURE.read_bytes())
@@ -20,7 +28,9 @@ LINES = PLAIN.splitlines(keepends=True)
 @pytest.fixture
 def report(tmp_path):
     def run(content, *options):
-        (tmp_path / "input").write_bytes(content if isinstance(content, bytes) else content.encode())
+        (tmp_path / "input").write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
         return gcbpf("report", tmp_path / "input", *options)
 
     return run
@@ -43,8 +53,9 @@ def test_the_first_format_opens_whole():
 
 def test_the_docs_name_every_field():
     schema = (ROOT / "docs/records.schema.json").read_text()
-    fields = {name for names in re.findall(r'"required": (\[.*?\])', schema)
-              for name in json.loads(names)}
+    fields = {
+        name for names in re.findall(r'"required": (\[.*?\])', schema) for name in json.loads(names)
+    }
     manual = (ROOT / "docs/records.md").read_text()
     assert not [field for field in fields if f"`{field}`" not in manual]
 
@@ -63,7 +74,8 @@ FORMS = {
     "type last": lambda: as_lines(dict(reversed(record.items())) for record in RECORDS),
     "floats": lambda: re.sub(rb'("duration_ns":\d+)', rb"\1.0e0", PLAIN),
     "a later release's additions": lambda: as_lines(
-        [*({**record, "new": [{"type": "x"}, None]} for record in RECORDS), {"type": "novel"}]),
+        [*({**record, "new": [{"type": "x"}, None]} for record in RECORDS), {"type": "novel"}]
+    ),
 }
 
 
@@ -80,11 +92,17 @@ def test_standard_input():
 
 def test_a_cut_off_end_is_only_a_warning(report):
     whole = parse_lines(report(PLAIN, "--json").stdout)
-    packed = FIXTURE.read_bytes()[:FIXTURE.stat().st_size // 2]
+    packed = FIXTURE.read_bytes()[: FIXTURE.stat().st_size // 2]
     cut_line = b"".join(LINES[:20]) + LINES[20][:150]
-    for content, kept in ((cut_line, 20), (packed, zlib.decompressobj(31).decompress(packed).count(b"\n"))):
+    for content, kept in (
+        (cut_line, 20),
+        (packed, zlib.decompressobj(31).decompress(packed).count(b"\n")),
+    ):
         result = report(content, "--json")
-        assert result.returncode == 0 and f"input:{kept + 1}: the recording is cut off" in result.stderr
+        assert (
+            result.returncode == 0
+            and f"input:{kept + 1}: the recording is cut off" in result.stderr
+        )
         assert parse_lines(result.stdout) == whole[:kept]
     assert "cover only the records that were read" in report(cut_line).stdout
     joined = report(cut_line + PLAIN, "--json")
@@ -98,32 +116,41 @@ def test_pauses_alone_get_a_summary(report):
     assert f": {len(chosen)} pauses, " in result.stdout and "Raise or remove" in result.stdout
 
 
-@pytest.mark.parametrize("content, words", [
-    ("[0.012s][info][gc] Using G1\n", ["input:1", "a JVM's log"]),
-    ("", ["empty"]),
-    (json.dumps(RECORDS[:3]), ["JSON array", "jq -c"]),
-    ('{"level":"info"}\n', ["input:1", 'no "type"']),
-    ('{"type":"Feature"}\n', ["no record of gcbpf's"]),
-    ('\n{"type":"header","format":2,"host":{}}\n', ["input:2", "format 2", "newer gcbpf"]),
-    (b"\x28\xb5\x2f\xfd....", ["zstd"]),
-    ('{"a":' + "[" * 100000, ["nested deeper", "32"]),
-    (gzip.compress(b"{" + b" " * (64 << 20)), ["input:1", "16 MiB"]),
-], ids=lambda value: value[-1] if isinstance(value, list) else "")
+@pytest.mark.parametrize(
+    "content, words",
+    [
+        ("[0.012s][info][gc] Using G1\n", ["input:1", "a JVM's log"]),
+        ("", ["empty"]),
+        (json.dumps(RECORDS[:3]), ["JSON array", "jq -c"]),
+        ('{"level":"info"}\n', ["input:1", 'no "type"']),
+        ('{"type":"Feature"}\n', ["no record of gcbpf's"]),
+        ('\n{"type":"header","format":2,"host":{}}\n', ["input:2", "format 2", "newer gcbpf"]),
+        (b"\x28\xb5\x2f\xfd....", ["zstd"]),
+        ('{"a":' + "[" * 100000, ["nested deeper", "32"]),
+        (gzip.compress(b"{" + b" " * (64 << 20)), ["input:1", "16 MiB"]),
+    ],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
+)
 def test_what_is_no_recording_is_named(content, words, report, tmp_path):
     one_line(report(content, "-o", tmp_path / "out.html"), 1, *words)
     assert not (tmp_path / "out.html").exists()
 
 
-@pytest.mark.parametrize("line, cause", [
-    (LINES[5][:100], "cut off"), (b"garbage", "not a JSON object"),
-    (b'{"type":"pause","duration_ns":}', "not valid JSON at byte"),
-    (b'{"type":"pause"}', 'no "duration_ns"'),
-    (b'{"type":"pause","duration_ns":-5}', '"duration_ns" cannot hold -5'),
-    (b'{"type":"pause","duration_ns":1e300}', '"duration_ns" cannot hold 1e300'),
-    (b'{"type":"pause","duration_ns":"5"}', '"duration_ns" cannot hold "5"'),
-    (b'{"type":"stall","time":"noon"}', '"time" cannot hold "noon"'),
-    (b'{"type":"pause","threads":[' + b"{}," * 200000 + b"{}]}", "list items"),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    "line, cause",
+    [
+        (LINES[5][:100], "cut off"),
+        (b"garbage", "not a JSON object"),
+        (b'{"type":"pause","duration_ns":}', "not valid JSON at byte"),
+        (b'{"type":"pause"}', 'no "duration_ns"'),
+        (b'{"type":"pause","duration_ns":-5}', '"duration_ns" cannot hold -5'),
+        (b'{"type":"pause","duration_ns":1e300}', '"duration_ns" cannot hold 1e300'),
+        (b'{"type":"pause","duration_ns":"5"}', '"duration_ns" cannot hold "5"'),
+        (b'{"type":"stall","time":"noon"}', '"time" cannot hold "noon"'),
+        (b'{"type":"pause","threads":[' + b"{}," * 200000 + b"{}]}", "list items"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_a_damaged_line_is_named_and_the_rest_kept(line, cause, report):
     result = report(b"".join([*LINES[:9], line + b"\n", *LINES[9:]]), "--json")
     assert result.returncode == 1 and "input:10: " in result.stderr and cause in result.stderr
@@ -150,17 +177,31 @@ def test_filters():
     assert gcbpf("report", FIXTURE, "--pid", 1).returncode == 1
     long = kept("--min", "100ms", "--pid", pid)
     assert [p["seq"] for p in of_type(long, "pause")] == [
-        p["seq"] for p in own if p["duration_ns"] + p["release_ns"] >= 1e8]
+        p["seq"] for p in own if p["duration_ns"] + p["release_ns"] >= 1e8
+    ]
     assert long[-1]["pauses"] == len(own)
     window = kept("--since", own[3]["time"], "--until", own[6]["time"], "--pid", pid)
     assert [p["seq"] for p in of_type(window, "pause")] == [p["seq"] for p in own[3:7]]
     assert (window[-1]["total_ns"], window[-1]["recomputed"]) == (
-        sum(p["duration_ns"] for p in own[3:7]), True)
+        sum(p["duration_ns"] for p in own[3:7]),
+        True,
+    )
+
+
+def test_min_keeps_a_collection_if_one_of_its_pauses_passes():
+    def ids(pauses):
+        return {(pause["pid"], gc["id"]) for pause in pauses for gc in pause["gc"]}
+
+    kept = parse_lines(gcbpf("report", FIXTURE, "--json", "--min", "5ms").stdout)
+    every = {(each["pid"], each["gc_id"]) for each in of_type(RECORDS, "collection")}
+    left = {(each["pid"], each["gc_id"]) for each in of_type(kept, "collection")}
+    assert left == every & ids(of_type(kept, "pause")) and set() < left < every
 
 
 def test_hosts_merge_by_time_and_a_repeat_counts_once(tmp_path):
-    (tmp_path / "b").write_bytes(PLAIN.replace(b'"jvm_id":"', b'"jvm_id":"b')
-                                 .replace(b'"host":"', b'"host":"other-'))
+    (tmp_path / "b").write_bytes(
+        PLAIN.replace(b'"jvm_id":"', b'"jvm_id":"b').replace(b'"host":"', b'"host":"other-')
+    )
     merged = parse_lines(gcbpf("report", FIXTURE, tmp_path / "b", "--json").stdout)
     times = [pause["time"] for pause in of_type(merged, "pause")]
     assert len(merged) == 2 * len(RECORDS) and times == sorted(times)
@@ -169,7 +210,8 @@ def test_hosts_merge_by_time_and_a_repeat_counts_once(tmp_path):
     assert f"{len(PAUSES)} pauses are in more than one recording" in twice.stderr
     for kind, field in (("pause", "seq"), ("summary", "total_ns"), ("collection", "gc_id")):
         assert [r[field] for r in of_type(parse_lines(twice.stdout), kind)] == [
-            r[field] for r in of_type(RECORDS, kind)]
+            r[field] for r in of_type(RECORDS, kind)
+        ]
 
 
 def test_hostile_names_stay_text(report):
@@ -178,4 +220,6 @@ def test_hostile_names_stay_text(report):
     assert "\\x1b[2J\\x9b\\u202e" in text
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", text + lines)
     assert "</script" not in lines
-    assert of_type(parse_lines(lines), "jvm")[0]["name"] == HOSTILE.replace("<img", "\ufffd\ufffd<img")
+    assert of_type(parse_lines(lines), "jvm")[0]["name"] == HOSTILE.replace(
+        "<img", "\ufffd\ufffd<img"
+    )

@@ -63,7 +63,8 @@ static void count_a_nanosecond(struct world *world)
     for (struct simulated *thread = world->threads; thread < world->threads + THREADS; thread++) {
         thread->truth[CLOCK_PAUSE][thread->state]++;
         thread->truth[CLOCK_REACHING][thread->state] += reaching;
-        thread->truth[CLOCK_AWAITED][thread->state] += !reaching && (vm == SCHED_SLEEP || vm == SCHED_QUEUED_OWN);
+        thread->truth[CLOCK_AWAITED][thread->state] +=
+            !reaching && (vm == SCHED_SLEEP || vm == SCHED_QUEUED_OWN);
     }
 }
 
@@ -76,7 +77,8 @@ static void simulate(struct world *world, uint64_t seed)
     clock_begin(&world->clock);
     for (size_t i = 1; i < THREADS; i++)
         world->threads[i].state = any_state(world);
-    /* The VM thread passes both marks on the CPU, and events go on for a while after the release. */
+    /* The VM thread passes both marks on the CPU, and events go on for a while after the release.
+     */
     for (; elapsed_ns(world->clock.released_ns, world->now) < 50; world->now++) {
         bool running = world->threads[0].state == SCHED_ON_CPU;
 
@@ -113,7 +115,8 @@ TEST(every_nanosecond_lands_in_its_state_on_every_clock)
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         simulate(&world, seed);
         for (size_t i = 0; i < THREADS; i++) {
-            assert_memory_equal(world.threads[i].times.ns, world.threads[i].truth, sizeof(world.threads[i].truth));
+            assert_memory_equal(world.threads[i].times.ns, world.threads[i].truth,
+                                sizeof(world.threads[i].truth));
             assert_int_equal(sum(world.threads[i].times.ns[CLOCK_PAUSE]), world.clock.released_ns);
         }
     }
@@ -129,19 +132,24 @@ TEST(the_breakdown_sums_to_the_pause)
         int64_t scale = 1 + (int64_t)random_below(&world.seed, 100000000), total = 0;
 
         for (size_t i = 0; i < THREADS; i++) {
-            facts[i] = (struct thread_facts){.role = i ? 1 + (enum role)random_below(&world.seed, 4) : ROLE_VM,
-                                             .lateness = (enum lateness)random_below(&world.seed, 3),
-                                             .arrived_ns = (int64_t)random_below(&world.seed, 600) * scale};
+            facts[i] = (struct thread_facts){
+                .role = i ? 1 + (enum role)random_below(&world.seed, 4) : ROLE_VM,
+                .lateness = (enum lateness)random_below(&world.seed, 3),
+                .arrived_ns = (int64_t)random_below(&world.seed, 600) * scale};
             for (int activity = 0; activity < ACTIVITIES; activity++) {
-                facts[i].whole[activity] = (int64_t)world.threads[i].truth[CLOCK_PAUSE][activity] * scale;
-                facts[i].reaching[activity] = (int64_t)world.threads[i].truth[CLOCK_REACHING][activity] * scale;
-                facts[i].awaited[activity] = (int64_t)world.threads[i].truth[CLOCK_AWAITED][activity] * scale;
+                facts[i].whole[activity] =
+                    (int64_t)world.threads[i].truth[CLOCK_PAUSE][activity] * scale;
+                facts[i].reaching[activity] =
+                    (int64_t)world.threads[i].truth[CLOCK_REACHING][activity] * scale;
+                facts[i].awaited[activity] =
+                    (int64_t)world.threads[i].truth[CLOCK_AWAITED][activity] * scale;
             }
         }
         struct breakdown breakdown = break_down((facts_list){facts, THREADS}, 20);
 
         for (int part = 0; part < PARTS; part++) {
-            assert_true(breakdown.ns[part] >= 0 && breakdown.ns[part] <= breakdown.ns[breakdown.largest]);
+            assert_true(breakdown.ns[part] >= 0 &&
+                        breakdown.ns[part] <= breakdown.ns[breakdown.largest]);
             total += breakdown.ns[part];
         }
         assert_int_equal(total, (int64_t)world.clock.released_ns * scale);
@@ -171,9 +179,13 @@ TEST(a_queue_wait_is_divided_as_told)
     struct pause_clock clock;
 
     clock_begin(&clock);
-    times_switch_in(&times, &clock, 1000, &(struct queue_split){0, 600, .rival_ns = 250, .idle_ns = 50});
-    assert_memory_equal(times.ns[CLOCK_PAUSE], ((__u64[SCHED_STATES]){0, 100, 250, 50, 600}), sizeof(times.ns[0]));
+    times_switch_in(&times, &clock, 1000,
+                    &(struct queue_split){0, 600, .rival_ns = 250, .idle_ns = 50});
+    assert_memory_equal(times.ns[CLOCK_PAUSE], ((__u64[SCHED_STATES]){0, 100, 250, 50, 600}),
+                        sizeof(times.ns[0]));
 }
 
-RUN_TESTS(CASE(every_nanosecond_lands_in_its_state_on_every_clock), CASE(the_breakdown_sums_to_the_pause),
-          CASE(a_torn_or_overshooting_entry_still_sums_to_the_pause), CASE(a_queue_wait_is_divided_as_told))
+RUN_TESTS(CASE(every_nanosecond_lands_in_its_state_on_every_clock),
+          CASE(the_breakdown_sums_to_the_pause),
+          CASE(a_torn_or_overshooting_entry_still_sums_to_the_pause),
+          CASE(a_queue_wait_is_divided_as_told))

@@ -20,7 +20,8 @@ static struct arena arena;
 
 TEST(durations_need_a_unit)
 {
-    static const char *const bad[] = {"", "5", "ms", "-1s", "1.s", "1e3ms", "5 s", "5sx", "99999999999999999999s", "9999999999h"};
+    static const char *const bad[] = {
+        "", "5", "ms", "-1s", "1.s", "1e3ms", "5 s", "5sx", "99999999999999999999s", "9999999999h"};
     int64_t ns;
 
     assert_true(parse_duration("1.5ms", &ns) && ns == 1500000);
@@ -51,7 +52,8 @@ TEST(times_survive_a_round_trip)
 
 TEST(any_bytes_become_valid_text)
 {
-    assert_string_equal(arena_copy(&arena, "caf\xc3\xa9 \xf0\x9f\x98\x80"), "caf\xc3\xa9 \xf0\x9f\x98\x80");
+    assert_string_equal(arena_copy(&arena, "caf\xc3\xa9 \xf0\x9f\x98\x80"),
+                        "caf\xc3\xa9 \xf0\x9f\x98\x80");
     assert_string_equal(arena_text(&arena, "a\xc3\xa9", 2), "a\xef\xbf\xbd");
     assert_string_equal(arena_copy(&arena, "\xc0\xaf"), "\xef\xbf\xbd\xef\xbf\xbd");
     assert_int_equal(utf8_valid_prefix("\xed\xa0\x80", 3), 0);
@@ -81,15 +83,19 @@ TEST(cgroup_paths_give_container_pod_and_unit)
         {"/docker/" OUTER "/docker/" ID, ID},
         {"/kubepods/burstable/pod" UID "/" ID, ID, UID},
         {"/kubepods/pod" UID "/" ID "/child", ID, UID},
-        {"/kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort-pod" UID_ ".slice/cri-containerd-" ID ".scope", ID, UID},
+        {"/kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort-pod" UID_
+         ".slice/cri-containerd-" ID ".scope",
+         ID, UID},
         {"/kubepods.slice/kubepods-pod" BARE ".slice/docker-" ID ".scope", ID, BARE},
         {"/kubepods/pod" UID "/crio-" ID, ID, UID},
         {"/kubepods.slice/kubepods-pod" UID_ ".slice/crio-" ID ".scope/container", ID, UID},
         {"/kubepods/pod" UID "/crio-conmon-" ID, NULL, UID},
-        {"/system.slice/containerd.service/kubepods-burstable-pod" UID_ ".slice:cri-containerd:" ID, ID, UID},
+        {"/system.slice/containerd.service/kubepods-burstable-pod" UID_ ".slice:cri-containerd:" ID,
+         ID, UID},
         {"/../../pod" UID "/" ID, ID, UID},
         {"/system.slice/my\\x2dapp.service", NULL, NULL, "my-app.service"},
-        {"/user.slice/user-1000.slice/user@1000.service/app.slice/ide.service", NULL, NULL, "ide.service"},
+        {"/user.slice/user-1000.slice/user@1000.service/app.slice/ide.service", NULL, NULL,
+         "ide.service"},
         {"/lxc/web", "web"},
         {"/lxc.payload.web/system.slice/tomcat.service", "web", NULL, "tomcat.service"},
         {"/machine.slice/libpod-" ID ".scope", ID},
@@ -98,8 +104,9 @@ TEST(cgroup_paths_give_container_pod_and_unit)
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *listings[] = {arena_printf(&arena, "0::%s\n", cases[i][0]),
-                                  arena_printf(&arena, "3:cpuset:/x\n2:cpu,cpuacct:%s\n0::/\n", cases[i][0])};
+        const char *listings[] = {
+            arena_printf(&arena, "0::%s\n", cases[i][0]),
+            arena_printf(&arena, "3:cpuset:/x\n2:cpu,cpuacct:%s\n0::/\n", cases[i][0])};
 
         for (size_t version = 0; version < 2; version++) {
             struct jvm_info info = {0};
@@ -119,11 +126,16 @@ TEST(usdt_operands_are_located_or_unknown)
         const char *text;
         int kind, index, value;
     } cases[] = {
-        {"1@$1", ARGUMENT_CONSTANT, 0, 1},           {"1@%dil", ARGUMENT_REGISTER, 14, 0},
-        {"8@%r14 8@%r15", ARGUMENT_REGISTER, 1, 0},  {"8@-176(%rbp) 4@%eax", ARGUMENT_MEMORY, 4, -176},
-        {"8@x19 8@x0", ARGUMENT_REGISTER, 19, 0},    {"8@[sp, 16] 8@x1", ARGUMENT_MEMORY, 31, 16},
-        {"1@0", ARGUMENT_CONSTANT, 0, 0},            {"8@8(%rax,%rbx,4)", ARGUMENT_UNKNOWN, 0, 0},
-        {"8@name(%rip)", ARGUMENT_UNKNOWN, 0, 0},    {"8@%xmm0", ARGUMENT_UNKNOWN, 0, 0},
+        {"1@$1", ARGUMENT_CONSTANT, 0, 1},
+        {"1@%dil", ARGUMENT_REGISTER, 14, 0},
+        {"8@%r14 8@%r15", ARGUMENT_REGISTER, 1, 0},
+        {"8@-176(%rbp) 4@%eax", ARGUMENT_MEMORY, 4, -176},
+        {"8@x19 8@x0", ARGUMENT_REGISTER, 19, 0},
+        {"8@[sp, 16] 8@x1", ARGUMENT_MEMORY, 31, 16},
+        {"1@0", ARGUMENT_CONSTANT, 0, 0},
+        {"8@8(%rax,%rbx,4)", ARGUMENT_UNKNOWN, 0, 0},
+        {"8@name(%rip)", ARGUMENT_UNKNOWN, 0, 0},
+        {"8@%xmm0", ARGUMENT_UNKNOWN, 0, 0},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -139,6 +151,8 @@ TEST(usdt_operands_are_located_or_unknown)
     }
 }
 
-RUN_TESTS(CASE(durations_need_a_unit), CASE(durations_round_into_the_next_unit), CASE(times_survive_a_round_trip),
-          CASE(any_bytes_become_valid_text), CASE(percentiles_are_exact_and_then_close),
-          CASE(cgroup_paths_give_container_pod_and_unit), CASE(usdt_operands_are_located_or_unknown))
+RUN_TESTS(CASE(durations_need_a_unit), CASE(durations_round_into_the_next_unit),
+          CASE(times_survive_a_round_trip), CASE(any_bytes_become_valid_text),
+          CASE(percentiles_are_exact_and_then_close),
+          CASE(cgroup_paths_give_container_pod_and_unit),
+          CASE(usdt_operands_are_located_or_unknown))

@@ -11,10 +11,22 @@ static struct arena arena;
     judged(evidence, (facts_list){(struct thread_facts[]){__VA_ARGS__},                            \
                                   COUNT_OF(((struct thread_facts[]){__VA_ARGS__}))})
 #define NO_EVIDENCE ((struct evidence){.culprit = no_culprit})
-#define VM_AWAITING_WORKERS {.role = ROLE_VM, .whole = {[RUNNING] = MS, [ASLEEP] = 99 * MS}}
-#define VM_AWAITING_JAVA {.role = ROLE_VM, .whole = {[ASLEEP] = 100 * MS}, .reaching = {[ASLEEP] = 100 * MS}}
-#define WORKER(...) {.role = ROLE_GC, .whole = {__VA_ARGS__}, .awaited = {__VA_ARGS__}}
-#define JAVA(how, at, ...) {.role = ROLE_JAVA, .lateness = (how), .arrived_ns = (at), .reaching = {__VA_ARGS__}}
+#define VM_AWAITING_WORKERS                                                                        \
+    {                                                                                              \
+        .role = ROLE_VM, .whole = { [RUNNING] = MS, [ASLEEP] = 99 * MS }                           \
+    }
+#define VM_AWAITING_JAVA                                                                           \
+    {                                                                                              \
+        .role = ROLE_VM, .whole = {[ASLEEP] = 100 * MS}, .reaching = { [ASLEEP] = 100 * MS }       \
+    }
+#define WORKER(...)                                                                                \
+    {                                                                                              \
+        .role = ROLE_GC, .whole = {__VA_ARGS__}, .awaited = { __VA_ARGS__ }                        \
+    }
+#define JAVA(how, at, ...)                                                                         \
+    {                                                                                              \
+        .role = ROLE_JAVA, .lateness = (how), .arrived_ns = (at), .reaching = { __VA_ARGS__ }      \
+    }
 
 static size_t suspect;
 
@@ -22,10 +34,11 @@ static struct pause judged(struct evidence evidence, facts_list facts)
 {
     static struct gc gc;
     struct breakdown breakdown = break_down(facts, 10);
-    struct pause pause = {.duration_ns = active_ns(facts.items[0].whole) + facts.items[0].whole[ASLEEP],
-                          .gc = {&gc, 1},
-                          .cpu = sum_cpu_use(facts, true),
-                          .threads = {arena_alloc(&arena, facts.count * sizeof(struct thread)), facts.count}};
+    struct pause pause = {
+        .duration_ns = active_ns(facts.items[0].whole) + facts.items[0].whole[ASLEEP],
+        .gc = {&gc, 1},
+        .cpu = sum_cpu_use(facts, true),
+        .threads = {arena_alloc(&arena, facts.count * sizeof(struct thread)), facts.count}};
 
     suspect = breakdown.suspect[breakdown.largest];
     judge(&pause, facts, &breakdown, &evidence, &arena);
@@ -58,8 +71,9 @@ TEST(workers_queued_behind_each_other_are_work_with_a_note)
 
 TEST(a_worker_queued_behind_native_code_waited_for_a_cpu)
 {
-    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 19 * MS, [BEHIND_OWN] = 80 * MS),
-                               {.role = ROLE_JAVA, .awaited = {[RUNNING] = 80 * MS}});
+    struct pause pause =
+        JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 19 * MS, [BEHIND_OWN] = 80 * MS),
+              {.role = ROLE_JAVA, .awaited = {[RUNNING] = 80 * MS}});
 
     assert_int_equal(pause.verdict.cause, CAUSE_CPU_CONTENTION);
     assert_int_equal(pause.breakdown[PART_CPU_WAIT], 80 * MS);
@@ -67,22 +81,27 @@ TEST(a_worker_queued_behind_native_code_waited_for_a_cpu)
 
 TEST(uneven_work_is_noted)
 {
-    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 99 * MS), WORKER([RUNNING] = MS));
+    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 99 * MS),
+                               WORKER([RUNNING] = MS));
 
     assert_string_equal(pause.verdict.notes.items[0].code, "uneven_work");
 }
 
 TEST(a_wait_that_nothing_explains_is_unknown)
 {
-    assert_int_equal(JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 5 * MS)).verdict.cause, CAUSE_UNKNOWN);
-    assert_int_equal(JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA, JAVA(NOT_LATE, 0, [RUNNING] = 100 * MS)).verdict.cause,
-                     CAUSE_UNKNOWN);
+    assert_int_equal(
+        JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 5 * MS)).verdict.cause,
+        CAUSE_UNKNOWN);
+    assert_int_equal(
+        JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA, JAVA(NOT_LATE, 0, [RUNNING] = 100 * MS)).verdict.cause,
+        CAUSE_UNKNOWN);
 }
 
 TEST(a_thread_back_from_native_code_is_not_taken_for_the_straggler)
 {
-    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA, JAVA(MAYBE_LATE, 100 * MS, [RUNNING] = 100 * MS),
-                               JAVA(SURELY_LATE, 99 * MS, [RUNNING] = 99 * MS));
+    struct pause pause =
+        JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA, JAVA(MAYBE_LATE, 100 * MS, [RUNNING] = 100 * MS),
+              JAVA(SURELY_LATE, 99 * MS, [RUNNING] = 99 * MS));
 
     assert_int_equal(pause.verdict.cause, CAUSE_SLOW_SAFEPOINT);
     assert_int_equal(suspect, 2);
@@ -91,30 +110,39 @@ TEST(a_thread_back_from_native_code_is_not_taken_for_the_straggler)
 TEST(a_throttled_straggler_gives_that_cause)
 {
     assert_int_equal(JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA,
-                           JAVA(SURELY_LATE, 99 * MS, [RUNNING] = MS, [OUT_OF_QUOTA] = 98 * MS)).verdict.cause,
+                           JAVA(SURELY_LATE, 99 * MS, [RUNNING] = MS, [OUT_OF_QUOTA] = 98 * MS))
+                         .verdict.cause,
                      CAUSE_CPU_THROTTLED);
 }
 
 TEST(a_prompt_thread_in_a_tiny_pause_is_no_straggler)
 {
-    assert_int_equal(JUDGE(NO_EVIDENCE, {.role = ROLE_VM, .whole = {[RUNNING] = 5 * US, [ASLEEP] = 70 * US},
-                                         .reaching = {[ASLEEP] = 70 * US}},
-                           JAVA(SURELY_LATE, 60 * US, [RUNNING] = 60 * US)).verdict.cause,
+    assert_int_equal(JUDGE(NO_EVIDENCE,
+                           {.role = ROLE_VM,
+                            .whole = {[RUNNING] = 5 * US, [ASLEEP] = 70 * US},
+                            .reaching = {[ASLEEP] = 70 * US}},
+                           JAVA(SURELY_LATE, 60 * US, [RUNNING] = 60 * US))
+                         .verdict.cause,
                      CAUSE_GC_WORK);
 }
 
 TEST(steal_takes_most_of_the_cpu_time_to_be_the_cause)
 {
-    struct pause pause = JUDGE(NO_EVIDENCE, {.whole = {[RUNNING] = 100 * MS}, .steal_ns = 70 * MS, .user_ticks_ns = 28 * MS});
+    struct pause pause =
+        JUDGE(NO_EVIDENCE,
+              {.whole = {[RUNNING] = 100 * MS}, .steal_ns = 70 * MS, .user_ticks_ns = 28 * MS});
 
     assert_int_equal(pause.verdict.cause, CAUSE_CPU_STEAL);
     assert_int_equal(pause.cpu.user_ns, 30 * MS);
-    assert_int_equal(JUDGE(NO_EVIDENCE, {.whole = {[RUNNING] = 100 * MS}, .steal_ns = 30 * MS}).verdict.cause, CAUSE_GC_WORK);
+    assert_int_equal(
+        JUDGE(NO_EVIDENCE, {.whole = {[RUNNING] = 100 * MS}, .steal_ns = 30 * MS}).verdict.cause,
+        CAUSE_GC_WORK);
 }
 
 TEST(kernel_work_takes_enough_samples_that_are_no_spinning)
 {
-    struct thread_facts vm = {.whole = {[RUNNING] = 10 * MS}, .sampled = true, .user_samples = 2, .kernel_samples = 8};
+    struct thread_facts vm = {
+        .whole = {[RUNNING] = 10 * MS}, .sampled = true, .user_samples = 2, .kernel_samples = 8};
 
     assert_int_equal(JUDGE(with_stack("clear_page", NULL), vm).verdict.cause, CAUSE_KERNEL_WORK);
     assert_int_equal(JUDGE(with_stack("do_sched_yield", NULL), vm).verdict.cause, CAUSE_GC_WORK);
@@ -129,9 +157,11 @@ TEST(a_block_is_io_only_on_evidence)
 {
     struct thread_facts vm = {.whole = {[RUNNING] = MS, [IN_KERNEL_WAIT] = 99 * MS}};
 
-    assert_int_equal(JUDGE(with_stack("pipe_write", "/gc.log"), vm).verdict.cause, CAUSE_BLOCKED_IO);
+    assert_int_equal(JUDGE(with_stack("pipe_write", "/gc.log"), vm).verdict.cause,
+                     CAUSE_BLOCKED_IO);
     assert_int_equal(JUDGE(with_stack("do_swap_page", NULL), vm).verdict.cause, CAUSE_SWAPPING);
-    assert_int_equal(JUDGE(with_stack("rwsem_down_write_slowpath", NULL), vm).verdict.cause, CAUSE_UNKNOWN);
+    assert_int_equal(JUDGE(with_stack("rwsem_down_write_slowpath", NULL), vm).verdict.cause,
+                     CAUSE_UNKNOWN);
     assert_int_equal(JUDGE(NO_EVIDENCE, vm).verdict.cause, CAUSE_UNKNOWN);
 }
 
@@ -142,11 +172,13 @@ TEST(advice_fits_the_jvm)
     struct culprit quota = {.cgroup = "/pod", .quota_us = 250000, .period_us = 100000};
 
     assert_non_null(strstr(advise(CAUSE_BLOCKED_IO, &log, &jvm, &arena), "-Xlog:async"));
-    assert_non_null(strstr(advise(CAUSE_CPU_THROTTLED, &quota, &jvm, &arena), "ParallelGCThreads=2 (now 8)"));
+    assert_non_null(
+        strstr(advise(CAUSE_CPU_THROTTLED, &quota, &jvm, &arena), "ParallelGCThreads=2 (now 8)"));
     jvm.jvm = (struct jvm_info){.java_version = "1.8.0_472", .gc_workers = 2};
     assert_null(strstr(advise(CAUSE_BLOCKED_IO, &log, &jvm, &arena), "-Xlog"));
     assert_null(strstr(advise(CAUSE_CPU_THROTTLED, &quota, &jvm, &arena), "ParallelGCThreads"));
-    assert_null(strstr(advise(CAUSE_SLOW_SAFEPOINT, &no_culprit, &jvm, &arena), "LoopStripMiningIter"));
+    assert_null(
+        strstr(advise(CAUSE_SLOW_SAFEPOINT, &no_culprit, &jvm, &arena), "LoopStripMiningIter"));
     assert_null(advise(CAUSE_GC_WORK, &no_culprit, &jvm, &arena));
 }
 
@@ -154,7 +186,8 @@ RUN_TESTS(CASE(workers_queued_behind_each_other_are_work_with_a_note),
           CASE(a_worker_queued_behind_native_code_waited_for_a_cpu), CASE(uneven_work_is_noted),
           CASE(a_wait_that_nothing_explains_is_unknown),
           CASE(a_thread_back_from_native_code_is_not_taken_for_the_straggler),
-          CASE(a_throttled_straggler_gives_that_cause), CASE(a_prompt_thread_in_a_tiny_pause_is_no_straggler),
+          CASE(a_throttled_straggler_gives_that_cause),
+          CASE(a_prompt_thread_in_a_tiny_pause_is_no_straggler),
           CASE(steal_takes_most_of_the_cpu_time_to_be_the_cause),
-          CASE(kernel_work_takes_enough_samples_that_are_no_spinning), CASE(a_block_is_io_only_on_evidence),
-          CASE(advice_fits_the_jvm))
+          CASE(kernel_work_takes_enough_samples_that_are_no_spinning),
+          CASE(a_block_is_io_only_on_evidence), CASE(advice_fits_the_jvm))

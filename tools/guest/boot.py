@@ -12,7 +12,7 @@ from tools.guest.debian import output, unpacked
 from tools.rig.processes import ROOT
 
 MODULES = ["virtio_pci", "virtio_blk", "9pnet_virtio", "9p"]
-ARM64_PACKAGES = ["openjdk-17-jre-headless", "python3", "busybox-static", "dash"]
+ARM64_PACKAGES = ["openjdk-17-jre-headless", "python3", "busybox-static", "dash", "util-linux"]
 PASSED = "the guest's job passed"
 SECONDS = 900
 
@@ -33,9 +33,15 @@ class Guest:
         return root
 
 
-GUESTS = {guest.name: guest for guest in (
-    Guest("5.10", "bullseye"), Guest("6.1", "bookworm"), Guest("6.12", "trixie"),
-    Guest("6.1-arm64", "bookworm", "arm64"))}
+GUESTS = {
+    guest.name: guest
+    for guest in (
+        Guest("5.10", "bullseye"),
+        Guest("6.1", "bookworm"),
+        Guest("6.12", "trixie"),
+        Guest("6.1-arm64", "bookworm", "arm64"),
+    )
+}
 
 
 def module_files(kernel: Path) -> list[Path]:
@@ -44,9 +50,12 @@ def module_files(kernel: Path) -> list[Path]:
     base = modules.parents[2]
     if not (modules / "modules.dep").exists():
         output("/sbin/depmod", "-b", base, modules.name)
-    listing = output("/sbin/modprobe", "-d", base, "-S", modules.name, "-a", "--show-depends", *MODULES)
-    return list({Path(line.split()[1]): None for line in listing.splitlines()
-                 if line.startswith("insmod")})
+    listing = output(
+        "/sbin/modprobe", "-d", base, "-S", modules.name, "-a", "--show-depends", *MODULES
+    )
+    return list(
+        {Path(line.split()[1]): None for line in listing.splitlines() if line.startswith("insmod")}
+    )
 
 
 def write_initramfs(guest: Guest, kernel: Path, command: list[str], scratch: Path) -> Path:
@@ -58,9 +67,12 @@ def write_initramfs(guest: Guest, kernel: Path, command: list[str], scratch: Pat
     for order, module in enumerate(module_files(kernel)):
         code = module.read_bytes()
         (tree / f"modules/{order:02}.ko").write_bytes(
-            lzma.decompress(code) if module.suffix == ".xz" else code)
-    (tree / "job").write_text(f"export PATH=/usr/bin:/bin:/usr/sbin:/sbin\ncd /tmp/gcbpf\n"
-                              f'{shlex.join(command)} && echo "{PASSED}"\n/tmp/busybox poweroff -f\n')
+            lzma.decompress(code) if module.suffix == ".xz" else code
+        )
+    (tree / "job").write_text(
+        f"export PATH=/usr/bin:/bin:/usr/sbin:/sbin\ncd /tmp/gcbpf\n"
+        f'{shlex.join(command)} && echo "{PASSED}"\n/tmp/busybox poweroff -f\n'
+    )
     output("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs.cpio", cwd=tree)
     return scratch / "initramfs.cpio"
 
@@ -78,20 +90,58 @@ def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
         with (scratch / "swap").open("wb") as swap:
             swap.truncate(512 << 20)
         text = subprocess.run(
-            [*machine, "-accel", "tcg,thread=multi", "-smp", "2", "-m", "1536", "-nic", "none",
-             "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot",
-             "-kernel", str(next(kernel.glob("boot/vmlinuz-*"))),
-             "-initrd", str(write_initramfs(guest, kernel, command, scratch)),
-             "-append", f"console={console} quiet panic=-1 mitigations=off",
-             "-virtfs", f"{share},path={guest.root()},mount_tag=root",
-             "-virtfs", f"{share},path={ROOT},mount_tag=checkout",
-             "-drive", f"file={scratch}/swap,format=raw,if=virtio,throttling.iops-read=80"],
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
-            errors="replace", timeout=SECONDS).stdout
+            [
+                *machine,
+                "-accel",
+                "tcg,thread=multi",
+                "-smp",
+                "2",
+                "-m",
+                "1536",
+                "-nic",
+                "none",
+                "-display",
+                "none",
+                "-monitor",
+                "none",
+                "-serial",
+                "stdio",
+                "-no-reboot",
+                "-kernel",
+                str(next(kernel.glob("boot/vmlinuz-*"))),
+                "-initrd",
+                str(write_initramfs(guest, kernel, command, scratch)),
+                "-append",
+                f"console={console} quiet panic=-1 mitigations=off",
+                "-virtfs",
+                f"{share},path={guest.root()},mount_tag=root",
+                "-virtfs",
+                f"{share},path={ROOT},mount_tag=checkout",
+                "-drive",
+                f"file={scratch}/swap,format=raw,if=virtio,throttling.iops-read=80",
+            ],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            timeout=SECONDS,
+        ).stdout
     return PASSED in text, text
 
 
 def check(guest: Guest, arguments: list[str]) -> tuple[bool, str]:
-    binary = "build/arm64/gcbpf-static" if guest.architecture == "arm64" else "build/gcbpf"
-    return run(guest, ["/tmp/busybox", "env", f"GCBPF=/tmp/gcbpf/{binary}", "/usr/bin/python3", "-B",
-                       "-m", "tools.guest.checks", *arguments])
+    binary = f"build/{'arm64/' if guest.architecture == 'arm64' else ''}gcbpf-static"
+    return run(
+        guest,
+        [
+            "/tmp/busybox",
+            "env",
+            f"GCBPF=/tmp/gcbpf/{binary}",
+            "/usr/bin/python3",
+            "-B",
+            "-m",
+            "tools.guest.checks",
+            *arguments,
+        ],
+    )

@@ -23,18 +23,27 @@ def check_counts(directory: Path) -> bool:
     logged = [safepoint.operation for safepoint in log.safepoints()[before:]]
     print(f"{len(pauses)} pauses reported, {len(logged)} logged")
     print("collections:", *(pause["gc"] for pause in pauses if "SystemGC" in pause["operation"]))
-    return (logged == [pause["operation"] for pause in pauses]
-            and pauses[-1]["requester"]["thread"] == "main"
-            and all(gc["id"] is not None and gc["cause"] for pause in pauses for gc in pause["gc"])
-            and all(sum(ns for key, ns in thread.items() if key.endswith("_ns")) == pause["duration_ns"]
-                    for pause in pauses for thread in pause["threads"]))
+    return (
+        logged == [pause["operation"] for pause in pauses]
+        and pauses[-1]["requester"]["thread"] == "main"
+        and all(gc["id"] is not None and gc["cause"] for pause in pauses for gc in pause["gc"])
+        and all(
+            sum(ns for key, ns in thread.items() if key.endswith("_ns")) == pause["duration_ns"]
+            for pause in pauses
+            for thread in pause["threads"]
+        )
+    )
 
 
 def check_launch_and_discovery() -> bool:
     """A second gcbpf, with only the systemd unit's capabilities, finds what the first launches."""
     with Tracer(jvms=0, prefix=faults.as_the_unit()) as watcher:
-        with Jvm("-XX:+UseSerialGC", first=["gc:1"], prefix=[GCBPF, "-o", "/tmp/out", "--"],
-                 stderr=subprocess.DEVNULL) as jvm:
+        with Jvm(
+            "-XX:+UseSerialGC",
+            first=["gc:1"],
+            prefix=[GCBPF, "-o", "/tmp/out", "--"],
+            stderr=subprocess.DEVNULL,
+        ) as jvm:
             watcher.await_records("jvm")
             jvm.do("gc:1")
             jvm.end()
@@ -49,16 +58,24 @@ def check_scenario(name: str, count: int, directory: Path) -> bool:
     with {**scenarios.ON_ANY_HOST, **scenarios.IN_A_GUEST}[name](directory) as scene:
         pauses = scene.play(count)
     wrong = [pause for pause in pauses if not scenarios.is_right(scene, pause)]
-    print("verdicts:", name, scene.cause, len(pauses) - len(wrong),
-          *(pause["verdict"]["cause"] for pause in pauses))
+    print(
+        "verdicts:",
+        name,
+        scene.cause,
+        len(pauses) - len(wrong),
+        *(pause["verdict"]["cause"] for pause in pauses),
+    )
     for pause in wrong or pauses[:1]:
         print(pause["breakdown"], pause["verdict"])
     return len(pauses) == count and not wrong
 
 
 def main(count: str, *names: str) -> int:
-    results = [check_counts(Path(tempfile.mkdtemp())), check_launch_and_discovery(),
-               *(check_scenario(name, int(count), Path(tempfile.mkdtemp())) for name in names)]
+    results = [
+        check_counts(Path(tempfile.mkdtemp())),
+        check_launch_and_discovery(),
+        *(check_scenario(name, int(count), Path(tempfile.mkdtemp())) for name in names),
+    ]
     return not all(results)
 
 

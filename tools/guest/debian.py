@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def output(*command: Any, **options: Any) -> str:
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, **options
+    )
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed: {done.stderr}")
     return str(done.stdout)
@@ -31,11 +34,19 @@ class Archive:
         (state / "status").touch()
         (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirror()} {suite} main\n")
         self.state = state
-        self.options = [f"-o{setting}" for setting in (
-            f"Dir::Etc::SourceList={state}/sources.list", "Dir::Etc::SourceParts=-",
-            f"Dir::State::Lists={state}/lists", f"Dir::State::Status={state}/status",
-            f"Dir::Cache={state}", f"APT::Architecture={architecture}",
-            f"APT::Architectures={architecture}", "APT::Sandbox::User=root")]
+        self.options = [
+            f"-o{setting}"
+            for setting in (
+                f"Dir::Etc::SourceList={state}/sources.list",
+                "Dir::Etc::SourceParts=-",
+                f"Dir::State::Lists={state}/lists",
+                f"Dir::State::Status={state}/status",
+                f"Dir::Cache={state}",
+                f"APT::Architecture={architecture}",
+                f"APT::Architectures={architecture}",
+                "APT::Sandbox::User=root",
+            )
+        ]
         output("apt-get", *self.options, "update")
 
     def kernel_package(self, architecture: str) -> str:
@@ -44,8 +55,13 @@ class Archive:
 
     def unpack(self, packages: list[str], into: Path, dependencies: bool) -> None:
         action = ["install", "-y", "--download-only", "--no-install-recommends"]
-        output("apt-get", *self.options, *(action if dependencies else ["download"]), *packages,
-               cwd=self.state / "archives")
+        output(
+            "apt-get",
+            *self.options,
+            *(action if dependencies else ["download"]),
+            *packages,
+            cwd=self.state / "archives",
+        )
         for package in (self.state / "archives").glob("*.deb"):
             output("dpkg", "-x", package, into)
 
@@ -55,11 +71,14 @@ def unpacked(name: str, suite: str, architecture: str, packages: list[str]) -> P
     tree = CACHE / "guests" / name
     if tree.exists():
         return tree
-    print(f"Fetching {name} into {tree}", flush=True)
+    print(f"Fetching {name} into {tree}", file=sys.stderr)
     tree.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=tree.parent) as scratch:
         archive = Archive(suite, architecture, Path(scratch))
-        archive.unpack(packages or [archive.kernel_package(architecture)], Path(scratch) / "tree",
-                       dependencies=bool(packages))
+        archive.unpack(
+            packages or [archive.kernel_package(architecture)],
+            Path(scratch) / "tree",
+            dependencies=bool(packages),
+        )
         shutil.move(Path(scratch) / "tree", tree)
     return tree

@@ -26,19 +26,23 @@ def is_cgroup_v2() -> bool:
 class Cgroup:
     """A new group under `parent`, or else under the one that we are in."""
 
-    def __init__(self, controller: str = "cpu", parent: Optional["Cgroup"] = None,
-                 name: Optional[str] = None) -> None:
+    def __init__(
+        self, controller: str = "cpu", parent: Optional["Cgroup"] = None, name: Optional[str] = None
+    ) -> None:
         self.v2 = is_cgroup_v2()
         self.root = CGROUPS if self.v2 else CGROUPS / controller
         lines = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())
-        own = next(path for _, names, path in lines
-                   if (not names if self.v2 else controller in names.split(",")))
+        own = next(
+            path
+            for _, names, path in lines
+            if (not names if self.v2 else controller in names.split(","))
+        )
         self.home = self.root / own.lstrip("/")
         # In cgroup v2 only the root may hold both processes and groups with limits.
         above = parent.path if parent else self.root if self.v2 else self.home
         if self.v2 and controller != "freezer":
             (above / "cgroup.subtree_control").write_text(f"+{controller}")
-        self.path = above / (name or f"gcbpf-test-{os.getpid()}-{next(serial)}")
+        self.path: Path = above / (name or f"gcbpf-test-{os.getpid()}-{next(serial)}")
         self.name = f"/{self.path.relative_to(self.root)}"
         self.path.mkdir()
 
@@ -156,7 +160,9 @@ class LogPipe:
 def loop_filesystem(directory: Path, megabytes: int = 32) -> Iterator[Path]:
     image, mount = directory / "image", directory / "mount"
     mount.mkdir()
-    subprocess.run(["/sbin/mkfs.ext4", "-q", image, f"{megabytes}M"], check=True, capture_output=True)
+    subprocess.run(
+        ["/sbin/mkfs.ext4", "-q", image, f"{megabytes}M"], check=True, capture_output=True
+    )
     subprocess.run(["mount", "-o", "loop", image, mount], check=True)
     try:
         yield mount
@@ -188,16 +194,26 @@ def unit_capabilities() -> list[str]:
 def as_the_unit(without: str = "") -> list[str]:
     """A prefix that runs a command as a stranger with the systemd unit's capabilities."""
     names = ",".join(f"+{name.lower()}" for name in unit_capabilities() if name != without)
-    return ["setpriv", "--reuid=61234", "--regid=61234", "--clear-groups", f"--inh-caps={names}",
-            f"--ambient-caps={names}"]
+    return [
+        "setpriv",
+        "--reuid=61234",
+        "--regid=61234",
+        "--clear-groups",
+        f"--inh-caps={names}",
+        f"--ambient-caps={names}",
+    ]
 
 
 def with_pid(pid: int) -> list[str]:
     """A prefix that runs a command as a child with this PID, through clone3's set_tid."""
-    return [sys.executable, "-c", f"""
+    return [
+        sys.executable,
+        "-c",
+        f"""
 import ctypes, os, signal, sys
 pid = ctypes.c_int({pid})
 arguments = (ctypes.c_uint64 * 10)(0, 0, 0, 0, signal.SIGCHLD, 0, 0, 0, ctypes.addressof(pid), 1)
 if ctypes.CDLL(None).syscall(435, arguments, ctypes.c_size_t(80)) == 0:
     os.execv(sys.argv[1], sys.argv[1:])
-os.wait()"""]
+os.wait()""",
+    ]

@@ -10,10 +10,12 @@ from tools.rig.jdks import Jdk
 SIZES = {"B": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 HEAP = re.compile(r"(\d+)([BKMG])->(\d+)([BKMG])\(")
 SUBTYPES = r"(?:\((?:Normal|Concurrent Start|Prepare Mixed|Mixed)\) )?"
-PAUSE = re.compile(r"GC\((\d+)\) (?:[YyO]: )?Pause (Young |Full |)" + SUBTYPES +
-                   r"(?:\((.*?)\)(?= |$))?(.*)ms$")
-OLD_PAUSE = re.compile(r"#(\d+): \[(Full GC|GC pause|GC remark|GC cleanup|GC(?! conc)) ?"
-                       r"(?:\((.*?)\)(?=[ -]))?(.*)")
+PAUSE = re.compile(
+    r"GC\((\d+)\) (?:[YyO]: )?Pause (Young |Full |)" + SUBTYPES + r"(?:\((.*?)\)(?= |$))?(.*)ms$"
+)
+OLD_PAUSE = re.compile(
+    r"#(\d+): \[(Full GC|GC pause|GC remark|GC cleanup|GC(?! conc)) ?" r"(?:\((.*?)\)(?=[ -]))?(.*)"
+)
 
 
 @dataclass
@@ -51,8 +53,9 @@ class Log:
         found = []
         next_one = Safepoint()
         for line in self.lines():
-            if match := re.match(r'Safepoint "(\w+)".*safepoint: (\d+) ns, (Cleanup|At).*?'
-                                 r"Total: (\d+) ns", line):
+            if match := re.match(
+                r'Safepoint "(\w+)".*safepoint: (\d+) ns, (Cleanup|At).*?' r"Total: (\d+) ns", line
+            ):
                 reaching = re.search(r"Reaching safepoint: (\d+)", line)
                 assert reaching
                 found.append(Safepoint(match[1], int(reaching[1]), int(match[4]), next_one.threads))
@@ -71,12 +74,24 @@ class Log:
         for line in self.lines():
             if not (match := (OLD_PAUSE if self.jdk.feature == 8 else PAUSE).search(line)):
                 continue
-            kind = {"Young ": "minor", "GC": "minor", "GC pause": "minor", "Full ": "full",
-                    "Full GC": "full"}.get(match[2], "other")
+            kind = {
+                "Young ": "minor",
+                "GC": "minor",
+                "GC pause": "minor",
+                "Full ": "full",
+                "Full GC": "full",
+            }.get(match[2], "other")
             if match[3] and match[3].startswith("CMS "):
                 kind = "other"
             heap = HEAP.search(match[4])
-            found.append(GcPause(
-                int(match[1]), kind, match[3] if kind != "other" else None,
-                (int(heap[1]) * SIZES[heap[2]], int(heap[3]) * SIZES[heap[4]]) if heap else None))
+            found.append(
+                GcPause(
+                    int(match[1]),
+                    kind,
+                    match[3] if kind != "other" else None,
+                    (int(heap[1]) * SIZES[heap[2]], int(heap[3]) * SIZES[heap[4]])
+                    if heap
+                    else None,
+                )
+            )
         return found

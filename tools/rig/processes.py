@@ -47,20 +47,42 @@ class Owned:
         self.process.__exit__(None, None, None)
 
 
-def java_command(jdk: jdks.Jdk, flags: Sequence[str], commands: Sequence[str] = (),
-                 classes: Any = WORKLOADS) -> list[str]:
-    return [str(jdk.java), "-Xms256m", "-Xmx256m", "-XX:ParallelGCThreads=2", *flags,
-            "-cp", str(classes), "Workload", *commands]
+def java_command(
+    jdk: jdks.Jdk, flags: Sequence[str], commands: Sequence[str] = (), classes: Any = WORKLOADS
+) -> list[str]:
+    return [
+        str(jdk.java),
+        "-Xms256m",
+        "-Xmx256m",
+        "-XX:ParallelGCThreads=2",
+        *flags,
+        "-cp",
+        str(classes),
+        "Workload",
+        *commands,
+    ]
 
 
 class Jvm(Owned):
     """Runs tests/workloads/Workload.java."""
 
-    def __init__(self, *flags: str, jdk: Optional[jdks.Jdk] = None, first: Sequence[str] = (),
-                 prefix: Sequence[Any] = (), wait: bool = True, classes: Any = WORKLOADS,
-                 **options: Any) -> None:
-        super().__init__([*prefix, *java_command(jdk or jdks.default(), flags, first, classes)],
-                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **options)
+    def __init__(
+        self,
+        *flags: str,
+        jdk: Optional[jdks.Jdk] = None,
+        first: Sequence[str] = (),
+        prefix: Sequence[Any] = (),
+        wait: bool = True,
+        classes: Any = WORKLOADS,
+        **options: Any,
+    ) -> None:
+        super().__init__(
+            [*prefix, *java_command(jdk or jdks.default(), flags, first, classes)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            **options,
+        )
         self.unread = b""
         if wait:
             self.wait()
@@ -97,7 +119,7 @@ class Jvm(Owned):
         """By the JVM's own counter, which unlike its log is never buffered."""
         counters = next(Path("/tmp").glob(f"hsperfdata_*/{self.pid}")).read_bytes()
         after_name = counters.index(b"sun.rt.safepoints\0") + len(b"sun.rt.safepoints\0")
-        return int.from_bytes(counters[(after_name + 7) // 8 * 8:][:8], "little")
+        return int.from_bytes(counters[(after_name + 7) // 8 * 8 :][:8], "little")
 
     def threads(self, prefix: str) -> list[int]:
         return thread_ids(self.pid, prefix)
@@ -120,14 +142,20 @@ def of_type(records: Sequence[Record], kind: str, pid: Optional[int] = None) -> 
 class Tracer(Owned):
     """gcbpf --json, ready once it has attached to `jvms` of them."""
 
-    def __init__(self, *arguments: Any, jvms: int = 1, prefix: Sequence[Any] = (),
-                 **options: Any) -> None:
+    def __init__(
+        self, *arguments: Any, jvms: int = 1, prefix: Sequence[Any] = (), **options: Any
+    ) -> None:
         self.output = tempfile.NamedTemporaryFile()
         self.reader = open(self.output.name, "rb")
         self.records: list[Record] = []
         self.partial = b""
-        super().__init__([*prefix, GCBPF, *arguments, "--json"], stdout=self.output,
-                         stderr=subprocess.PIPE, text=True, **options)
+        super().__init__(
+            [*prefix, GCBPF, *arguments, "--json"],
+            stdout=self.output,
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
+        )
         self.await_records("jvm" if jvms else "header", jvms or 1)
 
     def __exit__(self, *exception: object) -> None:
@@ -162,7 +190,13 @@ class Tracer(Owned):
         return of_type(self.finish(), "pause")
 
 
-def gcbpf(*arguments: Any, prefix: Sequence[Any] = (),
-          **options: Any) -> "subprocess.CompletedProcess[str]":
-    return subprocess.run([str(word) for word in (*prefix, GCBPF, *arguments)], text=True,
-                          capture_output=True, timeout=PATIENCE, **options)
+def gcbpf(
+    *arguments: Any, prefix: Sequence[Any] = (), **options: Any
+) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run(
+        [str(word) for word in (*prefix, GCBPF, *arguments)],
+        text=True,
+        capture_output=True,
+        timeout=PATIENCE,
+        **options,
+    )

@@ -11,8 +11,12 @@ from typing import Any, Callable, ContextManager, Iterator, Optional
 from tools.rig import faults, jdks
 from tools.rig.processes import Jvm, Record, Tracer, of_type, wait_for
 
-WARM = ["-XX:+UseParallelGC", "-XX:+AlwaysPreTouch", "-XX:+UnlockDiagnosticVMOptions",
-        "-XX:GuaranteedSafepointInterval=0"]
+WARM = [
+    "-XX:+UseParallelGC",
+    "-XX:+AlwaysPreTouch",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:GuaranteedSafepointInterval=0",
+]
 LIVE = ["live:400", "gc:2"]
 HOLD = 0.25
 LATE_THREAD = "ledger-reconciliation-7"
@@ -30,8 +34,11 @@ class Scene:
     summary: Record = field(default_factory=dict)
 
     def affected(self, pauses: list[Record]) -> list[Record]:
-        return [pause for pause in pauses if self.operation in pause["operation"]
-                and pause["duration_ns"] >= self.affected_ns]
+        return [
+            pause
+            for pause in pauses
+            if self.operation in pause["operation"] and pause["duration_ns"] >= self.affected_ns
+        ]
 
     def play(self, count: int) -> list[Record]:
         """The first `count` pauses that the fault strikes."""
@@ -68,9 +75,13 @@ def quota(_: Path, nested: bool = False) -> Iterator[Scene]:
         leaf.add(jvm.pid)
         limited.limit(10_000)
         stack.callback(limited.limit, None)
-        yield Scene(jvm, lambda: jvm.do("gc:1"), "cpu_throttled",
-                    {"cgroup": limited.name, "quota_us": 10_000, "period_us": 100_000},
-                    affected_ns=usual * 4)
+        yield Scene(
+            jvm,
+            lambda: jvm.do("gc:1"),
+            "cpu_throttled",
+            {"cgroup": limited.name, "quota_us": 10_000, "period_us": 100_000},
+            affected_ns=usual * 4,
+        )
 
 
 @contextlib.contextmanager
@@ -81,8 +92,13 @@ def neighbour(_: Path) -> Iterator[Scene]:
         for tid in jvm.threads(""):
             os.setpriority(os.PRIO_PROCESS, tid, 8)
         with faults.neighbours(1, faults.last_cpu()) as pids:
-            yield Scene(jvm, lambda: jvm.do("gc:1"), "cpu_contention",
-                        {"comm": "cruncher", "pid": pids[0]}, affected_ns=usual * 3)
+            yield Scene(
+                jvm,
+                lambda: jvm.do("gc:1"),
+                "cpu_contention",
+                {"comm": "cruncher", "pid": pids[0]},
+                affected_ns=usual * 3,
+            )
 
 
 @contextlib.contextmanager
@@ -102,22 +118,31 @@ def await_blocked_vm_thread(jvm: Jvm) -> None:
 @contextlib.contextmanager
 def slow_pipe(directory: Path, tags: str = "gc,gc+start") -> Iterator[Scene]:
     with piped_jvm(directory, tags) as (jvm, pipe):
+
         def provoke() -> None:
             pipe.clog()
             jvm.send("gc:1")
             pipe.drain(after=HOLD)
             jvm.wait()
 
-        yield Scene(jvm, provoke, "blocked_io",
-                    {"thread": "VM Thread", "syscall": "write", "file": str(pipe.path)})
+        yield Scene(
+            jvm,
+            provoke,
+            "blocked_io",
+            {"thread": "VM Thread", "syscall": "write", "file": str(pipe.path)},
+        )
 
 
 @contextlib.contextmanager
 def frozen_log(directory: Path) -> Iterator[Scene]:
     with faults.loop_filesystem(directory) as mount:
         with Jvm(*WARM, f"-Xlog:gc:file={mount}/gc.log", first=LIVE) as jvm:
-            yield Scene(jvm, lambda: collect_while(jvm, faults.frozen(mount)), "blocked_io",
-                        {"thread": "VM Thread", "syscall": "write", "file": f"{mount}/gc.log"})
+            yield Scene(
+                jvm,
+                lambda: collect_while(jvm, faults.frozen(mount)),
+                "blocked_io",
+                {"thread": "VM Thread", "syscall": "write", "file": f"{mount}/gc.log"},
+            )
 
 
 @contextlib.contextmanager
@@ -125,18 +150,25 @@ def frozen_hsperfdata(directory: Path) -> Iterator[Scene]:
     script = 'mkdir -p /tmp/hsperfdata_root && mount --bind "$0" /tmp/hsperfdata_root && exec "$@"'
     with faults.loop_filesystem(directory) as mount:
         with Jvm(*WARM, first=LIVE, prefix=["unshare", "-m", "sh", "-c", script, mount]) as jvm:
-            yield Scene(jvm, lambda: collect_while(jvm, faults.frozen(mount)), "blocked_io",
-                        {"thread": "VM Thread", "syscall": None,
-                         "file": f"/tmp/hsperfdata_root/{jvm.pid}"})
+            yield Scene(
+                jvm,
+                lambda: collect_while(jvm, faults.frozen(mount)),
+                "blocked_io",
+                {"thread": "VM Thread", "syscall": None, "file": f"/tmp/hsperfdata_root/{jvm.pid}"},
+            )
 
 
 @contextlib.contextmanager
 def mapped_file(directory: Path) -> Iterator[Scene]:
     with faults.loop_filesystem(directory) as mount:
         with Jvm(*WARM, first=[f"touch:{LATE_THREAD}:{mount}/data", "sleep:500", "empty:1"]) as jvm:
-            yield Scene(jvm, lambda: collect_while(jvm, faults.frozen(mount), "empty:1"), "blocked_io",
-                        {"thread": LATE_THREAD, "syscall": None, "file": f"{mount}/data"},
-                        "FindDeadlocks")
+            yield Scene(
+                jvm,
+                lambda: collect_while(jvm, faults.frozen(mount), "empty:1"),
+                "blocked_io",
+                {"thread": LATE_THREAD, "syscall": None, "file": f"{mount}/data"},
+                "FindDeadlocks",
+            )
 
 
 @contextlib.contextmanager
@@ -147,23 +179,42 @@ def throttled_thread(_: Path) -> Iterator[Scene]:
                 group.write("cgroup.type", "threaded")
             group.write("cgroup.threads" if group.v2 else "tasks", jvm.threads(LATE_THREAD)[0])
             group.limit(5_000)
-            yield Scene(jvm, lambda: jvm.do("sleep:15", "empty:1"), "cpu_throttled",
-                        {"thread": LATE_THREAD, "cgroup": group.name, "quota_us": 5_000},
-                        "FindDeadlocks", 30_000_000)
+            yield Scene(
+                jvm,
+                lambda: jvm.do("sleep:15", "empty:1"),
+                "cpu_throttled",
+                {"thread": LATE_THREAD, "cgroup": group.name, "quota_us": 5_000},
+                "FindDeadlocks",
+                30_000_000,
+            )
 
 
 @contextlib.contextmanager
 def straggler(_: Path, work: str = "loop", jdk: Optional[jdks.Jdk] = None) -> Iterator[Scene]:
     size, method = {"loop": (40, "checksum"), "copy": (250, "copyBytes")}[work]
-    flags = [*WARM, "-Xms1g", "-Xmx1g", "-XX:CompileCommand=quiet", "-Xbatch",
-             "-XX:-TieredCompilation", f"-XX:CompileCommand=dontinline,Stragglers::{method}"]
-    with Jvm(*flags, jdk=jdk, first=[f"{work}:{LATE_THREAD}:{size}", "sleep:700", "empty:2"]) as jvm:
+    flags = [
+        *WARM,
+        "-Xms1g",
+        "-Xmx1g",
+        "-XX:CompileCommand=quiet",
+        "-Xbatch",
+        "-XX:-TieredCompilation",
+        f"-XX:CompileCommand=dontinline,Stragglers::{method}",
+    ]
+    with Jvm(
+        *flags, jdk=jdk, first=[f"{work}:{LATE_THREAD}:{size}", "sleep:700", "empty:2"]
+    ) as jvm:
         # On a CPU of its own, or its lateness would rightly be put down to a neighbour.
         faults.pin(jvm.pid, os.sched_getaffinity(0) - faults.last_cpu())
         os.sched_setaffinity(jvm.threads(LATE_THREAD)[0], faults.last_cpu())
-        yield Scene(jvm, lambda: jvm.do("sleep:7", "empty:1"), "slow_safepoint",
-                    {"thread": LATE_THREAD, "method": f"Stragglers.{method}"}, "FindDeadlocks",
-                    10_000_000)
+        yield Scene(
+            jvm,
+            lambda: jvm.do("sleep:7", "empty:1"),
+            "slow_safepoint",
+            {"thread": LATE_THREAD, "method": f"Stragglers.{method}"},
+            "FindDeadlocks",
+            10_000_000,
+        )
 
 
 @contextlib.contextmanager
@@ -171,7 +222,8 @@ def stopped(directory: Path, freezer: bool = False, hold: float = HOLD) -> Itera
     with contextlib.ExitStack() as stack:
         group = stack.enter_context(faults.Cgroup("freezer")) if freezer else None
         jvm, pipe = stack.enter_context(piped_jvm(directory, "gc,gc+start"))
-        halt = group.freeze if group else functools.partial(faults.suspend, jvm.pid)
+        suspend: Callable[[bool], None] = functools.partial(faults.suspend, jvm.pid)
+        halt = group.freeze if group else suspend
         if group:
             group.add(jvm.pid)
         usual = usual_ns(jvm)
@@ -194,8 +246,15 @@ def stopped(directory: Path, freezer: bool = False, hold: float = HOLD) -> Itera
 @contextlib.contextmanager
 def first_touch(_: Path) -> Iterator[Scene]:
     # Every survivor is copied straight into old space that has never been touched.
-    with Jvm("-XX:+UseSerialGC", "-Xms3g", "-Xmx3g", "-Xmn40m", "-XX:MaxTenuringThreshold=0",
-             "-XX:-UseTransparentHugePages", first=["hoard:80"]) as jvm:
+    with Jvm(
+        "-XX:+UseSerialGC",
+        "-Xms3g",
+        "-Xmx3g",
+        "-Xmn40m",
+        "-XX:MaxTenuringThreshold=0",
+        "-XX:-UseTransparentHugePages",
+        first=["hoard:80"],
+    ) as jvm:
         yield Scene(jvm, lambda: jvm.do("hoard:32"), "kernel_work", {}, "Alloc", 1)
 
 
@@ -243,5 +302,7 @@ IN_A_GUEST: dict[str, Scenario] = {"swap": swapped}
 
 def is_right(scene: Scene, pause: Record) -> bool:
     culprit = pause["verdict"]["culprit"] or {}
-    return bool(pause["verdict"]["cause"] == scene.cause
-                and all(culprit.get(key) == value for key, value in scene.culprit.items()))
+    return bool(
+        pause["verdict"]["cause"] == scene.cause
+        and all(culprit.get(key) == value for key, value in scene.culprit.items())
+    )

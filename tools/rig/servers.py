@@ -32,8 +32,11 @@ class Server(Tracer):
         return fetch(self.port, "/metrics")
 
     def values(self, name: str, *labels: str) -> list[float]:
-        return [float(line.rsplit(" ", 1)[1]) for line in self.scrape().split("\n")
-                if line.startswith(name + "{") and all(label in line for label in labels)]
+        return [
+            float(line.rsplit(" ", 1)[1])
+            for line in self.scrape().split("\n")
+            if line.startswith(name + "{") and all(label in line for label in labels)
+        ]
 
     def descriptors(self) -> int:
         return len(list(Path(f"/proc/{self.pid}/fd").iterdir()))
@@ -48,12 +51,23 @@ class Prometheus(Owned):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         targets = [{"targets": [f"127.0.0.1:{port}" for port in ports]}]
-        (directory / "prometheus.yml").write_text(json.dumps({
-            "global": {"scrape_interval": "500ms"},
-            "scrape_configs": [{"job_name": "gcbpf", "static_configs": targets}]}))
-        super().__init__(["prometheus", f"--config.file={directory}/prometheus.yml",
-                          f"--storage.tsdb.path={directory}/data",
-                          f"--web.listen-address=127.0.0.1:{self.port}"], stderr=subprocess.DEVNULL)
+        (directory / "prometheus.yml").write_text(
+            json.dumps(
+                {
+                    "global": {"scrape_interval": "500ms"},
+                    "scrape_configs": [{"job_name": "gcbpf", "static_configs": targets}],
+                }
+            )
+        )
+        super().__init__(
+            [
+                "prometheus",
+                f"--config.file={directory}/prometheus.yml",
+                f"--storage.tsdb.path={directory}/data",
+                f"--web.listen-address=127.0.0.1:{self.port}",
+            ],
+            stderr=subprocess.DEVNULL,
+        )
 
     def query(self, expression: str) -> list[Record]:
         try:
@@ -63,4 +77,6 @@ class Prometheus(Owned):
         return list(json.loads(reply)["data"]["result"])
 
     def await_value(self, expression: str, value: int) -> None:
-        wait_for(lambda: self.query(f"({expression}) == {value}"), f"{expression} to be {value}", 60)
+        wait_for(
+            lambda: self.query(f"({expression}) == {value}"), f"{expression} to be {value}", 60
+        )

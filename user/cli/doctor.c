@@ -172,7 +172,8 @@ int run_doctor(const struct options *options)
 
     uname(&host);
     page_wrap(&doctor.page, BOLD, "gcbpf " VERSION " on Linux %s, %s", host.release, host.machine);
-    if (need(&doctor, session, "BPF", "programs load and attach to the scheduler", failure.message)) {
+    if (need(&doctor, session, "BPF", "programs load and attach to the scheduler",
+             failure.message)) {
         session_add_sink(session, &doctor.sink, true);
         try_uprobes(&doctor, session_kernel(session));
         try_extras(&doctor, session_kernel(session));

@@ -39,12 +39,18 @@ static int format_by_name(const char *path)
     static const struct {
         const char *ending;
         enum report_format format;
-    } endings[] = {{".trace.json", FORMAT_PERFETTO}, {".perfetto.json", FORMAT_PERFETTO},
-                   {".perfetto", FORMAT_PERFETTO},   {".pftrace", FORMAT_PERFETTO},
-                   {".trace", FORMAT_PERFETTO},      {".json", FORMAT_JSON},
-                   {".jsonl", FORMAT_JSON},          {".ndjson", FORMAT_JSON},
-                   {".html", FORMAT_HTML},           {".htm", FORMAT_HTML},
-                   {".jfr", FORMAT_JFR},             {".txt", FORMAT_TEXT},
+    } endings[] = {{".trace.json", FORMAT_PERFETTO},
+                   {".perfetto.json", FORMAT_PERFETTO},
+                   {".perfetto", FORMAT_PERFETTO},
+                   {".pftrace", FORMAT_PERFETTO},
+                   {".trace", FORMAT_PERFETTO},
+                   {".json", FORMAT_JSON},
+                   {".jsonl", FORMAT_JSON},
+                   {".ndjson", FORMAT_JSON},
+                   {".html", FORMAT_HTML},
+                   {".htm", FORMAT_HTML},
+                   {".jfr", FORMAT_JFR},
+                   {".txt", FORMAT_TEXT},
                    {".log", FORMAT_TEXT}};
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     size_t length = strlen(name) - (ends_with(name, ".gz") ? strlen(".gz") : 0);
@@ -89,7 +95,8 @@ static bool open_source(struct report *report, const char *path, const char *out
                target.st_ino == file.st_ino) {
         complain("%s is the recording itself; give -o another name", output);
     } else {
-        report->sources[report->count++].reader = reader_open(fd, standard ? "standard input" : path);
+        report->sources[report->count++].reader =
+            reader_open(fd, standard ? "standard input" : path);
         report->file_bytes = S_ISREG(file.st_mode) && report->file_bytes != UNKNOWN
                                  ? report->file_bytes + file.st_size
                                  : UNKNOWN;
@@ -104,7 +111,8 @@ static struct source *earliest(const struct report *report)
 {
     struct source *first = NULL;
 
-    for (struct source *source = report->sources; source < report->sources + report->count; source++)
+    for (struct source *source = report->sources; source < report->sources + report->count;
+         source++)
         if (source->next && (!first || source->next->time_ns < first->next->time_ns))
             first = source;
     return first;

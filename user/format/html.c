@@ -141,7 +141,8 @@ struct sink *html_sink(struct stream *stream)
     if (!html->details)
         abort();
     fprintf(stream->file,
-            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<style>\n%s</style>\n%s",
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta "
+            "charset=\"utf-8\">\n<style>\n%s</style>\n%s",
             html_style, html_page);
     return &html->sink;
 }

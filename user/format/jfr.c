@@ -78,7 +78,8 @@ struct jfr {
 static const char *joined(struct arena *arena, const char *before, const char *separator,
                           const char *next)
 {
-    return before ? arena_printf(arena, "%.2000s%s%s", before, separator, or_else(next, "?")) : next;
+    return before ? arena_printf(arena, "%.2000s%s%s", before, separator, or_else(next, "?"))
+                  : next;
 }
 
 /* CPU time is measured per pause. Several collections in one share it by their lengths. */
@@ -123,8 +124,8 @@ static void put_verdict(struct jfr *jfr, const struct record *record)
 static void put_pause(struct jfr *jfr, const struct record *record)
 {
     const struct pause *pause = &record->pause;
-    int64_t begin_ns = least(most(pause->ttsp_ns, 0) + most(pause->safepoint.cleanup_ns, 0),
-                             pause->duration_ns);
+    int64_t begin_ns =
+        least(most(pause->ttsp_ns, 0) + most(pause->safepoint.cleanup_ns, 0), pause->duration_ns);
     struct thread_ref vm = {UNKNOWN, NULL};
 
     LIST_EACH (thread, pause->threads)

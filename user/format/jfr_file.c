@@ -100,7 +100,8 @@ static void end_event(buffer *into, size_t start)
     size_t bytes = into->count - start;
 
     for (size_t i = 0; i < SIZE_BYTES; i++)
-        into->items[start + i] = (uint8_t)((bytes >> 7 * i & 0x7f) | (i + 1 < SIZE_BYTES ? 0x80 : 0));
+        into->items[start + i] =
+            (uint8_t)((bytes >> 7 * i & 0x7f) | (i + 1 < SIZE_BYTES ? 0x80 : 0));
 }
 
 /* The types are a tree of elements with attributes, whose words are numbered in a table. */
@@ -172,8 +173,8 @@ static void declare_field(struct metadata *metadata, const struct jfr_field *fie
         annotate(metadata, kinds[field->kind].annotation, kinds[field->kind].unit);
 }
 
-static void declare_class(struct metadata *metadata, const char *name, size_t id, const char *parent,
-                          size_t children)
+static void declare_class(struct metadata *metadata, const char *name, size_t id,
+                          const char *parent, size_t children)
 {
     ELEMENT(metadata, "class", children, "name", name, "id", id_text(metadata, id), "superType",
             parent);
@@ -184,7 +185,8 @@ static void declare_annotation(struct metadata *metadata, const char *name, enum
     bool has_value = id != TYPE_CONTENT_TYPE && id != TYPE_PERCENTAGE;
     bool is_unit = id > TYPE_CONTENT_TYPE;
 
-    declare_class(metadata, name, id, "java.lang.annotation.Annotation", (size_t)has_value + is_unit);
+    declare_class(metadata, name, id, "java.lang.annotation.Annotation",
+                  (size_t)has_value + is_unit);
     if (has_value)
         ELEMENT(metadata, "field", 0, "name", "value", "class", id_text(metadata, TYPE_STRING),
                 "dimension", id == TYPE_CATEGORY ? "1" : NULL);

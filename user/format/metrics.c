@@ -49,7 +49,7 @@ static const char *label(struct arena *arena, const char *name, const char *valu
     for (const char *at = arena_text(arena, value, LABEL_BYTES); *at; at++) {
         if (strchr("\\\"\n", *at))
             *end++ = '\\';
-        *end++ = *at == '\n' ? 'n' : *at;
+        *end++ = (char)(*at == '\n' ? 'n' : *at);
     }
     *end = '\0';
     return arena_printf(arena, ",%s=\"%s\"", name, escaped);
@@ -72,8 +72,8 @@ static void prune(struct metrics *metrics, const struct series *successor)
 
     HASH_ITER (hh, metrics->jvms, series, next) {
         if ((series->exited_ns && now_ns - series->exited_ns >= metrics->grace_ns) ||
-            (successor &&
-             (same_text(series->labels, successor->labels) || same_text(series->id, successor->id))))
+            (successor && (same_text(series->labels, successor->labels) ||
+                           same_text(series->id, successor->id))))
             forget(metrics, series);
         else if (series->exited_ns && (!oldest || series->exited_ns < oldest->exited_ns))
             oldest = series;
@@ -89,10 +89,10 @@ static void add_jvm(struct metrics *metrics, const struct record *record)
     struct arena *arena = &series->arena;
 
     series->id = arena_copy(arena, record->jvm_id);
-    series->labels =
-        arena_printf(arena, "pid=\"%" PRId64 "\"%s%s%s%s", record->pid,
-                     label(arena, "name", jvm->name), label(arena, "container_id", jvm->container_id),
-                     label(arena, "pod_uid", jvm->pod_uid), label(arena, "unit", jvm->unit));
+    series->labels = arena_printf(
+        arena, "pid=\"%" PRId64 "\"%s%s%s%s", record->pid, label(arena, "name", jvm->name),
+        label(arena, "container_id", jvm->container_id), label(arena, "pod_uid", jvm->pod_uid),
+        label(arena, "unit", jvm->unit));
     series->info =
         arena_printf(arena, "%s%s%s", label(arena, "java_version", jvm->java_version),
                      label(arena, "collector", jvm->collector), label(arena, "hooks", jvm->hooks));
@@ -156,8 +156,8 @@ static void put_record(struct sink *sink, const struct record *record)
 static struct brief seconds(int64_t ns)
 {
     struct brief brief;
-    int length =
-        snprintf(brief.text, sizeof(brief.text), "%" PRId64 ".%09" PRId64, ns / SECOND, ns % SECOND);
+    int length = snprintf(brief.text, sizeof(brief.text), "%" PRId64 ".%09" PRId64, ns / SECOND,
+                          ns % SECOND);
 
     while (brief.text[length - 1] == '0')
         length--;
@@ -278,8 +278,8 @@ void metrics_write(struct metrics *metrics, const int64_t untraceable[REFUSALS],
     family = start_family(out, "gcbpf_jvm_info", "gauge", "A JVM that is, or just was, traced.");
     EACH_JVM (series, metrics)
         put_count(family, "", series, LABELS(series->info), 1);
-    family = start_family(out, "gcbpf_untraceable_jvms", "gauge",
-                          "Running JVMs that cannot be traced.");
+    family =
+        start_family(out, "gcbpf_untraceable_jvms", "gauge", "Running JVMs that cannot be traced.");
     for (int reason = 0; reason < REFUSALS; reason++)
         fprintf(out, "%s{reason=\"%s\"} %" PRId64 "\n", family.name, refusal_names[reason],
                 untraceable[reason]);
@@ -290,7 +290,7 @@ static bool close_metrics(struct sink *sink)
     struct metrics *metrics = (struct metrics *)sink;
 
     while (metrics->jvms)
-        forget(metrics, metrics->jvms);
+        forget(metrics, metrics->jvms); /* NOLINT(*.Malloc): uthash moves the head on */
     free(metrics);
     return true;
 }

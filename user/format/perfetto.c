@@ -89,7 +89,8 @@ static struct lane process_of(struct perfetto *trace, const struct record *recor
         track->id = pid_is_free && record->pid > 0 ? record->pid : trace->next_id++;
         name_track((struct lane){trace, track->id, 0, 0}, "process_name",
                    arena_printf(arena, "%s (PID %s on %s)", or_else(jvm ? jvm->name : NULL, "JVM"),
-                                brief_count(record->pid).text, or_else(jvm ? jvm->host : NULL, "?")));
+                                brief_count(record->pid).text,
+                                or_else(jvm ? jvm->host : NULL, "?")));
     }
     /* Fixed once, so that a step of the wall clock cannot make slices overlap. */
     if (!track->has_offset && start_ns != UNKNOWN && record->time_ns != UNKNOWN) {
@@ -191,7 +192,8 @@ static void put_pause(struct perfetto *trace, const struct record *record)
     end_with_record(trace->out, &without_threads);
     if (ttsp_ns != UNKNOWN) {
         put_slice(lane, "reaching the safepoint", pause->start_ns, ttsp_ns);
-        put_slice(lane, "at the safepoint", pause->start_ns + ttsp_ns, pause->duration_ns - ttsp_ns);
+        put_slice(lane, "at the safepoint", pause->start_ns + ttsp_ns,
+                  pause->duration_ns - ttsp_ns);
     }
     put_slice(lane, "release", pause->start_ns + pause->duration_ns, pause->release_ns);
     LIST_EACH (thread, pause->threads)
@@ -236,7 +238,8 @@ static void put_lost(struct perfetto *trace, const struct record *record)
 {
     start_event(lane_of(process_of(trace, record, UNKNOWN), 0, "Lost"), 'i', "LOST");
     put_microseconds(trace->out, "ts",
-                     trace->has_boot && record->time_ns >= 0 ? record->time_ns - trace->boot_ns : 0);
+                     trace->has_boot && record->time_ns >= 0 ? record->time_ns - trace->boot_ns
+                                                             : 0);
     end_with_record(trace->out, record);
 }
 

@@ -284,7 +284,7 @@ static bool close_sink(struct sink *sink)
     bool closed = stream_close(text->stream);
 
     while (text->jvms)
-        forget_jvm(text, text->jvms);
+        forget_jvm(text, text->jvms); /* NOLINT(*.Malloc): uthash moves the head on */
     free(text->first_host);
     free(text);
     return closed;

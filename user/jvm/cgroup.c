@@ -52,7 +52,7 @@ static const char *unit_in(const char *name, struct arena *arena)
     for (const char *at = unit; *at; at++) {
         bool hyphen = starts_with(at, "\\x2d");
 
-        *out++ = hyphen ? '-' : *at;
+        *out++ = (char)(hyphen ? '-' : *at);
         at += hyphen ? strlen("x2d") : 0;
     }
     *out = '\0';

@@ -24,7 +24,8 @@ static uint64_t loaded_address(const uint8_t *code, uint64_t address)
     return address + LEA_BYTES + (uint64_t)(int64_t)offset;
 }
 
-static const char *read_case(const struct libjvm *library, uint64_t table, size_t index, struct arena *arena)
+static const char *read_case(const struct libjvm *library, uint64_t table, size_t index,
+                             struct arena *arena)
 {
     uint8_t code[LEA_BYTES];
     char text[LABEL_BYTES];
@@ -33,7 +34,8 @@ static const char *read_case(const struct libjvm *library, uint64_t table, size_
     if (!libjvm_bytes(library, table + index * sizeof(jump), &jump, sizeof(jump)))
         return NULL;
     uint64_t target = table + (uint64_t)(int64_t)jump;
-    uint64_t string = libjvm_bytes(library, target, code, sizeof(code)) ? loaded_address(code, target) : 0;
+    uint64_t string =
+        libjvm_bytes(library, target, code, sizeof(code)) ? loaded_address(code, target) : 0;
 
     return string ? arena_copy(arena, libjvm_string(library, string, text, sizeof(text))) : NULL;
 }

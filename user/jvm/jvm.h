@@ -34,7 +34,7 @@ struct jvm {
     struct jvm_layout layout;
     size_t site_count;
     text_list operation_names, gc_causes; /* by the JVM's numbers */
-    struct record about; /* its `jvm` record, as far as it is known */
+    struct record about;                  /* its `jvm` record, as far as it is known */
     struct arena arena;
 };
 

@@ -61,7 +61,8 @@ static void add_vtable(struct libjvm *library, const char *mangled, uint64_t add
     if (length > strlen(name) || library->vtables.count == MAX_VTABLES)
         return;
     if (starts_with(name, "VM_") || strstr(name, "VMOperation") || strstr(name, "Tracer"))
-        *APPEND(library->vtables) = (struct vtable){address + VTABLE_HEADER_BYTES, arena_text(&library->arena, name, length)};
+        *APPEND(library->vtables) = (struct vtable){address + VTABLE_HEADER_BYTES,
+                                                    arena_text(&library->arena, name, length)};
 }
 
 static void consider_symbol(struct libjvm *library, const char *name, size_t length,
@@ -229,7 +230,9 @@ static ssize_t read_at(const struct libjvm *library, uint64_t address, void *buf
 {
     const struct segment *segment = libjvm_segment(library, address);
 
-    return segment ? pread(library->fd, buffer, size, (off_t)(address - segment->address + segment->offset)) : -1;
+    return segment ? pread(library->fd, buffer, size,
+                           (off_t)(address - segment->address + segment->offset))
+                   : -1;
 }
 
 bool libjvm_bytes(const struct libjvm *library, uint64_t address, void *buffer, size_t size)

@@ -260,7 +260,7 @@ static void forget_before(struct threads *threads, int64_t time_ns)
     HASH_ITER (hh, threads->by_ns_tid, known, next) {
         if (known->read_ns >= time_ns)
             continue;
-        HASH_DEL(threads->by_ns_tid, known);
+        HASH_DEL(threads->by_ns_tid, known); /* NOLINT(*.Malloc): uthash moves the head on */
         free(known->identity.name);
         free(known);
     }

@@ -1,6 +1,7 @@
 #include "jvm/usdt.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -119,7 +120,7 @@ void usdt_add_note(struct usdt_sites *sites, const char *body, size_t bytes, uin
                                .hook = (uint8_t)probes[i].hook,
                                .argument_kind = ARGUMENT_UNKNOWN};
         if (operand) {
-            strncat(first, operand + 1, sizeof(first) - 1);
+            snprintf(first, sizeof(first), "%s", operand + 1);
             parse_operand(first, site);
         }
     }

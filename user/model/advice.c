@@ -9,7 +9,8 @@
 
 #define FIRST_WITH_STRIP_MINING 10
 #define FIRST_WITH_ASYNC_LOGS 17
-#define ADVICE_ON_SWAP "Keep the heap in RAM: lower -Xmx, add memory, or deny the JVM's cgroup swap."
+#define ADVICE_ON_SWAP                                                                             \
+    "Keep the heap in RAM: lower -Xmx, add memory, or deny the JVM's cgroup swap."
 
 static long feature_release(const struct jvm_info *jvm)
 {

@@ -53,7 +53,8 @@ static void inherit_cause(struct cycles *cycles)
         cycle->collection.cause = arena_copy(&cycle->arena, cycles->last_minor_cause);
 }
 
-void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause, struct cycle_point point)
+void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause,
+                  struct cycle_point point)
 {
     struct cycle *cycle = &cycles->slots[is_minor(name)];
     struct arena arena = cycle->arena;

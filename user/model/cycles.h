@@ -13,7 +13,8 @@ struct cycles *cycles_new(void);
 void cycles_free(struct cycles *cycles);
 
 /* `name` must outlive the cycle. */
-void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause, struct cycle_point point);
+void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause,
+                  struct cycle_point point);
 bool cycles_any_open(const struct cycles *cycles);
 void cycles_start_phase(struct cycles *cycles, const char *name, struct cycle_point point);
 void cycles_end_phase(struct cycles *cycles, struct cycle_point point);

@@ -59,9 +59,8 @@ static struct trace *trace_of(struct filter *filter, const struct record *record
     trace = must_alloc(sizeof(*trace));
     *trace = (struct trace){.stats = stats_new(), .from_ns = UNKNOWN, .long_pause_ns = UNKNOWN};
     id = arena_copy(&trace->arena, id);
-    trace->about = (struct record){.jvm_id = record->jvm_id ? id : NULL,
-                                   .pid = record->pid,
-                                   .jvm.gc_workers = UNKNOWN};
+    trace->about = (struct record){
+        .jvm_id = record->jvm_id ? id : NULL, .pid = record->pid, .jvm.gc_workers = UNKNOWN};
     HASH_ADD_KEYPTR(hh, filter->traces, id, strlen(id), trace);
     return trace;
 }
@@ -83,9 +82,9 @@ static void summarise(struct filter *filter, struct trace *trace)
                             .pid = trace->about.pid,
                             .time_ns = until_ns ? until_ns : UNKNOWN};
 
-    record.summary = stats_summarise(trace->stats, &trace->about,
-                                     trace->from_ns == UNKNOWN ? UNKNOWN : most(until_ns - from_ns, 0),
-                                     &trace->arena);
+    record.summary = stats_summarise(
+        trace->stats, &trace->about,
+        trace->from_ns == UNKNOWN ? UNKNOWN : most(until_ns - from_ns, 0), &trace->arena);
     record.summary.recomputed = filter->recomputed = true;
     filter->output->put(filter->output, &record);
 }
@@ -251,8 +250,8 @@ bool filter_end(struct filter *filter)
 {
     while (filter->traces) {
         if (filter->options.adds_summaries)
-            summarise(filter, filter->traces);
-        forget(filter, filter->traces);
+            summarise(filter, filter->traces); /* NOLINT(*.Malloc): uthash moves the head on */
+        forget(filter, filter->traces);        /* NOLINT(*.Malloc) */
     }
     if (filter->duplicates)
         complain("%" PRId64 " pauses are in more than one recording, and count once",

@@ -9,7 +9,7 @@
 #include "model/arena.h"
 #include "model/utf8.h"
 
-#define CHUNK_BYTES 32768
+#define CHUNK_BYTES 32768UL
 #define GZIP_ONLY (MAX_WBITS + 16)
 #define UTF8_BOM "\xef\xbb\xbf"
 

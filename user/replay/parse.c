@@ -318,10 +318,10 @@ static enum parse_status run(struct parser *parser, const char *text, size_t byt
 
 static enum parse_status check(const struct record *record, struct failure *failure)
 {
-    const char *missing =
-        record->type == RECORD_HEADER && record->header.format < 1             ? "format"
-        : record->type == RECORD_PAUSE && record->pause.duration_ns == UNKNOWN ? "duration_ns"
-                                                                               : NULL;
+    const char *missing = record->type == RECORD_HEADER && record->header.format < 1 ? "format"
+                          : record->type == RECORD_PAUSE && record->pause.duration_ns == UNKNOWN
+                              ? "duration_ns"
+                              : NULL;
 
     if (missing)
         fail(failure, REFUSED_ERROR, "this %s has no \"%s\"", record_type_names[record->type],

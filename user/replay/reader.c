@@ -56,13 +56,14 @@ static void judge_cut(struct reader *reader, bool recording_ends)
 
 static const char *what_it_is(const struct line *line)
 {
-    static const char *const signs[][2] = {
-        {"FLR", "a JFR file"},          {"PK\3\4", "a zip archive; unpack it"},
-        {"\x28\xb5\x2f\xfd", "packed with zstd; unpack it"},
-        {"\xfd\x37zXZ", "packed with xz; unpack it"},
-        {"BZh", "packed with bzip2; unpack it"},
-        {"<", "HTML or XML"},           {"Tracing PID", "gcbpf's table"},
-        {"[{", "a JSON array; unpack it with jq -c '.[]'"}};
+    static const char *const signs[][2] = {{"FLR", "a JFR file"},
+                                           {"PK\3\4", "a zip archive; unpack it"},
+                                           {"\x28\xb5\x2f\xfd", "packed with zstd; unpack it"},
+                                           {"\xfd\x37zXZ", "packed with xz; unpack it"},
+                                           {"BZh", "packed with bzip2; unpack it"},
+                                           {"<", "HTML or XML"},
+                                           {"Tracing PID", "gcbpf's table"},
+                                           {"[{", "a JSON array; unpack it with jq -c '.[]'"}};
 
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (starts_with(line->text, signs[i][0]))

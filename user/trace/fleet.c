@@ -146,22 +146,23 @@ static void on_held(void *context, pid_t pid)
         drop_candidate(fleet, candidate);
 }
 
-/* In turn, so that slow candidates keep no other waiting for good. Returns whether all were seen. */
+/* In turn, so that slow candidates keep no other waiting for good. Returns whether all were seen.
+ */
 static bool look_at_candidates(struct fleet *fleet, int64_t now_ns)
 {
     for (size_t left = fleet->candidates.count; left; left--) {
         if (clock_ns(CLOCK_MONOTONIC) - now_ns > INSPECTION_BUDGET_NS)
             return false;
-        fleet->turn = (fleet->turn && fleet->turn <= fleet->candidates.count
-                           ? fleet->turn
-                           : fleet->candidates.count) -
-                      1;
+        fleet->turn =
+            (fleet->turn && fleet->turn <= fleet->candidates.count ? fleet->turn
+                                                                   : fleet->candidates.count) -
+            1;
         struct candidate *candidate = &fleet->candidates.items[fleet->turn];
 
         if (candidate->due_ns > now_ns)
             continue;
-        candidate->due_ns = now_ns + most(least((now_ns - candidate->seen_ns) / 8, SLOWEST_LOOK_NS),
-                                          20 * MS);
+        candidate->due_ns =
+            now_ns + most(least((now_ns - candidate->seen_ns) / 8, SLOWEST_LOOK_NS), 20 * MS);
         if (look_at(fleet, candidate, false))
             drop_candidate(fleet, candidate);
     }

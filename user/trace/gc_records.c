@@ -32,8 +32,7 @@ static struct gc gc_of(const struct target *target, const struct gc_entry *entry
                        .cause = cause_of(target, entry->cause_code, entry->cause),
                        .duration_ns = (int64_t)elapsed_ns(entry->start_ns, entry->end_ns),
                        .heap_before_bytes = or_unknown(entry->heap_before_bytes),
-                       .heap_after_bytes =
-                           or_unknown(entry->heap_after_bytes)};
+                       .heap_after_bytes = or_unknown(entry->heap_after_bytes)};
 }
 
 /* PerfData keeps only the outer cause, and Parallel may give a full collection one of its own. */
@@ -41,11 +40,13 @@ static const char *usdt_cause(const struct target *target, const char *cause, in
 {
     bool after_young = same_text(cause, "Allocation Failure") || starts_with(cause, "GCLocker");
 
-    return kind == GC_FULL && after_young && vm_flag_on(&target->jvm->vm, FLAG_PARALLEL) ? NULL : cause;
+    return kind == GC_FULL && after_young && vm_flag_on(&target->jvm->vm, FLAG_PARALLEL) ? NULL
+                                                                                         : cause;
 }
 
 /* One pair of USDT probes may enclose a young collection and full ones; the counters tell. */
-static void add_usdt_gcs(const struct target *target, struct pause *pause, const struct gc_entry *entry)
+static void add_usdt_gcs(const struct target *target, struct pause *pause,
+                         const struct gc_entry *entry)
 {
     struct gc whole = gc_of(target, entry);
     int64_t count = least(entry->minors + entry->fulls, MAX_GCS);
@@ -86,8 +87,8 @@ static void add_abandoned_gc(const struct target *target, struct pause *pause,
 
     if (id >= 0 && gc.id == id + 1 && target->jvm->layout.thread_gc_id &&
         same_text(pause->operation, "GenCollectForAllocation"))
-        pause->gc.items[pause->gc.count++] =
-            (struct gc){id, UNKNOWN, gc.heap_before_bytes, gc.heap_before_bytes, GC_MINOR, gc.cause};
+        pause->gc.items[pause->gc.count++] = (struct gc){
+            id, UNKNOWN, gc.heap_before_bytes, gc.heap_before_bytes, GC_MINOR, gc.cause};
 }
 
 static const struct gc *add_cycle_pause(struct target *target, struct pause *pause,
@@ -250,7 +251,8 @@ void record_mark(struct target *target, const struct mark_event *mark)
                                      (int64_t)mark->cpu_ns[CPU_OTHER]};
     if (mark->kind == MARK_CYCLE_START && tracer) {
         /* PerfData has one label, which CMS does not set and ZGC's overlapping cycles share. */
-        bool labelled = !cycles_any_open(target->cycles) && !same_text(tracer->class_name, "CMSTracer");
+        bool labelled =
+            !cycles_any_open(target->cycles) && !same_text(tracer->class_name, "CMSTracer");
 
         cycles_start(target->cycles, tracer->collection, or_unknown(mark->gc_id),
                      cause_of(target, mark->cause, labelled ? mark->label : ""), point);

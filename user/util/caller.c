@@ -1,9 +1,11 @@
 #include "util/caller.h"
 
 #include <grp.h>
+#include <nss.h>
 #include <pwd.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static bool id_from(const char *variable, unsigned *id)
@@ -25,8 +27,19 @@ bool sudo_caller(struct caller *caller)
            id_from("SUDO_GID", &caller->gid) && caller->uid != 0;
 }
 
+/* A static binary that loaded this host's NSS modules would mix two C libraries, and may crash. */
+static void keep_to_files_if_static(void)
+{
+    if (getauxval(AT_BASE))
+        return;
+    __nss_configure_lookup("passwd", "files");
+    __nss_configure_lookup("group", "files");
+    __nss_configure_lookup("initgroups", "files");
+}
+
 bool become_caller(const struct caller *caller)
 {
+    keep_to_files_if_static();
     const struct passwd *user = getpwuid(caller->uid);
 
     if (user) {

@@ -13,7 +13,7 @@
 #include "util/log.h"
 
 #define MAX_CONNECTIONS 32
-#define MAX_REQUEST_BYTES 8192
+#define MAX_REQUEST_BYTES 8192L
 #define TIMEOUT_SECONDS 30
 #define TIDY_US 250000
 #define BACKLOG 128
@@ -153,8 +153,8 @@ struct http *http_start(struct event_base *loop, const struct address *address,
                         http_handler *handler, void *context)
 {
     struct evconnlistener *listener = evconnlistener_new_bind(
-        loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
-        (const struct sockaddr *)&address->socket, (int)address->bytes);
+        loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
+        BACKLOG, (const struct sockaddr *)&address->socket, (int)address->bytes);
 
     if (!listener)
         return NULL;

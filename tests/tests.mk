@@ -1,0 +1,116 @@
+# Tests, measurements and linters. The Makefile includes this.
+
+SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# All that runs without BPF, which the unit tests and the fuzzers link.
+PORTABLE := $(filter-out user/main.c user/cli/% user/trace/%,$(SOURCES))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+WORKLOADS := $(BUILD)/workloads/.built $(patsubst tests/%.c,$(BUILD)/%.so,$(wildcard tests/workloads/*.c))
+C_FILES := $(wildcard bpf/* vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch] tools/*/*.c)
+JAVA_HOME ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
+FUZZ_SECONDS ?= 60
+BLACK_FLAGS := -q --line-length 100 --skip-magic-trailing-comma
+TOOL = @$(PYTHON) -B -m
+
+$(BUILD)/sanitized/user/format/html.o $(BUILD)/fuzzed/user/format/html.o: $(PAGE)
+
+$(BUILD)/sanitized/%.o: %.c | needs-build
+	$(call say,CC,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(COMPILE) $(SANITIZE) -c $< -o $@
+
+$(BUILD)/fuzzed/%.o: override CC = $(CLANG)
+$(BUILD)/fuzzed/%.o: %.c | needs-build
+	$(call say,CC,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
+
+$(BUILD)/%/portable.a: $(addprefix $(BUILD)/%/,$(PORTABLE:.c=.o))
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/tests/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/portable.a
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(SANITIZE) $^ $$($(PKG_CONFIG) --libs cmocka $(LIBRARIES)) -o $@
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/portable.a
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+
+$(BUILD)/workloads/.built: $(wildcard tests/workloads/*.java)
+	$(call say,JAVAC,$(@D))
+	$(Q)javac --release 8 -encoding UTF-8 -Xlint:all,-options -Werror -d $(@D) $^ && touch $@
+
+$(BUILD)/workloads/%.so: tests/workloads/%.c
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) -O2 -Wall -Wextra $(WERROR) -shared -fPIC -isystem $(JAVA_HOME)/include \
+		-isystem $(JAVA_HOME)/include/linux $< -o $@
+
+workloads: $(WORKLOADS)
+
+# Targets that install packages build in a second make, which sees what was installed.
+prepare = @tools/packages.sh install $(1) && $(MAKE) --no-print-directory -j$$(nproc) $(2)
+
+demo: ## install what is missing, then trace a sample JVM (needs root)
+	$(call prepare,demo,all workloads)
+	$(TOOL) tools.demo
+
+test: ## install what is missing, then run all tests (needs root)
+	$(call prepare,test,all static workloads $(UNIT_TESTS) $(FUZZERS))
+	@tools/jdks.sh --if-possible
+	@$(MAKE) --no-print-directory FUZZ_SECONDS=3 FUZZ_SEED=1 test-unit fuzz test-replay test-live
+	$(TOOL) tools.guest 6.1
+
+test-unit: $(UNIT_TESTS) ## run the unit tests (needs no root)
+	@for test in $^; do $$test || exit 1; done
+
+test-replay: all ## test gcbpf report (needs no root); TESTS='-k name' picks some
+	$(TOOL) pytest tests/replay $(TESTS)
+
+test-live: all workloads ## run the tests on real JVMs; TESTS='-k name' picks some
+	$(TOOL) pytest tests/live $(TESTS)
+
+test-kernels: ## trace a JVM on Linux 5.10, 6.1, 6.12 and arm64 in QEMU; GUESTS picks some
+	$(call prepare,kernels,static workloads static-arm64)
+	$(TOOL) tools.guest $(GUESTS)
+
+fuzz: ## fuzz each parser for FUZZ_SECONDS
+	$(call prepare,fuzz,workloads $(FUZZERS))
+	$(TOOL) tools.fuzz $(FUZZ_SECONDS) $(FUZZ_SEED)
+
+jdks: ## fetch JDK 8 to 25 from conda-forge, with micromamba
+	@tools/jdks.sh
+
+accuracy: ## measure verdicts against injected faults, and lengths against the log
+	$(call prepare,test,all static workloads)
+	$(TOOL) tools.accuracy $(PARTS)
+
+matrix: all workloads ## print what gcbpf reports on each JDK here
+	$(TOOL) tools.matrix
+
+churn: all workloads ## check that serve keeps nothing of 500 short-lived JVMs
+	$(TOOL) tools.soak 500 0
+
+soak: all workloads ## the same for 30 minutes
+	$(TOOL) tools.soak 500 30
+
+bench: ## measure the cost beside the peers; PARTS picks some
+	$(call prepare,bench,all workloads $(BUILD)/empty.bpf.o)
+	$(TOOL) tools.bench $(PARTS)
+
+$(BUILD)/empty.bpf.o: tools/bench/empty.bpf.c
+	$(Q)$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(WERROR) -c $< -o $@
+
+lint: ## check format and style
+	$(call prepare,lint,$(BUILD)/gcbpf.skel.h)
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c) | \
+		xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS) -fno-caret-diagnostics \
+		--no-system-header-prefix=bpf/
+	shellcheck .ci/run $$(find tools packaging -name '*.sh' -o -name '*.bash')
+	$(TOOL) black $(BLACK_FLAGS) --check tests tools
+	$(TOOL) flake8 tests tools
+	$(TOOL) mypy --cache-dir $(BUILD)/mypy tools
+
+format: ## reformat the code
+	$(Q)clang-format -i $(C_FILES)
+	$(TOOL) black $(BLACK_FLAGS) tests tools
