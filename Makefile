@@ -17,8 +17,8 @@ ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
 LIBRARIES := libbpf libelf zlib yajl libevent_core libevent_extra
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wcast-qual -Wmissing-prototypes -Wstrict-prototypes -Wpointer-arith -Wnull-dereference
-HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE \
-	-D_FORTIFY_SOURCE=2 $(if $(filter x86,$(ARCH)),-fcf-protection,-mbranch-protection=standard)
+HARDENING := -fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 \
+	$(if $(filter x86,$(ARCH)),-fstack-clash-protection -fcf-protection,-mbranch-protection=standard)
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Ibpf -isystem $(BUILD)

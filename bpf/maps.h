@@ -4,10 +4,11 @@
 #include "core.h"
 
 #define SLICE_HISTORY 16
+#define MODEST_BACKLOG_BYTES (128 << 10)
 
 const volatile __u32 cpu_count = 1;
 const volatile __u64 ring_bytes = 0;
-const volatile __u64 ring_share_bytes = 0; /* the most that one JVM may have waiting */
+const volatile __u64 ring_share_bytes = 0; /* the part that is open to any JVM */
 const volatile bool keep_timeline = false;
 
 /* All that the scheduler hooks look at between pauses. */
@@ -103,9 +104,11 @@ INLINE __u64 wakeup_flag(void)
                                                                         : BPF_RB_NO_WAKEUP;
 }
 
+/* Part of the ring is kept for the JVMs that have little waiting, so a flood starves no other. */
 INLINE bool within_share(const struct jvm_slot *slot)
 {
-    return elapsed_ns(slot->bytes_read, slot->bytes_sent) < ring_share_bytes;
+    return elapsed_ns(slot->bytes_read, slot->bytes_sent) < MODEST_BACKLOG_BYTES ||
+           bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < ring_share_bytes;
 }
 
 INLINE bool send(struct jvm_slot *slot, void *event, __u64 bytes, __u64 flags)

@@ -155,7 +155,9 @@ def test_no_such_process_and_not_a_jvm():
 @pytest.mark.parametrize("kind", ["OpenJ9", "native image"])
 def test_other_java_runtimes_are_named(tmp_path, kind):
     """These are stand-ins, with the library or the section by which the real ones are known."""
-    source = '#include <unistd.h>\n__attribute__((section("%s"))) int heap = 1; int main() { write(1, "", 1); pause(); }'
+    source = """#include <unistd.h>
+        __attribute__((section("%s"))) int heap = 1;
+        int main() { write(1, "", 1); pause(); }"""
     library = tmp_path / "libj9vm29.so"
     subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", library], check=True)
     subprocess.run(

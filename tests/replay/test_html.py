@@ -63,7 +63,8 @@ class Page:
         x, y = self.browser.execute_script(
             "arguments[1].scrollIntoView({block: 'center'});"
             "const mark = view.chart.marks.find((mark) => mark.pause.cause === arguments[0]);"
-            "return [mark.x - arguments[1].clientWidth / 2, mark.y - arguments[1].clientHeight / 2]",
+            "const {clientWidth, clientHeight} = arguments[1];"
+            "return [mark.x - clientWidth / 2, mark.y - clientHeight / 2]",
             cause,
             chart,
         )

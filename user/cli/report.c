@@ -157,10 +157,11 @@ static bool merge(struct report *report, const struct options *options, int form
                   struct stream *stream)
 {
     struct sink *sink = sink_for(format, stream, options);
-    struct filter *filter = filter_new(
-        &(struct filter_options){options->min_ns, options->since_ns, options->until_ns,
-                                 options->pids, options->pid_count, format != FORMAT_JSON},
-        sink);
+    struct filter *filter =
+        filter_new(&(struct filter_options){options->min_ns, options->since_ns, options->until_ns,
+                                            options->pids, options->pid_count,
+                                            options->argument_count > 1, format != FORMAT_JSON},
+                   sink);
     int64_t records = 0;
 
     report->shows_progress = isatty(STDERR_FILENO) && !isatty(stream->fd);

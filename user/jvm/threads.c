@@ -13,6 +13,8 @@
 #define PRELOADED_THREADS 64
 #define NAME_BYTES 512
 #define PTHREAD_BYTES 4096 /* more than any C library's struct pthread and key table */
+#define LONG_LIST 4096
+#define REST_PER_THREAD_NS (50 * US)
 #define FRESH_NS (2 * SECOND)
 #define FORGET_NS (60 * SECOND)
 
@@ -70,14 +72,25 @@ static enum role role_of(const char *name, bool is_java)
     return is_pause_worker(name) || starts_with_any(name, collectors) ? ROLE_GC : ROLE_OTHER;
 }
 
+/* A long list, which may be a fake's loop, is read seldom enough to cost a few percent at most. */
+static bool list_is_fresh(const struct threads *threads)
+{
+    int64_t count = (int64_t)threads->java.count, age_ns = threads->now_ns - threads->listed_ns;
+    /* In one piece, it is cheap to read; it is going from thread to thread that costs. */
+    bool is_walked = vm_has(threads->vm, VM_FIRST_THREAD) || !threads->anchor_offset;
+
+    return !age_ns || (is_walked && count > LONG_LIST && age_ns < count * REST_PER_THREAD_NS);
+}
+
 static void list_java_threads(struct threads *threads)
 {
     const struct vm *vm = threads->vm;
+
+    if (list_is_fresh(threads))
+        return;
     uint64_t list = vm_static(vm, VM_THREAD_LIST, 8);
     uint64_t length = vm_number(vm, list, VM_LIST_LENGTH, 4);
 
-    if (threads->listed_ns == threads->now_ns)
-        return;
     threads->listed_ns = threads->now_ns;
     threads->java.count = 0;
     for (uint64_t thread = vm_static(vm, VM_FIRST_THREAD, 8);
@@ -134,7 +147,7 @@ static struct known *remember(struct threads *threads, pid_t ns_tid, pid_t tid)
 /* Without an anchor, the only way from a thread id to its JavaThread is through the whole list. */
 static void index_java_threads(struct threads *threads)
 {
-    if (threads->listed_ns == threads->now_ns)
+    if (list_is_fresh(threads))
         return;
     list_java_threads(threads);
     LIST_EACH (thread, threads->java) {
@@ -320,7 +333,7 @@ struct threads *threads_new(const struct process *process, const struct vm *vm, 
     *threads = (struct threads){.process = process, .vm = vm, .now_ns = now_ns, .swept_ns = now_ns};
     /* The newest thread may exit under the first attempt. */
     for (int attempt = 0; attempt < 3 && !threads->anchor_offset; attempt++) {
-        threads->listed_ns = 0;
+        threads->listed_ns = threads->java.count < MAX_JAVA_THREADS ? 0 : now_ns;
         threads->anchor_offset = learn_anchor_offset(threads);
     }
     /* A short-lived JVM may be gone before its first pause is read. */

@@ -81,7 +81,7 @@ static void parse_operand(char *text, struct hook_site *site)
     }
     if (index < 0 || value != (int32_t)value)
         return;
-    site->argument_kind = kind;
+    site->argument_kind = (uint8_t)kind;
     site->register_index = (uint16_t)index;
     site->value = (int32_t)value;
 }

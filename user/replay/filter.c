@@ -10,12 +10,14 @@
 #include "util/log.h"
 
 #define MAX_OPEN_JVMS 16384
+#define REMEMBERED_SPANS 256
 #define REMEMBERED_IDS 64 /* of collections under way that have had a long pause */
 
 /* Where a pause, collection or stall lies, and which thread's or collection's it is. */
 struct span {
     int64_t start_ns, end_ns, subject;
     size_t source;
+    int type;
 };
 
 /* One JVM, from its first record to its summary. */
@@ -25,7 +27,9 @@ struct trace {
     int recordings; /* that have it attached just now */
     bool overlapped, cut;
     int64_t from_ns, until_ns;
-    struct span latest[RECORD_TYPES];
+    size_t source;       /* of its `jvm` record */
+    struct span *recent; /* a ring, only when files are merged */
+    size_t spans_seen;
     int64_t long_ids[REMEMBERED_IDS], long_pause_ns;
     size_t long_id_count;
     struct arena arena;
@@ -108,30 +112,45 @@ static void put_summary(struct filter *filter, struct trace *trace, const struct
 
 static struct span span_of(const struct record *record, size_t source)
 {
-    struct span span = {UNKNOWN, 0, 0, source};
+    struct span span = {.start_ns = UNKNOWN};
 
     if (record->type == RECORD_PAUSE)
-        span = (struct span){record->pause.start_ns, record->pause.duration_ns, 0, source};
+        span =
+            (struct span){.start_ns = record->pause.start_ns, .end_ns = record->pause.duration_ns};
     else if (record->type == RECORD_STALL)
-        span = (struct span){record->stall.start_ns, record->stall.duration_ns, record->stall.tid,
-                             source};
+        span = (struct span){.start_ns = record->stall.start_ns,
+                             .end_ns = record->stall.duration_ns,
+                             .subject = record->stall.tid};
     else if (record->type == RECORD_COLLECTION)
-        span = (struct span){record->collection.start_ns, record->collection.duration_ns,
-                             record->collection.gc_id, source};
+        span = (struct span){.start_ns = record->collection.start_ns,
+                             .end_ns = record->collection.duration_ns,
+                             .subject = record->collection.gc_id};
     span.end_ns = span.start_ns + most(span.end_ns, 0);
+    span.source = source;
+    span.type = record->type;
     return span;
 }
 
-/* Two tracers stamp one pause a little differently, but two pauses never overlap. */
+/*
+ * Two tracers stamp one pause a little differently, but two pauses never overlap. Cycles and
+ * stalls are recorded when they end, so a twin need not be the record just before.
+ */
 static bool is_duplicate(struct trace *trace, const struct record *record, size_t source)
 {
-    struct span span = span_of(record, source), *latest = &trace->latest[record->type];
+    struct span span = span_of(record, source);
 
-    if (span.start_ns != UNKNOWN && span.source != latest->source &&
-        span.subject == latest->subject && span.start_ns < latest->end_ns &&
-        latest->start_ns < span.end_ns)
-        return true;
-    *latest = span;
+    if (span.start_ns == UNKNOWN)
+        return false;
+    if (!trace->recent)
+        trace->recent = arena_alloc(&trace->arena, REMEMBERED_SPANS * sizeof(span));
+    for (size_t i = 0; i < trace->spans_seen && i < REMEMBERED_SPANS; i++) {
+        const struct span *seen = &trace->recent[i];
+
+        if (seen->source != source && seen->type == span.type && seen->subject == span.subject &&
+            span.start_ns < seen->end_ns && seen->start_ns < span.end_ns)
+            return true;
+    }
+    trace->recent[trace->spans_seen++ % REMEMBERED_SPANS] = span;
     return false;
 }
 
@@ -173,7 +192,7 @@ static void put_event(struct filter *filter, struct trace *trace, const struct r
 {
     if (!in_window(filter, record->time_ns)) {
         trace->cut = true;
-    } else if (is_duplicate(trace, record, source)) {
+    } else if (filter->options.merges && is_duplicate(trace, record, source)) {
         filter->duplicates += record->type == RECORD_PAUSE;
     } else {
         stats_add(trace->stats, record);
@@ -186,13 +205,13 @@ static void put_jvm(struct filter *filter, struct trace *trace, const struct rec
                     size_t source)
 {
     /* Within one file, the earlier recording was cut off before its summary. */
-    if (trace->recordings > 0 && trace->latest[RECORD_JVM].source == source) {
+    if (trace->recordings > 0 && trace->source == source) {
         if (filter->options.adds_summaries)
             summarise(filter, trace);
         forget(filter, trace);
         trace = trace_of(filter, record);
     }
-    trace->latest[RECORD_JVM].source = source;
+    trace->source = source;
     if (trace->recordings++ > 0) {
         trace->overlapped = true;
         return;

@@ -12,6 +12,7 @@ struct filter_options {
     int64_t min_ns, since_ns, until_ns;
     const pid_t *pids;
     size_t pid_count;
+    bool merges;         /* several files, which may hold the same pauses */
     bool adds_summaries; /* for a JVM whose recording has none */
 };
 

@@ -116,6 +116,12 @@ static void finish(struct reader *reader, enum line_status status, const struct 
     reader->ended = true;
 }
 
+/* As `tail -c` leaves one. */
+static bool may_be_tail_of_record(const char *text)
+{
+    return strstr(text, "_ns\"") && !(starts_with(text, "[{") && strstr(text, "\"type\""));
+}
+
 static bool take_line(struct reader *reader, struct line line)
 {
     struct failure failure;
@@ -137,7 +143,7 @@ static bool take_line(struct reader *reader, struct line line)
         reader->cut_line = reader->line;
     else if (status == PARSE_NEWER)
         stop(reader, failure.message);
-    else if (status == PARSE_FAILED && !reader->records && !strstr(line.text, "_ns\""))
+    else if (status == PARSE_FAILED && !reader->records && !may_be_tail_of_record(line.text))
         refuse_file(reader, &line, failure.message);
     else if (status == PARSE_FAILED)
         skip_damaged(reader, reader->line, failure.message);

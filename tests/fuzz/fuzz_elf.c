@@ -1,0 +1,28 @@
+/* A libjvm.so: its symbols and notes, and the probes that are planned from them. */
+#include "fuzz.h"
+#include "jvm/gc_causes.h"
+#include "jvm/layout.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct failure failure;
+    struct libjvm *library = libjvm_read(as_file(data, size, 0), &failure);
+
+    is_native_image(as_file(data, size, 0));
+    if (!library)
+        return 0;
+    struct jvm *jvm = must_alloc(sizeof(*jvm));
+
+    *jvm = (struct jvm){.process.directory = -1, .library = library, .vm = unknown_vm("", 0)};
+    libjvm_add_debug_file(library, as_file(data, size, 0));
+    jvm->threads = threads_new(&jvm->process, &jvm->vm, 1);
+    jvm->gc_causes = read_gc_causes(library, &jvm->arena);
+    LIST_EACH (cause, jvm->gc_causes)
+        require_text(*cause);
+    plan_layout(jvm, HOOKS_AUTO, &failure);
+    for (size_t i = 0; i < jvm->site_count; i++)
+        require(libjvm_segment(library, jvm->layout.sites[i].address)->executable);
+    jvm_free(jvm);
+    libjvm_free(library);
+    return 0;
+}
