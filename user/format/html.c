@@ -13,7 +13,7 @@
 #define BATCH_BYTES (512 << 10)
 
 #define EMBED(name, file)                                                                          \
-    extern const char name[];                                                                      \
+    extern const char name[] __attribute__((visibility("hidden")));                                \
     __asm__(".pushsection .rodata\n" #name ":\n.incbin \"user/format/html/" file "\"\n"            \
             ".byte 0\n.popsection")
 
