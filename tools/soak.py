@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from tools.rig.processes import Jvm, wait_for
+from tools.rig.processes import Jvm, status_kb, wait_for
 from tools.rig.servers import Server
 
 WARM_UP_JVMS = 50
@@ -43,7 +43,7 @@ def churn(server: Server, count: int) -> None:
 def measure(server: Server) -> tuple[int, int, int]:
     wait_for(lambda: not server.values("gcbpf_jvm_info"), "the series to go")
     time.sleep(2)  # detaching is slow
-    return server.descriptors(), map_entries(server.pid), server.status_kb("RssAnon")
+    return server.descriptors(), map_entries(server.pid), status_kb(server.pid, "RssAnon")
 
 
 def main(jvms: str, minutes: str) -> int:

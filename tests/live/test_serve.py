@@ -14,7 +14,17 @@ import yaml
 from common import QUIET
 from tools.rig import faults, jdks
 from tools.rig.logs import Log
-from tools.rig.processes import GCBPF, ROOT, WORKLOADS, Jvm, Owned, gcbpf, of_type, wait_for
+from tools.rig.processes import (
+    GCBPF,
+    ROOT,
+    WORKLOADS,
+    Jvm,
+    Owned,
+    gcbpf,
+    of_type,
+    status_kb,
+    wait_for,
+)
 from tools.rig.servers import Prometheus, Server, fetch
 
 DEPLOY = ROOT / "deploy"
@@ -112,7 +122,7 @@ def test_bad_clients_hold_up_nothing():
     ]
     with Jvm(*QUIET) as jvm, Server() as server, contextlib.ExitStack() as stack:
         server.await_records("jvm", pid=jvm.pid)
-        descriptors, memory_kb = server.descriptors(), server.status_kb("RssAnon")
+        descriptors, memory_kb = server.descriptors(), status_kb(server.pid, "RssAnon")
         for request in requests * 30:
             client = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
             client.setblocking(False)
@@ -124,7 +134,7 @@ def test_bad_clients_hold_up_nothing():
         with pytest.raises(urllib.error.HTTPError, match="404"):
             fetch(server.port, "/other")
         wait_for(lambda: server.descriptors() <= descriptors + 32, "connections to be limited")
-        assert server.status_kb("RssAnon") < memory_kb + 8192
+        assert status_kb(server.pid, "RssAnon") < memory_kb + 8192
         stack.close()
         wait_for(lambda: server.descriptors() <= descriptors, "connections to close")
         server.finish()

@@ -38,6 +38,9 @@ public final class Workload {
             case "dump": repeat(words, () -> THREADS.dumpAllThreads(false, false)); break;
             case "empty": repeat(words, THREADS::findDeadlockedThreads); break;
             case "time": time(tail(words, 1)); break;
+            case "paced": print(Stopwatch.paced(number(words, 1), number(words, 2), tail(words, 3))); break;
+            case "hiccup": print(Stopwatch.hiccup(number(words, 1))); break;
+            case "jcmd": diagnose(words[1], tail(words, 2)); break;
             case "idle": startIdleThreads(number(words, 1)); break;
             case "sleep": Thread.sleep(number(words, 1)); break;
             case "loop": start(words[1], () -> Stragglers.loop(number(words, 2))); break;
@@ -80,6 +83,19 @@ public final class Workload {
         long start = System.nanoTime();
         run(words);
         System.out.println(System.nanoTime() - start);
+    }
+
+    /** Only the main thread answers. */
+    private static void print(long result) {
+        if (Thread.currentThread().getName().equals("main")) {
+            System.out.println(result);
+        }
+    }
+
+    private static void diagnose(String command, String[] arguments) throws Exception {
+        ManagementFactory.getPlatformMBeanServer().invoke(
+                new javax.management.ObjectName("com.sun.management:type=DiagnosticCommand"),
+                command, new Object[] {arguments}, new String[] {String[].class.getName()});
     }
 
     /** Runs the task again and again on a thread of that name, until "stop". */

@@ -37,7 +37,9 @@ def check_counts(directory: Path) -> bool:
 
 def check_launch_and_discovery() -> bool:
     """A second gcbpf, with only the systemd unit's capabilities, finds what the first launches."""
-    with Tracer(jvms=0, prefix=faults.as_the_unit()) as watcher:
+    with Tracer(
+        jvms=0, prefix=["prlimit", "--memlock=unlimited", *faults.as_the_unit()]
+    ) as watcher:
         with Jvm(
             "-XX:+UseSerialGC",
             first=["gc:1"],

@@ -135,6 +135,12 @@ def thread_ids(pid: int, prefix: str) -> list[int]:
     return sorted(int(task.name) for task in Path(f"/proc/{pid}/task").iterdir() if matches(task))
 
 
+def status_kb(pid: int, field: str) -> int:
+    """0 for a process that is exiting."""
+    _, found, rest = Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")
+    return int(rest.split()[0]) if found else 0
+
+
 def of_type(records: Sequence[Record], kind: str, pid: Optional[int] = None) -> list[Record]:
     return [r for r in records if r["type"] == kind and (pid is None or r["pid"] == pid)]
 

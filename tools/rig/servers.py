@@ -41,10 +41,6 @@ class Server(Tracer):
     def descriptors(self) -> int:
         return len(list(Path(f"/proc/{self.pid}/fd").iterdir()))
 
-    def status_kb(self, field: str) -> int:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.split(f"{field}:")[1].split()[0])
-
 
 class Prometheus(Owned):
     def __init__(self, directory: Path, ports: Sequence[int]) -> None:

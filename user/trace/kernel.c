@@ -3,10 +3,12 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <linux/capability.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "gcbpf.skel.h"
@@ -69,7 +71,8 @@ static void configure(struct kernel *kernel, const struct kernel_options *option
 
 static bool explain(struct failure *failure, const char *step, int error)
 {
-    if (error == EPERM && geteuid() != 0)
+    if (error == EPERM && geteuid() != 0 &&
+        prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_IS_SET, CAP_BPF, 0, 0) <= 0)
         return fail(failure, REFUSED_PERMISSION, "no privilege to %s; run gcbpf with sudo", step);
     if (error == EPERM)
         return fail(

@@ -1,0 +1,70 @@
+"""What is installed, packaged or linked statically works with the checkout gone."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tools.rig.processes import BUILD, ROOT, Jvm, gcbpf
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def package():
+    run("make", "-C", ROOT, "deb")
+    version = gcbpf("--version").stdout.split()[1]
+    return BUILD / f"gcbpf_{version}_{run('dpkg', '--print-architecture').strip()}.deb"
+
+
+def check_traces(binary):
+    hide = 'cd / && mount -t tmpfs none "$0" && exec "$@"'
+    with Jvm(first=["again:collector:gc:1:50"]) as jvm:
+        trace = [binary, "-p", str(jvm.pid), "-d", "1s", "-o", f"{binary}.gz"]
+        assert "GC work" in run("unshare", "-m", "sh", "-c", hide, ROOT, *trace)
+    page = run(
+        "unshare", "-m", "sh", "-c", hide, ROOT, binary, "report", f"{binary}.gz", "--format=html"
+    )
+    assert "</html>" in page
+
+
+def test_install(tmp_path):
+    run("make", "-C", ROOT, "install", f"DESTDIR={tmp_path}", "PREFIX=/opt/g")
+    assert "=/opt/g/bin/gcbpf " in (tmp_path / "opt/g/lib/systemd/system/gcbpf.service").read_text()
+    check_traces(tmp_path / "opt/g/bin/gcbpf")
+
+
+def test_the_debian_package(package, tmp_path):
+    run("lintian", "--fail-on", "error", package)
+    run("dpkg", "-x", package, tmp_path)
+    assert (tmp_path / "lib/systemd/system/gcbpf.service").exists()
+    assert "libbpf1" in run("dpkg", "-f", package, "Depends")
+    check_traces(tmp_path / "usr/bin/gcbpf")
+
+
+def test_the_static_binary(tmp_path):
+    run("make", "-C", ROOT, "static")
+    assert "INTERP" not in run("readelf", "-l", BUILD / "gcbpf-static")
+    check_traces(shutil.copy(BUILD / "gcbpf-static", tmp_path))
+
+
+def test_the_binary_is_hardened():
+    listing = run("readelf", "-W", "--segments", "--dynamic", "--dyn-syms", BUILD / "gcbpf")
+    for sign in ("GNU_RELRO", "BIND_NOW", "PIE", "__stack_chk_fail", "printf_chk"):
+        assert sign in listing
+    assert re.search(r"GNU_STACK.* RW ", listing)
+
+
+def test_the_man_page_and_the_completion_know_every_option():
+    table = (ROOT / "user/cli/options.c").read_text().split("specs[] = {")[1]
+    options = {f"--{name}" for name in re.findall(r'^    \{"([a-z-]+)", ', table, re.MULTILINE)}
+    page = (ROOT / "packaging/gcbpf.1").read_text().replace("\\-", "-")
+    script = '. "$0"; COMP_WORDS=("$1" --); COMP_CWORD=1; _gcbpf "$1"; echo "${COMPREPLY[@]}"'
+    offered = run("bash", "-c", script, ROOT / "packaging/completion.bash", BUILD / "gcbpf").split()
+    assert len(options) > 20 and options == set(offered)
+    assert all(option in page for option in options)

@@ -1,0 +1,1 @@
+"""Measures what gcbpf costs, beside its peers. docs/performance.md gives the method."""

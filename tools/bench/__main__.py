@@ -1,0 +1,22 @@
+import sys
+
+from tools.bench import footprint, hooks, pauses, replay
+
+PARTS = {
+    "empty": pauses.empty_safepoints,
+    "young": pauses.young_pauses,
+    "hooks": hooks.scheduler_hooks,
+    "throughput": pauses.throughput,
+    "threads": pauses.idle_threads,
+    "stalls": pauses.stalls,
+    "start": footprint.start_and_end,
+    "serve": footprint.serving,
+    "rate": footprint.json_rate,
+    "report": replay.reports,
+}
+
+if not set(sys.argv[1:]) <= set(PARTS):
+    sys.exit(f"The parts are: {' '.join(PARTS)}")
+print("Medians, with the quartiles in brackets.\n")
+for part in sys.argv[1:] or PARTS:
+    PARTS[part]()

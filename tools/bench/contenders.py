@@ -1,0 +1,109 @@
+"""The ways to watch a running JVM. Each is on for the length of a `with` block."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Callable, ContextManager, Iterator
+
+from tools.rig import faults, jdks
+from tools.rig.processes import GCBPF, PATIENCE, Jvm, Owned, wait_for
+
+JVM_CPU = faults.last_cpu()
+OTHER_CPUS = os.sched_getaffinity(0) - JVM_CPU
+PINNED = ["taskset", "-c", str(*JVM_CPU)]
+# For tracefs, without touching the host's mounts.
+WITH_TRACEFS = [
+    "unshare",
+    "-m",
+    "sh",
+    "-c",
+    'mount -t tracefs x /sys/kernel/tracing; exec "$@"',
+    "sh",
+]
+
+
+class Tool(Owned):
+    """A tracer on the other CPUs that writes to a file, ready once it has written something."""
+
+    def __init__(self, *command: Any) -> None:
+        self.output = tempfile.TemporaryFile()
+        start = time.monotonic()
+        super().__init__(
+            command,
+            stdout=self.output,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: os.sched_setaffinity(0, OTHER_CPUS),
+        )
+        while not os.fstat(self.output.fileno()).st_size:
+            if self.process.poll() is not None:
+                raise RuntimeError(f"{command} failed: {self.process.communicate()[1]!r}")
+            time.sleep(0.001)
+        self.start_seconds = time.monotonic() - start
+
+    def interrupt(self) -> float:
+        start = time.monotonic()
+        self.process.send_signal(signal.SIGINT)
+        self.process.communicate(timeout=PATIENCE)
+        return time.monotonic() - start
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        self.output.close()
+
+
+def gcbpf(jvm: Jvm) -> Tool:
+    return Tool(GCBPF, "-p", jvm.pid)
+
+
+def javagc(jvm: Jvm) -> Tool:
+    return Tool("stdbuf", "-oL", "/usr/sbin/javagc", "-p", jvm.pid)
+
+
+def runqlat(jvm: Jvm) -> Tool:
+    return Tool("stdbuf", "-oL", "/usr/sbin/runqlat", "-p", jvm.pid)
+
+
+def bpftrace(jvm: Jvm) -> Tool:
+    script = Path(__file__).with_name("pauses.bt").read_text()
+    script = script.replace("LIBJVM", str(jdks.default().libjvm))
+    tool = Tool(*WITH_TRACEFS, "bpftrace", "-q", "-p", jvm.pid, "-e", script)
+    size = os.fstat(tool.output.fileno()).st_size
+    wait_for(lambda: jvm.do("empty:1") or os.fstat(tool.output.fileno()).st_size > size, "bpftrace")
+    return tool
+
+
+@contextlib.contextmanager
+def safepoint_log(jvm: Jvm) -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as directory:
+        output = f"output={directory}/log"
+        jvm.do(f"jcmd:vmLog:{output}:what=safepoint:output_options=filecount=0")
+        yield
+        assert Path(directory, "log").stat().st_size
+        jvm.do(f"jcmd:vmLog:{output}:what=all=off")
+
+
+@contextlib.contextmanager
+def jfr(jvm: Jvm) -> Iterator[None]:
+    events = "jdk.SafepointBegin#threshold=0ms:jdk.ExecuteVMOperation#threshold=0ms"
+    jvm.do(f"jcmd:jfrStart:name=bench:{events}")
+    yield
+    jvm.do("jcmd:jfrStop:name=bench")
+
+
+Contender = Callable[[Jvm], ContextManager[Any]]
+TOOLS: dict[str, Callable[[Jvm], Tool]] = {
+    "gcbpf": gcbpf,
+    "javagc": javagc,
+    "runqlat": runqlat,
+    "bpftrace": bpftrace,
+}
+ALL: dict[str, Contender] = {
+    "nothing": lambda jvm: contextlib.nullcontext(),
+    "-Xlog:safepoint": safepoint_log,
+    "JFR": jfr,
+    **TOOLS,
+}
