@@ -15,7 +15,8 @@ from tools.rig.processes import WORKLOADS, Jvm, Owned, gcbpf, of_type, status_kb
 from tools.rig.servers import Server
 
 POSE = """
-import ctypes, sys
+import ctypes, sys, threading, time
+threading.Thread(target=time.sleep, args=[999]).start()
 library = ctypes.CDLL(sys.argv[1])
 library.pose(sys.argv[2].encode())
 print(flush=True)
@@ -82,7 +83,7 @@ def test_a_library_swapped_for_a_fifo_is_read_through_its_mapping(library):
 
 def test_an_impostor_that_never_ends_its_pause_is_said_to_be_in_one(library):
     script = POSE.replace("pause_often(", "_ZN14RuntimeService22record_safepoint_beginEv(")
-    command = [sys.executable, "-c", script + "import time; time.sleep(999)", library, "none"]
+    command = [sys.executable, "-c", script + "time.sleep(999)", library, "none"]
     with Owned(command, stdin=subprocess.PIPE) as fake, Server() as server:
         server.await_records("jvm", pid=fake.pid)
         fake.process.stdin.close()

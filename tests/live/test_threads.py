@@ -65,6 +65,17 @@ def test_user_and_system_time_equal_proc_and_jfr(tmp_path):
         assert ours == pytest.approx(theirs, abs=0.2 * sum(theirs))
 
 
+def test_without_sampling_no_timer_runs_and_ticks_split_the_time():
+    with Jvm(*scenarios.WARM, first=scenarios.LIVE) as jvm:
+        with Tracer("-p", jvm.pid, "--no-sampling") as tracer:
+            jvm.do("gc:5")
+            tracer.await_records("pause", 5)
+            files = [os.readlink(fd) for fd in Path(f"/proc/{tracer.pid}/fd").iterdir()]
+            pauses = tracer.pauses()
+    assert {pause["cpu"]["split"] for pause in pauses} - {None} == {"ticks"}
+    assert sum("perf_event" in file for file in files) <= 5  # an older kernel's uprobes
+
+
 def test_native_code_that_never_switches_is_on_the_cpu():
     with Jvm(
         "-XX:+UseSerialGC", first=[f"native:spinner:{WORKLOADS}/spin.so:60000", "sleep:200"]

@@ -1,9 +1,10 @@
-/* Units, text, percentiles, cgroup paths and USDT operands. */
+/* Units, text, percentiles, cgroup paths, USDT operands and prologues. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "jvm/cgroup.h"
+#include "jvm/prologue.h"
 #include "jvm/usdt.h"
 #include "model/distribution.h"
 #include "model/units.h"
@@ -151,8 +152,27 @@ TEST(usdt_operands_are_located_or_unknown)
     }
 }
 
-RUN_TESTS(CASE(durations_need_a_unit), CASE(durations_round_into_the_next_unit),
-          CASE(times_survive_a_round_trip), CASE(any_bytes_become_valid_text),
-          CASE(percentiles_are_exact_and_then_close),
+static void probes_move_only_past_known_instructions(void **state)
+{
+    static const struct {
+        uint8_t code[PROLOGUE_BYTES];
+        size_t offset;
+    } cases[] = {
+        {{0x55}, 0},                                                        /* push */
+        {{0xf3, 0x0f, 0x1e, 0xfa, 0x41, 0x54}, 4},                          /* endbr64; push */
+        {{0x48, 0x8d, 0x05, 0x55, 0x90, 0x74, 0, 0x80, 0x38, 0, 0x74}, 10}, /* lea; cmpb; je */
+        {{0x48, 0x8b, 0x07, 0xff, 0x60, 0x08, 0x55}, 0}, /* mov; jmp *; padding */
+        {{0x48, 0x8b, 0x3f, 0x55}, 0},                   /* writes rdi */
+        {{0xf3, 0x0f, 0x1e, 0xfa, 0xc3, 0x90}, 0},       /* returns */
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(cheapest_probe_offset(cases[i].code), cases[i].offset);
+}
+
+RUN_TESTS(CASE(probes_move_only_past_known_instructions), CASE(durations_need_a_unit),
+          CASE(durations_round_into_the_next_unit), CASE(times_survive_a_round_trip),
+          CASE(any_bytes_become_valid_text), CASE(percentiles_are_exact_and_then_close),
           CASE(cgroup_paths_give_container_pod_and_unit),
           CASE(usdt_operands_are_located_or_unknown))

@@ -106,4 +106,5 @@ ALL: dict[str, Contender] = {
     "-Xlog:safepoint": safepoint_log,
     "JFR": jfr,
     **TOOLS,
+    "gcbpf --no-sampling": lambda jvm: Tool(GCBPF, "-p", jvm.pid, "--no-sampling"),
 }

@@ -33,6 +33,7 @@ static const char help[] =
     "\n"
     "How to hook them:\n"
     "      --hooks KIND       auto (default), usdt or symbols\n"
+    "      --no-sampling      cheaper pauses; user/system time by ticks, and no stack for it\n"
     "      --debug-dir DIR    look for debug symbols in DIR/.build-id (default /usr/lib/debug)\n"
     "\n"
     "For serve:\n"

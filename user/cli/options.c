@@ -127,6 +127,7 @@ static const struct spec specs[] = {
     {"output", 'o', parse_text, INTO(output), TRACING | IN(REPORT)},
     {"force", 0, NULL, INTO(force), TRACING | IN(REPORT)},
     {"timeline", 0, NULL, INTO(timeline), TRACING},
+    {"no-sampling", 0, NULL, INTO(no_sampling), TRACING},
     {"hooks", 0, parse_hooks, INTO(jvm.hooks), INSPECTING},
     {"debug-dir", 0, parse_text, INTO(jvm.debug_directory), INSPECTING},
     {"name", 0, parse_text, INTO(selection.name), DISCOVERING | IN(LIST)},

@@ -29,7 +29,7 @@ struct options {
     pid_t pids[MAX_PIDS];
     size_t pid_count;
     int64_t duration_ns, min_ns, since_ns, until_ns, grace_ns;
-    bool threads, json, timeline, force, verbose, help, version;
+    bool threads, json, timeline, no_sampling, force, verbose, help, version;
     int max_jvms;
     int format; /* UNKNOWN: by the output's extension */
     const char *output, *listen;

@@ -169,6 +169,7 @@ bool run_start(struct run *run, const struct options *options, int max_jvms)
                    .timeline = options->timeline,
                    .holds_descendants = options->command == COMMAND_LAUNCH},
         .min_ns = options->min_ns,
+        .sampling = !options->no_sampling,
         .ends_with_jvms = options->command == COMMAND_TRACE};
     struct failure failure;
     struct rlimit files;

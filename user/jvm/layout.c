@@ -1,5 +1,6 @@
 #include "jvm/layout.h"
 
+#include "jvm/prologue.h"
 #include "model/operations.h"
 
 #define MEND_NO_SYMBOLS                                                                            \
@@ -35,8 +36,16 @@ static void add_site(struct jvm *jvm, struct hook_site site)
 
 static void hook_function(struct jvm *jvm, enum symbol symbol, enum hook hook)
 {
-    add_site(jvm,
-             (struct hook_site){.address = jvm->library->symbols[symbol], .hook = (uint8_t)hook});
+    uint64_t address = jvm->library->symbols[symbol];
+#ifdef __x86_64__
+    uint8_t code[PROLOGUE_BYTES];
+
+    /* That hook reads a fourth argument. */
+    if (address && hook != HOOK_Z_STALL_WITH_TIMER &&
+        libjvm_bytes(jvm->library, address, code, sizeof(code)))
+        address += cheapest_probe_offset(code);
+#endif
+    add_site(jvm, (struct hook_site){.address = address, .hook = (uint8_t)hook});
 }
 
 static void hook_usdt(struct jvm *jvm, enum hook hook)
@@ -136,7 +145,9 @@ static void plan_collections(struct jvm *jvm, enum hooks_choice choice)
     layout->next_gc_id = address_of(jvm, SYM_NEXT_GC_ID);
     if (has_function(jvm, SYM_GC_START) && has_function(jvm, SYM_GC_END)) {
         hook_function(jvm, SYM_GC_START, HOOK_GC_START);
-        hook_function(jvm, SYM_GC_END, HOOK_GC_END);
+        /* The end's report always gets there, and its own first instruction is costly to probe. */
+        hook_function(jvm, has_function(jvm, SYM_GC_EVENT) ? SYM_GC_EVENT : SYM_GC_END,
+                      HOOK_GC_END);
     } else if (choice != HOOKS_SYMBOLS && !concurrent) {
         hook_usdt(jvm, HOOK_USDT_GC_BEGIN);
         hook_usdt(jvm, HOOK_USDT_GC_END);

@@ -35,7 +35,7 @@ static struct sampler *find(const struct samplers *samplers, pid_t tid)
 
 void samplers_add(struct samplers *samplers, pid_t tid, int64_t now_ns)
 {
-    if (samplers->all.count < MAX_SAMPLERS && !find(samplers, tid))
+    if (samplers->program >= 0 && samplers->all.count < MAX_SAMPLERS && !find(samplers, tid))
         *APPEND(samplers->all) = (struct sampler){
             tid, samplers->resting ? -1 : sampler_open(samplers->program, tid), now_ns};
 }

@@ -14,7 +14,7 @@ struct sampler {
 
 struct samplers {
     GROWING(struct sampler) all;
-    int program;
+    int program; /* negative for no sampling at all */
     bool resting;
 };
 

@@ -172,6 +172,7 @@ struct session *session_new(const struct session_options *options, struct failur
         .tracer = {.kernel = kernel,
                    .min_ns = options->min_ns,
                    .timeline = options->kernel.timeline,
+                   .sampling = options->sampling,
                    .emit = emit},
         .options = *options,
         .loop = loop,

@@ -9,6 +9,7 @@
 struct session_options {
     struct kernel_options kernel;
     int64_t min_ns;
+    bool sampling;
     bool ends_with_jvms;
 };
 

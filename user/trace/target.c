@@ -61,7 +61,8 @@ struct target *target_attach(struct tracer *tracer, struct jvm *jvm, int index,
                               .jvm = jvm,
                               .index = index,
                               .slot = kernel_prepare_slot(tracer->kernel, index, &jvm->layout),
-                              .samplers.program = kernel_sampler_program(tracer->kernel),
+                              .samplers.program =
+                                  tracer->sampling ? kernel_sampler_program(tracer->kernel) : -1,
                               .stats = stats_new(),
                               .cycles = cycles_new()};
     attached = attach_probes(target, failure);

@@ -11,7 +11,7 @@
 struct tracer {
     struct kernel *kernel;
     int64_t min_ns;
-    bool timeline;
+    bool timeline, sampling;
     int64_t now_ns, wall_offset_ns; /* as of this round of draining */
     struct arena arena;             /* for the record being made */
     /* `shown` is false for a record that --min hides. */
