@@ -152,7 +152,7 @@ TEST(usdt_operands_are_located_or_unknown)
     }
 }
 
-static void probes_move_only_past_known_instructions(void **state)
+TEST(probes_move_only_past_known_instructions)
 {
     static const struct {
         uint8_t code[PROLOGUE_BYTES];
@@ -166,7 +166,6 @@ static void probes_move_only_past_known_instructions(void **state)
         {{0xf3, 0x0f, 0x1e, 0xfa, 0xc3, 0x90}, 0},       /* returns */
     };
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_int_equal(cheapest_probe_offset(cases[i].code), cases[i].offset);
 }

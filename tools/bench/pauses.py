@@ -10,14 +10,16 @@ from tools.rig.processes import Jvm
 
 FLAGS = [
     "-XX:+UseG1GC",
+    "-XX:ParallelGCThreads=1",
     "-XX:+AlwaysPreTouch",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:GuaranteedSafepointInterval=0",
     "-Xlog:jfr+startup=off",
 ]
+WHOLE = "(the whole, unwatched)"
 ROUNDS = 9
 # Slowly enough that the samplers stay on, and the caches are as cold as in real life.
-PACED = "paced:60:6"
+PACED = "paced:20:6"
 
 
 def pinned_jvm(*flags: str, first: Iterable[str] = ()) -> Jvm:
@@ -40,11 +42,11 @@ def added(
 
     interleaved(names, 1, difference)  # for the JIT
     bare.clear()
-    return {**interleaved(names, rounds, difference), "(the whole, unwatched)": bare}
+    return {**interleaved(names, rounds, difference), WHOLE: bare}
 
 
-def loop_us(jvm: Jvm, count: int = 1000) -> float:
-    return statistics.median(int(jvm.do(f"time:empty:{count}")) / count / 1000 for _ in range(13))
+def loop_us(jvm: Jvm) -> float:
+    return statistics.median(int(jvm.do("time:empty:1000")) / 1e6 for _ in range(13))
 
 
 def empty_safepoints() -> None:
@@ -53,39 +55,55 @@ def empty_safepoints() -> None:
         show("Added to an empty safepoint, in a loop (us)", samples)
         show_ratio(samples, "gcbpf", "-Xlog:safepoint")
         names = ["nothing", "-Xlog:safepoint", "gcbpf"]
-        samples = added(jvm, names, lambda: int(jvm.do(f"{PACED}:empty:1")) / 1000)
+        samples = added(jvm, names, lambda: int(jvm.do(f"{PACED}:empty:1")) / 1000, 3 * ROUNDS)
         show("Added to an empty safepoint, one every 6 ms (us)", samples)
         show_ratio(samples, "gcbpf", "-Xlog:safepoint")
 
 
 def young_pauses() -> None:
-    with pinned_jvm(
-        "-Xmn4m", "-XX:ParallelGCThreads=1", first=["gc:1", "paced:3000:0:young"]
-    ) as jvm:
-        samples = added(jvm, contenders.ALL, lambda: int(jvm.do(f"{PACED}:young")) / 1000)
+    with pinned_jvm("-Xmn4m", first=["gc:1", "paced:3000:0:young"]) as jvm:
+        samples = added(
+            jvm, contenders.ALL, lambda: int(jvm.do(f"{PACED}:young")) / 1000, 3 * ROUNDS
+        )
     show("Added to a G1 young pause, one every 6 ms (us)", samples)
     show_ratio(samples, "gcbpf", "javagc")
 
 
+def side_by_side(first: list[str], command: str, turns: int, rounds: int) -> Samples:
+    """For a difference far below the machine's drift: two JVMs take short turns on one CPU.
+
+    Each is watched for half of a round, so that what sets them apart cancels out. In ns a turn.
+    """
+    bare = []
+
+    def half(name: str, watched: Jvm, other: Jvm) -> float:
+        with contenders.ALL[name](watched):
+            pairs = [(int(watched.do(command)), int(other.do(command))) for _ in range(turns)]
+        bare.append(statistics.median(pair[1] for pair in pairs))
+        return statistics.median(pair[0] - pair[1] for pair in pairs)
+
+    def difference(name: str) -> float:
+        return (half(name, one, two) + half(name, two, one)) / 2
+
+    with pinned_jvm(first=first) as one, pinned_jvm(first=first) as two:
+        return {**interleaved(["nothing", "gcbpf"], rounds, difference), WHOLE: bare}
+
+
 def idle_threads() -> None:
     samples: Samples = {}
-    for count, loop in ((30, 1000), (3000, 40)):
-        with pinned_jvm(first=["empty:50000", f"idle:{count}"]) as jvm:
-            both = added(jvm, ["nothing", "gcbpf"], lambda: loop_us(jvm, loop), 2 * ROUNDS)
-            samples |= {f"{count}: {name}": values for name, values in both.items()}
+    for count in (30, 3000):
+        both = side_by_side(["empty:50000", f"idle:{count}"], "time:empty:20", 100, ROUNDS)
+        samples |= {f"{count}: {name}": [ns / 20_000 for ns in both[name]] for name in both}
     show("Added to an empty safepoint, by idle threads (us)", samples)
     show_ratio(samples, "3000: gcbpf", "30: gcbpf")
 
 
 def throughput() -> None:
-    with pinned_jvm(first=["live:100", "churn:20000"]) as jvm:
-        samples = added(
-            jvm, ["nothing", "gcbpf"], lambda: int(jvm.do("time:churn:1000")) / 1e6, 5 * ROUNDS
-        )
-    bare = statistics.median(samples.pop("(the whole, unwatched)"))
+    samples = side_by_side(["live:100", "churn:20000"], "time:churn:600", 9, 2 * ROUNDS)
+    bare = statistics.median(samples.pop(WHOLE))
     show(
-        f"Added to allocating 1,000 MB, which takes {bare:.0f} ms (%)",
-        {name: [100 * ms / bare for ms in values] for name, values in samples.items()},
+        f"Added to allocating 600 MB, with 4 young pauses, which takes {bare / 1e6:.0f} ms (%)",
+        {name: [100 * ns / bare for ns in values] for name, values in samples.items()},
         2,
     )
 

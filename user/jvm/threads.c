@@ -240,6 +240,14 @@ static pid_t find_tid(struct threads *threads, pid_t ns_tid)
     return known ? known->identity.tid : 0;
 }
 
+/* The JVM's own threads keep their names. */
+static int64_t lifetime_ns(const struct known *known)
+{
+    enum role role = known->identity.role;
+
+    return role == ROLE_VM || role == ROLE_GC ? FORGET_NS / 2 : FRESH_NS;
+}
+
 struct thread_identity *threads_identify(struct threads *threads, struct thread_clues clues)
 {
     char comm[COMM_SIZE] = "";
@@ -248,7 +256,7 @@ struct thread_identity *threads_identify(struct threads *threads, struct thread_
     struct known *known = find_known(threads, clues.ns_tid);
     bool named = known && known->identity.name;
 
-    if (named && threads->now_ns - known->read_ns < FRESH_NS &&
+    if (named && threads->now_ns - known->read_ns < lifetime_ns(known) &&
         (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1)))
         return &known->identity;
     if (clues.ns_tid <= 0)

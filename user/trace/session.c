@@ -9,7 +9,7 @@
 #include "trace/target.h"
 #include "util/clock.h"
 
-#define TICK_NS (50 * MS)
+#define TICK_NS (100 * MS)
 #define DRAIN_BUDGET_NS (20 * MS) /* then signals and scrapes get their turn */
 #define EVENTS_PER_CLOCK_READ 64
 #define SWEEP_NS (10 * SECOND)
