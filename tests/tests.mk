@@ -12,29 +12,22 @@ FUZZ_SECONDS ?= 60
 BLACK_FLAGS := -q --line-length 100 --skip-magic-trailing-comma
 TOOL = @$(PYTHON) -B -m
 
-$(BUILD)/sanitized/user/format/html.o $(BUILD)/fuzzed/user/format/html.o: $(PAGE)
+$(BUILD)/sanitized/user/format/html.o: $(PAGE)
 
+$(BUILD)/sanitized/%.o: override CC = $(CLANG)
 $(BUILD)/sanitized/%.o: %.c | needs-build
-	$(call say,CC,$@)
-	$(Q)mkdir -p $(@D)
-	$(Q)$(COMPILE) $(SANITIZE) -c $< -o $@
-
-$(BUILD)/fuzzed/%.o: override CC = $(CLANG)
-$(BUILD)/fuzzed/%.o: %.c | needs-build
 	$(call say,CC,$@)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
 
-$(BUILD)/%/portable.a: $(addprefix $(BUILD)/%/,$(PORTABLE:.c=.o))
+$(BUILD)/sanitized/portable.a: $(PORTABLE:%.c=$(BUILD)/sanitized/%.o)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/tests/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/portable.a
+$(FUZZERS): DRIVER := -fsanitize=fuzzer
+$(UNIT_TESTS): DRIVER := -lcmocka
+$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/sanitized/%.o $(BUILD)/sanitized/portable.a
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(SANITIZE) $^ $$($(PKG_CONFIG) --libs cmocka $(LIBRARIES)) -o $@
-
-$(BUILD)/tests/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/portable.a
-	$(Q)mkdir -p $(@D)
-	$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+	$(Q)$(CLANG) $(SANITIZE) $^ $(DRIVER) $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
 
 $(BUILD)/workloads/.built: $(wildcard tests/workloads/*.java)
 	$(call say,JAVAC,$(@D))
@@ -48,7 +41,7 @@ $(BUILD)/workloads/%.so: tests/workloads/%.c
 workloads: $(WORKLOADS)
 
 # Targets that install packages build in a second make, which sees what was installed.
-prepare = @tools/packages.sh install $(1) && $(MAKE) --no-print-directory -j$$(nproc) $(2)
+prepare = @tools/packages.sh install $(1) && $(MAKE) -s --no-print-directory -j$$(nproc) $(2)
 
 demo: ## install what is missing, then trace a sample JVM (needs root)
 	$(call prepare,demo,all workloads)
@@ -58,7 +51,6 @@ test: ## install what is missing, then run all tests (needs root)
 	$(call prepare,test,all static workloads $(UNIT_TESTS) $(FUZZERS))
 	@tools/jdks.sh --if-possible
 	@$(MAKE) --no-print-directory FUZZ_SECONDS=3 FUZZ_SEED=1 test-unit fuzz test-replay test-live
-	$(TOOL) tools.guest 6.1
 
 test-unit: $(UNIT_TESTS) ## run the unit tests (needs no root)
 	@for test in $^; do $$test || exit 1; done

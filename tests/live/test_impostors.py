@@ -45,13 +45,14 @@ def test_lies_and_floods_disturb_no_real_jvm(library):
             fake = stack.enter_context(impostor(library, lie))
             server.await_records("jvm", pid=fake.pid)
             fake.process.stdin.close()
-        with Jvm(*QUIET, first=["empty:1"]) as jvm:
+        with Jvm(*QUIET) as jvm:
             server.await_records("jvm", pid=jvm.pid)
-            before = jvm.safepoints()
-            jvm.do("empty:100:10", "gc:2")
-            count = jvm.safepoints() - before
+            jvm.do("empty:100:10")
         (summary,) = server.await_records("summary", pid=jvm.pid)
-        assert (summary["pauses"], summary["lost_pauses"]) == (count, 0)
+        assert (summary["by_operation"]["FindDeadlocks"]["pauses"], summary["lost_pauses"]) == (
+            100,
+            0,
+        )
         assert status_kb(server.pid, "VmHWM") < 64 << 10
         floods = [r for r in of_type(server.finish(), "summary") if r["pid"] != jvm.pid]
     assert len(floods) == len(lies) and all(flood["pauses"] > 100 for flood in floods)

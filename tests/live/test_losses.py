@@ -34,7 +34,7 @@ def test_a_stopped_reader_loses_pauses_and_counts_them(log, tmp_path):
     assert lost > SAFEPOINTS / 2
     assert len(pauses) + lost == len(log.safepoints()) - before == pauses[-1]["seq"]
     assert (records[-1]["pauses"], records[-1]["lost_pauses"]) == (len(pauses), lost)
-    assert f"missing from these figures: {lost:,} pauses" in gcbpf("report", recording).stdout
+    assert f"missing from these figures: {lost} pauses" in gcbpf("report", recording).stdout
     for name in ("r.html", "r.jfr", "r.trace.json"):
         assert gcbpf("report", recording, "-o", tmp_path / name).returncode == 0
     assert f'"lost_pauses":{lost}' in (tmp_path / "r.html").read_text()

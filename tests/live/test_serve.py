@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import os
-import shutil
 import socket
 import subprocess
 import urllib.error
@@ -83,23 +81,10 @@ def test_min_logs_only_long_pauses_and_series_go_after_the_grace():
 
 
 def test_names_are_escaped_and_refusals_counted(tmp_path):
-    jar = os.fsdecode(bytes(tmp_path) + b'/a"b\\c\nd\xff.jar')
-    subprocess.run(
-        [
-            jdks.default().home / "bin/jar",
-            "cfe",
-            tmp_path / "plain.jar",
-            "Workload",
-            "-C",
-            WORKLOADS,
-            ".",
-        ],
-        check=True,
-    )
-    shutil.move(tmp_path / "plain.jar", jar)
+    renaming = {b"_JAVA_OPTIONS": b"'-Dsun.java.command=a\"b\\c\nd\xff.jar'"}
     bare = jdks.stripped_jdk(jdks.default(), tmp_path, "--remove-section=.note.stapsdt")
-    with Server("--debug-dir", tmp_path) as server, Jvm(jdk=bare) as refused, Owned(
-        [jdks.default().java, "-jar", jar], stdin=subprocess.PIPE, env={"LC_ALL": "C.ISO-8859-1"}
+    with Server("--debug-dir", tmp_path) as server, Jvm(jdk=bare) as refused, Jvm(
+        env=renaming
     ) as named:
         server.await_records("untraceable", pid=refused.pid)
         server.await_records("jvm", pid=named.pid)
