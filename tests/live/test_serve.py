@@ -12,17 +12,7 @@ import yaml
 from common import QUIET
 from tools.rig import faults, jdks
 from tools.rig.logs import Log
-from tools.rig.processes import (
-    GCBPF,
-    ROOT,
-    WORKLOADS,
-    Jvm,
-    Owned,
-    gcbpf,
-    of_type,
-    status_kb,
-    wait_for,
-)
+from tools.rig.processes import GCBPF, ROOT, Jvm, gcbpf, of_type, status_kb, wait_for
 from tools.rig.servers import Prometheus, Server, fetch
 
 DEPLOY = ROOT / "deploy"
