@@ -13,7 +13,7 @@ PYTHON ?= /usr/bin/python3
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
 
-ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
+ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),arm64,x86)
 LIBRARIES := libbpf libelf zlib yajl libevent_core libevent_extra
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wcast-qual -Wmissing-prototypes -Wstrict-prototypes -Wpointer-arith -Wnull-dereference
