@@ -223,3 +223,13 @@ def test_hostile_names_stay_text(report):
     assert of_type(parse_lines(lines), "jvm")[0]["name"] == HOSTILE.replace(
         "<img", "\ufffd\ufffd<img"
     )
+
+
+def test_long_names_keep_their_end_and_a_release_explains_itself(report):
+    pause = PAUSES[0]
+    threads = [{**pause["threads"][0], "name": "H2 TCP Server (tcp://localhost:9092) thread-3"}]
+    late = {**pause, "threads": threads, "release_ns": pause["duration_ns"]}
+    text = report(
+        as_lines([RECORDS[0], late]), "--min", f"{pause['duration_ns'] * 1.5 / 1e3:.0f}us"
+    )
+    assert "H2 TCP Server (tcp..) thread-3 " in text.stdout and "which --min counts" in text.stdout

@@ -69,6 +69,16 @@ TEST(workers_queued_behind_each_other_are_work_with_a_note)
     assert_string_equal(pause.verdict.notes.items[0].text, "3 GC workers share 1 CPU");
 }
 
+TEST(a_concurrent_thread_is_not_counted_as_a_worker)
+{
+    struct pause pause =
+        JUDGE(((struct evidence){.cpus = 2, .gc_workers = 2}), VM_AWAITING_WORKERS,
+              WORKER([RUNNING] = 99 * MS), WORKER([RUNNING] = 98 * MS, [BEHIND_OWN] = MS),
+              WORKER([RUNNING] = MS, [ASLEEP] = 98 * MS));
+
+    assert_int_equal(pause.verdict.notes.count, 0);
+}
+
 TEST(a_worker_queued_behind_native_code_waited_for_a_cpu)
 {
     struct pause pause =
@@ -182,7 +192,8 @@ TEST(advice_fits_the_jvm)
     assert_null(advise(CAUSE_GC_WORK, &no_culprit, &jvm, &arena));
 }
 
-RUN_TESTS(CASE(workers_queued_behind_each_other_are_work_with_a_note),
+RUN_TESTS(CASE(a_concurrent_thread_is_not_counted_as_a_worker),
+          CASE(workers_queued_behind_each_other_are_work_with_a_note),
           CASE(a_worker_queued_behind_native_code_waited_for_a_cpu), CASE(uneven_work_is_noted),
           CASE(a_wait_that_nothing_explains_is_unknown),
           CASE(a_thread_back_from_native_code_is_not_taken_for_the_straggler),

@@ -29,6 +29,7 @@ struct text {
     struct page page;
     struct shown_jvm *jvms;
     char *first_host;
+    int64_t min_ns;
     bool has_heading;
 };
 
@@ -150,6 +151,14 @@ static void put_why(struct page *page, const struct pause *pause)
     page_newline(page);
 }
 
+static bool has_note(const struct pause *pause, const char *code)
+{
+    LIST_EACH (note, pause->verdict.notes)
+        if (same_text(note->code, code))
+            return true;
+    return false;
+}
+
 static void put_pause(struct text *text, const struct record *record)
 {
     const struct pause *pause = &record->pause;
@@ -166,6 +175,8 @@ static void put_pause(struct text *text, const struct record *record)
     put_heap(page, pause);
     put_why(page, pause);
     put_explanation(page, record, &jvm_of(text, record)->notes_given);
+    if (pause->duration_ns < text->min_ns && !has_note(pause, "slow_release"))
+        put_release(page, pause);
     if (text->options.threads)
         put_pause_details(page, pause);
 }
@@ -246,6 +257,7 @@ static void put_record(struct sink *sink, const struct record *record)
     switch (record->type) {
     case RECORD_HEADER:
         text->options.several |= !record->header.one_jvm;
+        text->min_ns = record->header.min_ns;
         break;
     case RECORD_JVM:
         put_jvm(text, record);

@@ -216,3 +216,9 @@ void put_phase(struct page *page, const struct phase *phase)
               or_else(phase->name, "?"), brief_ns(phase->duration_ns).text,
               brief_ns(phase->worker_cpu_ns).text, brief_ns(phase->mutator_cpu_ns).text);
 }
+
+void put_release(struct page *page, const struct pause *pause)
+{
+    page_wrap(indented(page), DIM, "the requester waited %s more, which --min counts",
+              brief_ns(pause->release_ns).text);
+}

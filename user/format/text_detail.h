@@ -14,3 +14,5 @@ void put_pause_details(struct page *page, const struct pause *pause);
 void put_phase(struct page *page, const struct phase *phase);
 void put_times_heading(struct page *page);
 void put_times(struct page *page, const int64_t *ns);
+/* For a pause that only its release delay takes past --min. */
+void put_release(struct page *page, const struct pause *pause);

@@ -161,6 +161,8 @@ static void note_workers(struct pause *pause, facts_list threads, const struct e
             busiest = pause->threads.items[i].name;
         }
     }
+    /* A concurrent thread may run in a pause too, and is none of its workers. */
+    workers = evidence->gc_workers ? least(workers, evidence->gc_workers) : workers;
     if (workers < 2 || total_ns < MS)
         return;
     if (evidence->quota_us > 0 && (workers - 1) * evidence->period_us >= evidence->quota_us)

@@ -10,6 +10,7 @@ struct evidence {
     bool in_fault;            /* the blocked thread was in a page fault */
     bool seen;                /* the wait itself was captured */
     const char *release_file; /* on which the VM thread blocked after the release */
+    int64_t gc_workers;       /* that the JVM is set to use, or 0 */
     int64_t cpus, quota_us, period_us;
     int64_t requests; /* of this operation by this thread, so far */
 };

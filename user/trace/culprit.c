@@ -240,6 +240,7 @@ struct evidence gather_evidence(struct target *target, const struct pause_parts 
         weightiest(target, parts, EVIDENCE_BLOCKED_AFTER_RELEASE, &vm_thread);
     struct evidence found = {.culprit = no_culprit,
                              .release_file = release ? file_of(release, arena) : NULL,
+                             .gc_workers = most(target->jvm->about.jvm.gc_workers, 0),
                              .cpus = parts->event->cpus_allowed,
                              .quota_us = (int64_t)parts->event->quota_ns / US,
                              .period_us = (int64_t)parts->event->period_ns / US};

@@ -30,15 +30,23 @@ int put_printable(FILE *out, const char *text, int max_columns)
 
     for (const char *at = text; max_columns < INT_MAX && *at; at += consumed)
         needed += printable_form(at, &consumed, form);
-    int room = needed > max_columns ? max_columns - (int)strlen(ELLIPSIS) : INT_MAX;
+    /* Names mostly differ at their end, so it is the middle that goes. */
+    int tail = max_columns / 3;
+    int head = needed > max_columns ? max_columns - tail - (int)strlen(ELLIPSIS) : INT_MAX;
+    bool cut = false;
 
     for (; *text; text += consumed) {
         int width = printable_form(text, &consumed, form);
 
-        if (columns + width > room)
-            return columns + fprintf(out, ELLIPSIS);
-        fputs_unlocked(form, out);
-        columns += width;
+        if (!cut && columns + width > head) {
+            columns += fprintf(out, ELLIPSIS);
+            cut = true;
+        }
+        if (!cut || needed <= tail) {
+            fputs_unlocked(form, out);
+            columns += width;
+        }
+        needed -= width;
     }
     return columns;
 }

@@ -28,5 +28,5 @@ void debug(const char *format, ...) PRINTF(1);
 bool fail(struct failure *failure, enum refusal reason, const char *format, ...) PRINTF(3);
 enum refusal refusal_for(int error);
 
-/* Writes control characters as escapes, and returns the columns used. Cuts at `max_columns`. */
+/* Writes control characters as escapes, and returns the columns used. Cuts to `max_columns`. */
 int put_printable(FILE *out, const char *text, int max_columns);
