@@ -26,6 +26,11 @@ WITH_TRACEFS = [
 ]
 
 
+def prepare_child() -> None:
+    os.sched_setaffinity(0, OTHER_CPUS)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
+
+
 class Tool(Owned):
     """A tracer on the other CPUs that writes to a file, ready once it has written something."""
 
@@ -36,7 +41,7 @@ class Tool(Owned):
             command,
             stdout=self.output,
             stderr=subprocess.PIPE,
-            preexec_fn=lambda: os.sched_setaffinity(0, OTHER_CPUS),
+            preexec_fn=prepare_child,
         )
         while not os.fstat(self.output.fileno()).st_size:
             if self.process.poll() is not None:
