@@ -38,10 +38,7 @@ class Tool(Owned):
         self.output = tempfile.TemporaryFile()
         start = time.monotonic()
         super().__init__(
-            command,
-            stdout=self.output,
-            stderr=subprocess.PIPE,
-            preexec_fn=prepare_child,
+            command, stdout=self.output, stderr=subprocess.PIPE, preexec_fn=prepare_child
         )
         while not os.fstat(self.output.fileno()).st_size:
             if self.process.poll() is not None:
