@@ -1,11 +1,9 @@
 """soak.py JVMS MINUTES: runs `serve` while JVMs come and go, until both numbers are reached."""
 
-import json
-import subprocess
 import sys
 import time
-from pathlib import Path
 
+from tools.rig.bpf import bpftool, maps_of
 from tools.rig.processes import Jvm, status_kb, wait_for
 from tools.rig.servers import Server
 
@@ -15,14 +13,8 @@ MEMORY_SLACK_KB = 1024
 
 def map_entries(pid: int) -> int:
     """Of the hash maps, which are the ones that can grow."""
-
-    def bpftool(*words: str) -> list[dict[str, str]]:
-        printed = subprocess.run(["/usr/sbin/bpftool", "-j", "map", *words], capture_output=True)
-        return list(json.loads(printed.stdout))
-
-    infos = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
-    ids = {info.split("map_id:")[1].split()[0] for info in infos if "map_type:\t1\n" in info}
-    return sum(len(bpftool("dump", "id", number)) for number in ids)
+    hashes = (number for number, info in maps_of(pid).items() if info["map_type"] == "1")
+    return sum(len(bpftool("map", "dump", "id", number)) for number in hashes)
 
 
 def churn(server: Server, count: int) -> None:

@@ -1,6 +1,5 @@
 """Tracing leaves the JVM, and the kernel, as they were."""
 
-import json
 import random
 import signal
 import subprocess
@@ -9,28 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from common import QUIET, check_pause
+from tools.rig.bpf import bpftool, descriptors_of
 from tools.rig.processes import GCBPF, Jvm, Owned, Tracer, gcbpf, of_type, wait_for
 
 KINDS = ["prog", "map", "link"]
 
 
 def objects_of(pid):
-    found = set()
-    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
-        try:
-            fields = dict(line.split(":", 1) for line in info.read_text().splitlines())
-        except (FileNotFoundError, ValueError):
-            continue
-        found |= {(kind, int(fields[f"{kind}_id"])) for kind in KINDS if f"{kind}_id" in fields}
-    return found
+    infos = descriptors_of(pid)
+    return {(kind, int(it[f"{kind}_id"])) for it in infos for kind in KINDS if f"{kind}_id" in it}
 
 
 def objects_in_kernel():
-    def listing(kind):
-        printed = subprocess.run(["/usr/sbin/bpftool", "-j", kind, "show"], capture_output=True)
-        return json.loads(printed.stdout)
-
-    return {(kind, each.get("id")) for kind in KINDS for each in listing(kind)}
+    return {(kind, each.get("id")) for kind in KINDS for each in bpftool(kind, "show")}
 
 
 def code_of(pid):

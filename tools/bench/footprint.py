@@ -9,6 +9,7 @@ from pathlib import Path
 from tools.bench import contenders
 from tools.bench.figures import Samples, interleaved, show, show_ratio
 from tools.bench.pauses import pinned_jvm
+from tools.rig.bpf import maps_of
 from tools.rig.processes import GCBPF, Jvm, status_kb
 from tools.rig.servers import Server
 
@@ -16,13 +17,7 @@ FLEET = 50
 
 
 def map_megabytes(pid: int) -> float:
-    infos = [path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
-    maps = {
-        info.split("map_id:")[1].split()[0]: int(info.split("memlock:")[1].split()[0])
-        for info in infos
-        if "map_type:" in info
-    }
-    return sum(maps.values()) / 2**20
+    return sum(int(info["memlock"]) for info in maps_of(pid).values()) / 2**20
 
 
 def cpu_seconds(pid: int) -> float:

@@ -2,13 +2,13 @@
 
 import contextlib
 import ctypes
-import json
 import os
 import subprocess
 from typing import Iterator
 
 from tools.bench import contenders
 from tools.bench.figures import interleaved, show, show_ratio
+from tools.rig.bpf import bpftool
 from tools.rig.processes import BUILD, Jvm
 
 libbpf = ctypes.CDLL("libbpf.so.1")
@@ -41,8 +41,7 @@ def play_ping_pong() -> None:
 
 
 def mean_ns(*names: str) -> float:
-    listing = subprocess.run(["/usr/sbin/bpftool", "-j", "prog"], capture_output=True).stdout
-    newest = {program.get("name"): program for program in json.loads(listing)}
+    newest = {program.get("name"): program for program in bpftool("prog")}
     return float(
         sum(newest[name]["run_time_ns"] for name in names)
         / sum(newest[name]["run_cnt"] for name in names)
