@@ -27,9 +27,9 @@ LINK_FLAGS := $(LDFLAGS) -pthread -Wl,-z,relro,-z,now,--as-needed
 BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g -D__TARGET_ARCH_$(ARCH) -Ivmlinux \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
 
-SOURCES := $(wildcard user/*.c user/*/*.c)
+SOURCES := $(wildcard user/*.c user/*/*.c user/*/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-PAGE := $(wildcard user/format/html/*)
+PAGE := $(wildcard $(addprefix user/format/html/*.,html css js))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -53,9 +53,9 @@ $(BUILD)/gcbpf.skel.h: $(BUILD)/gcbpf.bpf.o
 	$(call say,SKEL,$@)
 	$(Q)$(BPFTOOL) gen skeleton $< name gcbpf > $@
 
-$(BUILD)/user/trace/kernel.o: $(BUILD)/gcbpf.skel.h
+$(BUILD)/user/kernel/kernel.o: $(BUILD)/gcbpf.skel.h
 
-$(BUILD)/user/format/html.o: $(PAGE)
+$(BUILD)/user/format/html/html.o: $(PAGE)
 
 $(BUILD)/%.o: %.c | needs-build
 	$(call say,CC,$@)
@@ -103,4 +103,4 @@ include tests/tests.mk
 clean: ## remove build/
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/*.d $(BUILD)/user/*.d $(BUILD)/user/*/*.d $(BUILD)/*/*/*/*.d)
+-include $(wildcard $(BUILD)/*.d) $(shell find $(wildcard $(BUILD)/user $(INSTRUMENTED)) /dev/null -name '*.d')

@@ -1,18 +1,20 @@
 # Tests, measurements and linters. The Makefile includes this.
 
+INSTRUMENTED := $(BUILD)/sanitized
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # All that runs without BPF, which the unit tests and the fuzzers link.
-PORTABLE := $(filter-out user/main.c user/cli/% user/trace/%,$(SOURCES))
+PORTABLE := $(filter-out user/main.c user/cli/% user/kernel/% user/capture/% user/assemble/% \
+	user/discover/fleet.c user/discover/mappings.c,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 WORKLOADS := $(BUILD)/workloads/.built $(patsubst tests/%.c,$(BUILD)/%.so,$(wildcard tests/workloads/*.c))
-C_FILES := $(wildcard bpf/* vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch] tools/*/*.c)
+C_FILES := $(wildcard bpf/* vmlinux/*.h user/*.c user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] tools/*/*.c)
 JAVA_HOME ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
 FUZZ_SECONDS ?= 60
 BLACK_FLAGS := -q --line-length 100 --skip-magic-trailing-comma
 TOOL = @$(PYTHON) -B -m
 
-$(BUILD)/sanitized/user/format/html.o: $(PAGE)
+$(BUILD)/sanitized/user/format/html/html.o: $(PAGE)
 
 $(BUILD)/sanitized/%.o: override CC = $(CLANG)
 $(BUILD)/sanitized/%.o: %.c | needs-build

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
 #include "jvm/vmstructs.h"
-#include "model/utf8.h"
 
 #define MEMORY_START 4096 /* where an input that stands for a JVM's memory is mapped */
 

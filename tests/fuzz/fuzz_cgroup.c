@@ -1,6 +1,6 @@
 /* The text of /proc/PID/cgroup. */
+#include "discover/cgroup.h"
 #include "fuzz.h"
-#include "jvm/cgroup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "jvm/cgroup.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "discover/cgroup.h"
 #include "jvm/prologue.h"
 #include "jvm/usdt.h"
 #include "model/distribution.h"
-#include "model/units.h"
-#include "model/utf8.h"
 #include "unit.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

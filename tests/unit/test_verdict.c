@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "base/units.h"
 #include "model/advice.h"
-#include "model/units.h"
 #include "model/verdict.h"
 #include "unit.h"
 

@@ -7,15 +7,15 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
+#include "capture/session.h"
 #include "cli/commands.h"
-#include "format/page.h"
+#include "discover/mappings.h"
 #include "format/stream.h"
-#include "model/utf8.h"
-#include "trace/arrivals.h"
-#include "trace/kallsyms.h"
-#include "trace/samplers.h"
-#include "trace/session.h"
-#include "trace/uprobes.h"
+#include "format/text/screen.h"
+#include "kernel/kallsyms.h"
+#include "kernel/samplers.h"
+#include "kernel/uprobes.h"
 
 #define TOPIC_COLUMNS 20
 #define TRIAL_US 700000

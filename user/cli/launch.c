@@ -6,11 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/caller.h"
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "trace/fleet.h"
-#include "trace/hold.h"
-#include "util/caller.h"
+#include "discover/fleet.h"
+#include "kernel/hold.h"
 
 /* As a shell has them. */
 enum {

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "format/json.h"
-#include "format/text_list.h"
+#include "format/json/json.h"
+#include "format/text/list.h"
 
 struct listing {
     const struct options *options;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/units.h"
+#include "base/units.h"
 
 #define DEFAULT_MAX_JVMS 256
 #define LARGEST_MAX_JVMS 4096

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jvm/selection.h"
+#include "discover/selection.h"
 
 #define MAX_PIDS 256
 

@@ -6,16 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/utf8.h"
 #include "cli/commands.h"
-#include "format/html.h"
-#include "format/jfr.h"
-#include "format/json.h"
-#include "format/perfetto.h"
-#include "format/text.h"
-#include "model/utf8.h"
+#include "format/html/html.h"
+#include "format/jfr/jfr.h"
+#include "format/json/json.h"
+#include "format/perfetto/perfetto.h"
+#include "format/text/text.h"
 #include "replay/filter.h"
 #include "replay/reader.h"
-#include "util/clock.h"
 
 #define RECORDS_PER_LOOK 1024
 #define PROGRESS_AFTER_NS SECOND

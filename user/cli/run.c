@@ -8,9 +8,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "format/json.h"
-#include "format/text.h"
-#include "util/clock.h"
+#include "base/clock.h"
+#include "format/json/json.h"
+#include "format/text/text.h"
 
 #define IMPATIENCE_NS SECOND
 

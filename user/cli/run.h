@@ -3,8 +3,8 @@
 
 #include <signal.h>
 
+#include "capture/session.h"
 #include "cli/options.h"
-#include "trace/session.h"
 
 struct run {
     struct session *session;

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "cli/commands.h"
+#include "cli/http.h"
 #include "cli/run.h"
-#include "format/metrics.h"
-#include "model/utf8.h"
-#include "trace/fleet.h"
-#include "util/http.h"
+#include "discover/fleet.h"
+#include "format/metrics/metrics.h"
 
 struct server {
     struct sink log;

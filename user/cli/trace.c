@@ -1,7 +1,7 @@
 /* gcbpf -p PID */
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "util/clock.h"
 
 #define RETRY_NS (10 * MS)
 #define LAUNCHER_NS (2 * SECOND) /* a process this young may yet load libjvm */

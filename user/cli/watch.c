@@ -1,7 +1,7 @@
 /* gcbpf, with no PID */
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "trace/fleet.h"
+#include "discover/fleet.h"
 
 int run_watch(const struct options *options)
 {

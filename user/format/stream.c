@@ -9,10 +9,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "model/arena.h"
-#include "model/utf8.h"
-#include "util/caller.h"
-#include "util/log.h"
+#include "base/arena.h"
+#include "base/caller.h"
+#include "base/log.h"
+#include "base/utf8.h"
 
 #define BUFFER_BYTES 65536
 #define FAST_GZIP "wb3"

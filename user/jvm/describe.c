@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "jvm/cgroup.h"
-#include "model/utf8.h"
-#include "util/clock.h"
+#include "base/clock.h"
+#include "base/utf8.h"
+#include "discover/cgroup.h"
 
 #define COMMAND_BYTES 1024
 #define NAME_BYTES 200

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "model/utf8.h"
+#include "base/utf8.h"
 
 #define PROLOGUE_BYTES 48
 #define LEA_BYTES 7

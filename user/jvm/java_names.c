@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/utf8.h"
+#include "base/utf8.h"
 
 #define MAX_FIELDS 256
 #define MAX_NAME_CHARS 256

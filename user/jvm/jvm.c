@@ -6,11 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "jvm/describe.h"
 #include "jvm/gc_causes.h"
 #include "jvm/layout.h"
 #include "jvm/library_cache.h"
-#include "util/clock.h"
 
 /* Until the loader has relocated libjvm, its tables look like garbage. */
 #define LOADING_NS (2 * SECOND)

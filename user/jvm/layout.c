@@ -1,7 +1,7 @@
 #include "jvm/layout.h"
 
+#include "jvm/operations.h"
 #include "jvm/prologue.h"
-#include "model/operations.h"
 
 #define MEND_NO_SYMBOLS                                                                            \
     "install the JDK's debug symbols (such as openjdk-17-dbg), or see --debug-dir"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/utf8.h"
+#include "base/utf8.h"
 
 /* Far beyond any real libjvm, and small enough that a fake one costs little. */
 #define MAX_SECTIONS 256

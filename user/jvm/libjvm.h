@@ -1,9 +1,10 @@
 /* What a libjvm.so offers: symbols, vtables and USDT sites. Addresses are as linked. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/log.h"
 #include "jvm/usdt.h"
-#include "model/arena.h"
-#include "util/log.h"
+#include "model/record.h"
 
 enum symbol {
 #define SYMBOL(id, name) SYM_##id,

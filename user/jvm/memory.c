@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/arena.h"
+#include "base/arena.h"
 
 #define PAGE_BYTES 4096
 #define CACHED_PAGES 64

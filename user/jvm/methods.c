@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/utf8.h"
+#include "base/utf8.h"
 
 #define MAX_CODE_HEAPS 8
 #define MAX_HOPS 1024

@@ -11,9 +11,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "model/arena.h"
-#include "model/utf8.h"
-#include "util/clock.h"
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/utf8.h"
 
 #define STATUS_BYTES 16384 /* NSpid comes after the list of groups */
 #define PARENT_FIELD 4

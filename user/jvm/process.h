@@ -3,7 +3,8 @@
 
 #include <sys/types.h>
 
-#include "util/log.h"
+#include "base/log.h"
+#include "model/record.h"
 
 #define COMM_SIZE 16
 

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "model/arena.h"
+#include "base/arena.h"
 
 #define LONGEST_BYTES 7
 

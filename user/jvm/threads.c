@@ -4,9 +4,9 @@
 #include <string.h>
 #include <uthash.h>
 
+#include "base/units.h"
+#include "base/utf8.h"
 #include "jvm/java_names.h"
-#include "model/units.h"
-#include "model/utf8.h"
 
 #define MAX_JAVA_THREADS 65536
 #define MAX_KNOWN 65536

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/arena.h"
-#include "model/utf8.h"
+#include "base/arena.h"
+#include "base/utf8.h"
 
 #define ARGUMENT_BYTES 48
 

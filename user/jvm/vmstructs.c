@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/utf8.h"
+#include "base/utf8.h"
 
 #define MAX_TABLE_ENTRIES 8192
 #define MAX_ENTRY_BYTES 256

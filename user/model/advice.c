@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/units.h"
-#include "model/utf8.h"
+#include "base/units.h"
+#include "base/utf8.h"
 
 #define FIRST_WITH_STRIP_MINING 10
 #define FIRST_WITH_ASYNC_LOGS 17

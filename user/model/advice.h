@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/arena.h"
+#include "base/arena.h"
 #include "model/record.h"
 
 /* What to do about a cause, in this JVM's own numbers and flags. NULL if there is nothing to do. */

@@ -1,6 +1,6 @@
 #include "model/breakdown.h"
 
-#include "model/units.h"
+#include "base/units.h"
 
 /* Stopping sooner than this is the protocol working, not a straggler. */
 #define LATE_NS (500 * US)

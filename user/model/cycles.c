@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "model/arena.h"
-#include "model/units.h"
-#include "model/utf8.h"
+#include "base/arena.h"
+#include "base/units.h"
+#include "base/utf8.h"
 
 #define MAX_OPEN 2 /* generational ZGC runs a minor cycle inside a major one */
 #define MAX_PHASES 64

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/units.h"
+#include "base/units.h"
 
 /* Each power of two is cut into 64 steps. */
 #define STEP_BITS 6

@@ -1,7 +1,7 @@
 /* Durations: fixed buckets for histograms, and percentiles in bounded memory. */
 #pragma once
 
-#include "model/arena.h"
+#include "base/arena.h"
 #include "model/record.h"
 
 #define BUCKETS 17 /* the last has no bound */

@@ -1,8 +1,8 @@
 #include "model/record.h"
 
-#include "model/arena.h"
-#include "model/units.h"
-#include "model/utf8.h"
+#include "base/arena.h"
+#include "base/units.h"
+#include "base/utf8.h"
 
 const char *const record_type_names[] = {"header", "jvm",  "untraceable", "pause", "collection",
                                          "stall",  "lost", "summary",     NULL};

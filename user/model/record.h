@@ -8,17 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define UNKNOWN (-1)
-#define RECORD_FORMAT 1
+#include "base/failure.h"
+#include "base/list.h"
+#include "base/units.h"
 
-#define LIST(type)                                                                                 \
-    struct {                                                                                       \
-        type *items;                                                                               \
-        size_t count;                                                                              \
-    }
-#define LIST_EACH(item, list)                                                                      \
-    for (__typeof__(*(list).items) *item = (list).items;                                           \
-         (item) && (item) < (list).items + (list).count; (item)++)
+#define RECORD_FORMAT 1
 
 enum record_type {
     RECORD_HEADER,
@@ -83,22 +77,10 @@ enum cause {
     CAUSES,
 };
 
-enum refusal {
-    REFUSED_NO_HOOKS,
-    REFUSED_NOT_HOTSPOT,
-    REFUSED_PERMISSION,
-    REFUSED_LIMIT,
-    REFUSED_SILENT_PROBES,
-    REFUSED_ERROR,
-    REFUSALS,
-};
-
 /* As the records spell them; each list ends in NULL. */
 extern const char *const record_type_names[],
     *const state_names[], *const role_names[], *const gc_kind_names[], *const cause_names[],
                                                                            *const refusal_names[];
-
-typedef LIST(const char *) text_list;
 
 struct header {
     int64_t format, cpus, min_ns;

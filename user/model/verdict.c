@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "model/units.h"
-#include "model/utf8.h"
+#include "base/units.h"
+#include "base/utf8.h"
 
 #define MAX_NOTES 8
 /* Below these, one unlucky sample or tick could make a majority. */

@@ -1,7 +1,7 @@
 /* Turns a breakdown and the evidence behind its largest part into a cause and a culprit. */
 #pragma once
 
-#include "model/arena.h"
+#include "base/arena.h"
 #include "model/breakdown.h"
 
 /* What the tracer found out about the largest part, and about the JVM's circumstances. */

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <uthash.h>
 
-#include "model/stats.h"
-#include "model/units.h"
-#include "model/utf8.h"
-#include "util/log.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "model/totals.h"
 
 #define MAX_OPEN_JVMS 16384
 #define REMEMBERED_SPANS 256

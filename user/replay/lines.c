@@ -6,8 +6,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "model/arena.h"
-#include "model/utf8.h"
+#include "base/arena.h"
+#include "base/utf8.h"
 
 #define CHUNK_BYTES 32768UL
 #define GZIP_ONLY (MAX_WBITS + 16)

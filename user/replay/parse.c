@@ -5,9 +5,9 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
-#include "format/schema.h"
-#include "model/units.h"
-#include "model/utf8.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "model/schema.h"
 
 /* So that a few of them can be added without overflow: 36 years, and the year 2116. */
 #define LARGEST_NUMBER (INT64_C(1) << 60)

@@ -1,8 +1,9 @@
 /* From one line of JSON to a record, by the tables that wrote it. */
 #pragma once
 
-#include "model/arena.h"
-#include "util/log.h"
+#include "base/arena.h"
+#include "base/log.h"
+#include "model/record.h"
 
 #define MAX_NESTING 32
 

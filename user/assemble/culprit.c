@@ -1,0 +1,262 @@
+#include "assemble/culprit.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/units.h"
+#include "discover/cgroup.h"
+#include "jvm/methods.h"
+#include "kernel/kallsyms.h"
+
+#define ON_FILE(name)                                                                              \
+    {                                                                                              \
+#name, SYS_##name, true                                                                    \
+    }
+#define PLAIN(name)                                                                                \
+    {                                                                                              \
+#name, SYS_##name, false                                                                   \
+    }
+
+/* Those that a JVM's threads block in. `on_file`: the first argument is a descriptor. */
+static const struct syscall {
+    const char *name;
+    int number;
+    bool on_file;
+} syscalls[] = {
+    ON_FILE(write),   ON_FILE(writev),  ON_FILE(pwrite64),  ON_FILE(read),      ON_FILE(readv),
+    ON_FILE(pread64), ON_FILE(fsync),   ON_FILE(fdatasync), ON_FILE(ftruncate), ON_FILE(fallocate),
+    ON_FILE(sendto),  ON_FILE(sendmsg), ON_FILE(recvfrom),  ON_FILE(recvmsg),   ON_FILE(lseek),
+    ON_FILE(fstat),   PLAIN(openat),    PLAIN(close),       PLAIN(unlinkat),    PLAIN(mmap),
+    PLAIN(munmap),    PLAIN(mprotect),  PLAIN(madvise),     PLAIN(msync),       PLAIN(brk),
+    PLAIN(clone),     PLAIN(futex),     PLAIN(membarrier),  PLAIN(newfstatat),
+};
+
+static const struct syscall *syscall_of(const struct evidence_event *evidence)
+{
+    for (size_t i = 0; i < COUNT_OF(syscalls); i++)
+        if (syscalls[i].number == evidence->syscall)
+            return &syscalls[i];
+    return NULL;
+}
+
+static const char *path_of(const struct evidence_event *evidence, struct arena *arena)
+{
+    char path[PATH_BYTES + 8] = "", *end = evidence->path_complete ? path : stpcpy(path, "...");
+
+    for (size_t stop = (size_t)least(evidence->path_bytes, PATH_BYTES); stop > 0;) {
+        size_t start = stop - 1;
+
+        while (start > 0 && evidence->path[start - 1])
+            start--;
+        *end++ = '/';
+        end = mempcpy(end, evidence->path + start, stop - 1 - start);
+        stop = start;
+    }
+    return arena_copy(arena, *path ? path : "/");
+}
+
+static const char *file_of(const struct evidence_event *evidence, struct arena *arena)
+{
+    const struct syscall *syscall = syscall_of(evidence);
+
+    if (!evidence->inode || (evidence->syscall >= 0 && !(syscall && syscall->on_file)))
+        return NULL;
+    if (evidence->path_bytes)
+        return path_of(evidence, arena);
+    if (S_ISFIFO(evidence->file_mode) || S_ISSOCK(evidence->file_mode))
+        return arena_printf(arena, "%s:[%llu]", S_ISFIFO(evidence->file_mode) ? "pipe" : "socket",
+                            evidence->inode);
+    return NULL;
+}
+
+/* The suspect's weightiest evidence of a kind; failing that, a worker's or the VM thread's. */
+static const struct evidence_event *weightiest(const struct target *target,
+                                               const struct pause_parts *parts,
+                                               enum evidence_kind kind, size_t *suspect)
+{
+    const struct evidence_event *best = NULL;
+    size_t wanted = *suspect;
+
+    for (size_t i = 0; i < parts->facts.count; i++) {
+        if (i != wanted && parts->facts.items[i].role != ROLE_GC && i != 0)
+            continue;
+        LIST_EACH (evidence, target->pending.evidence) {
+            if (evidence->kind != kind || evidence->head.tid != parts->events[i]->head.tid)
+                continue;
+            if (!best || (*suspect == i ? evidence->weight_ns > best->weight_ns : i == wanted)) {
+                best = evidence;
+                *suspect = i;
+            }
+        }
+    }
+    return best;
+}
+
+/* A return address may be the first of the next function. */
+static uint64_t frame_address(const struct evidence_event *evidence, size_t depth)
+{
+    return evidence->stack[depth] - (depth || evidence->kind != EVIDENCE_KERNEL_SAMPLE);
+}
+
+static void list_frames(const struct evidence_event *evidence, address_list *addresses)
+{
+    for (size_t depth = 0; depth < MAX_STACK_DEPTH && evidence->stack[depth]; depth++)
+        *APPEND(*addresses) = frame_address(evidence, depth);
+}
+
+static text_list stack_of(const struct evidence_event *evidence, struct arena *arena)
+{
+    text_list stack = {arena_alloc(arena, MAX_STACK_DEPTH * sizeof(char *)), 0};
+    address_list addresses = {0};
+
+    list_frames(evidence, &addresses);
+    kallsyms_learn(&addresses);
+    LIST_EACH (address, addresses)
+        if (kallsyms_name(*address))
+            stack.items[stack.count++] = arena_copy(arena, kallsyms_name(*address));
+    free(addresses.items);
+    return stack;
+}
+
+/* A sample from the function that was seen most. */
+static text_list commonest_stack(const struct pending *pending, struct arena *arena)
+{
+    const char **tops = arena_alloc(arena, pending->evidence.count * sizeof(char *));
+    const struct evidence_event *samples = pending->evidence.items, *best = NULL;
+    address_list addresses = {0};
+    uint64_t best_ns = 0;
+
+    LIST_EACH (evidence, pending->evidence)
+        if (evidence->kind == EVIDENCE_KERNEL_SAMPLE)
+            list_frames(evidence, &addresses);
+    kallsyms_learn(&addresses);
+    free(addresses.items);
+    for (size_t i = 0; i < pending->evidence.count; i++)
+        if (samples[i].kind == EVIDENCE_KERNEL_SAMPLE && samples[i].stack[0])
+            tops[i] = kallsyms_name(samples[i].stack[0]);
+    for (size_t i = 0; i < pending->evidence.count; i++) {
+        uint64_t ns = 0;
+
+        for (size_t j = i; tops[i] && j < pending->evidence.count; j++)
+            ns += tops[j] == tops[i] ? samples[j].weight_ns : 0;
+        if (ns > best_ns) {
+            best = &samples[i];
+            best_ns = ns;
+        }
+    }
+    return best ? stack_of(best, arena) : (text_list){0};
+}
+
+static void name_thread(struct culprit *culprit, const struct pause_parts *parts, size_t index)
+{
+    culprit->tid = parts->pause->threads.items[index].tid;
+    culprit->thread = parts->pause->threads.items[index].name;
+}
+
+static void explain_block(struct target *target, const struct pause_parts *parts, size_t suspect,
+                          struct evidence *found)
+{
+    struct arena *arena = &target->tracer->arena;
+    const struct evidence_event *evidence = weightiest(target, parts, EVIDENCE_BLOCKED, &suspect);
+
+    name_thread(&found->culprit, parts, suspect);
+    if (!evidence)
+        return;
+    const struct syscall *syscall = syscall_of(evidence);
+
+    found->seen = true;
+    found->in_fault = evidence->syscall < 0;
+    found->culprit.syscall = syscall ? syscall->name
+                             : found->in_fault
+                                 ? NULL
+                                 : arena_printf(arena, "syscall %d", evidence->syscall);
+    found->culprit.file = file_of(evidence, arena);
+    found->culprit.kernel_stack = stack_of(evidence, arena);
+}
+
+static void explain_throttle(struct target *target, const struct pause_parts *parts, size_t suspect,
+                             struct culprit *culprit)
+{
+    const struct evidence_event *evidence = weightiest(target, parts, EVIDENCE_THROTTLED, &suspect);
+
+    if (!evidence)
+        return;
+    culprit->cgroup = path_of(evidence, &target->tracer->arena);
+    /* The quota may have been lifted to end the wait. */
+    if ((int64_t)evidence->quota_ns > 0) {
+        culprit->quota_us = (int64_t)evidence->quota_ns / US;
+        culprit->period_us = (int64_t)evidence->period_ns / US;
+    }
+}
+
+static const struct rival *strongest_rival(const struct pause_parts *parts, size_t suspect)
+{
+    const struct rival *best = &parts->events[suspect]->rival;
+    uint64_t best_ns = 0;
+
+    for (size_t i = 0; parts->facts.items[suspect].role != ROLE_JAVA && i < parts->facts.count;
+         i++) {
+        const struct rival *rival = &parts->events[i]->rival;
+        uint64_t ns = 0;
+
+        for (size_t j = i; parts->facts.items[i].role <= ROLE_GC && j < parts->facts.count; j++)
+            if (parts->facts.items[j].role <= ROLE_GC &&
+                parts->events[j]->rival.tgid == rival->tgid)
+                ns += parts->events[j]->rival.lead_ns;
+        if (ns > best_ns) {
+            best = rival;
+            best_ns = ns;
+        }
+    }
+    return best;
+}
+
+static void explain_contention(struct target *target, const struct pause_parts *parts,
+                               const struct breakdown *breakdown, struct culprit *culprit)
+{
+    struct arena *arena = &target->tracer->arena;
+    const struct rival *rival = strongest_rival(parts, breakdown->suspect[PART_CPU_WAIT]);
+
+    if (breakdown->behind_own_ns > breakdown->ns[PART_CPU_WAIT] / 2) {
+        culprit->pid = target->jvm->about.pid;
+        culprit->comm = arena_copy(arena, target->jvm->process.comm);
+        culprit->cgroup = target->jvm->about.jvm.cgroup;
+    } else if (rival->tgid) {
+        /* It has no PID if it lives outside gcbpf's PID namespace. */
+        culprit->pid = rival->pid ? (int64_t)rival->pid : UNKNOWN;
+        culprit->comm = arena_text(arena, rival->comm, COMM_BYTES);
+        culprit->cgroup = rival->pid ? cgroup_of_pid((pid_t)rival->pid, arena) : NULL;
+    }
+}
+
+struct evidence gather_evidence(struct target *target, const struct pause_parts *parts,
+                                const struct breakdown *breakdown)
+{
+    struct arena *arena = &target->tracer->arena;
+    size_t suspect = breakdown->suspect[breakdown->largest], vm_thread = 0;
+    const struct evidence_event *release =
+        weightiest(target, parts, EVIDENCE_BLOCKED_AFTER_RELEASE, &vm_thread);
+    struct evidence found = {.culprit = no_culprit,
+                             .release_file = release ? file_of(release, arena) : NULL,
+                             .gc_workers = most(target->jvm->about.jvm.gc_workers, 0),
+                             .cpus = parts->event->cpus_allowed,
+                             .quota_us = (int64_t)parts->event->quota_ns / US,
+                             .period_us = (int64_t)parts->event->period_ns / US};
+
+    if (breakdown->largest == PART_BLOCKED) {
+        explain_block(target, parts, suspect, &found);
+    } else if (breakdown->largest == PART_THROTTLED) {
+        explain_throttle(target, parts, suspect, &found.culprit);
+    } else if (breakdown->largest == PART_CPU_WAIT) {
+        explain_contention(target, parts, breakdown, &found.culprit);
+    } else if (breakdown->largest == PART_STRAGGLER) {
+        name_thread(&found.culprit, parts, suspect);
+        found.culprit.method =
+            arrival_method(&target->jvm->vm, &parts->events[suspect]->arrival, arena);
+    } else if (breakdown->largest == PART_WORK && mostly_in_kernel(parts->facts)) {
+        found.culprit.kernel_stack = commonest_stack(&target->pending, arena);
+    }
+    return found;
+}

@@ -1,0 +1,126 @@
+#include "discover/mappings.h"
+
+#include <bpf/libbpf.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+
+#define DATA_BYTES (64 << 10) /* per CPU: the mappings of some hundred execs */
+#define HOTPLUG_NS (10 * SECOND)
+
+struct notice {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t address, bytes, offset;
+    char path[PATH_MAX + 8];
+};
+
+struct arrivals {
+    size_t mapped_bytes;
+    int64_t plugged_ns;
+    int cpus;
+    struct perf_event_mmap_page *rings[]; /* NULL for a CPU that is offline */
+};
+
+static struct perf_event_mmap_page *watch_cpu(int cpu, size_t mapped_bytes)
+{
+    struct perf_event_attr mappings = {.type = PERF_TYPE_SOFTWARE,
+                                       .size = sizeof(mappings),
+                                       .config = PERF_COUNT_SW_DUMMY,
+                                       .mmap = 1};
+    int fd = (int)syscall(SYS_perf_event_open, &mappings, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+    if (fd < 0)
+        return NULL;
+    void *ring = mmap(NULL, mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    close(fd); /* the mapping keeps the event alive */
+    return ring == MAP_FAILED ? NULL : ring;
+}
+
+/* Returns how many CPUs it began to watch. */
+static int watch_new_cpus(struct arrivals *arrivals)
+{
+    int added = 0;
+
+    arrivals->plugged_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
+    for (int cpu = 0; cpu < arrivals->cpus; cpu++)
+        if (!arrivals->rings[cpu])
+            added += (arrivals->rings[cpu] = watch_cpu(cpu, arrivals->mapped_bytes)) != NULL;
+    return added;
+}
+
+struct arrivals *arrivals_open(void)
+{
+    int cpus = libbpf_num_possible_cpus();
+
+    if (cpus <= 0)
+        return NULL;
+    struct arrivals *arrivals = must_alloc(sizeof(*arrivals) + (size_t)cpus * sizeof(void *));
+
+    arrivals->mapped_bytes = (size_t)getpagesize() + DATA_BYTES;
+    arrivals->cpus = cpus;
+    if (watch_new_cpus(arrivals) >= sysconf(_SC_NPROCESSORS_ONLN))
+        return arrivals;
+    arrivals_close(arrivals);
+    return NULL;
+}
+
+static void copy_out(const struct perf_event_mmap_page *ring, uint64_t position, void *into,
+                     size_t bytes)
+{
+    const char *data = (const char *)ring + ring->data_offset;
+    size_t at = position % DATA_BYTES;
+    size_t before_wrap = bytes < DATA_BYTES - at ? bytes : DATA_BYTES - at;
+
+    memcpy(mempcpy(into, data + at, before_wrap), data, bytes - before_wrap);
+}
+
+static bool read_ring(struct perf_event_mmap_page *ring, void (*arrived)(void *, pid_t),
+                      void *context)
+{
+    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
+    struct notice notice;
+    /* The kernel owns up to a loss only with its next notice, which may be long in coming. */
+    bool complete = head - ring->data_tail < DATA_BYTES - sizeof(notice);
+
+    for (uint64_t at = ring->data_tail; at < head; at += notice.header.size) {
+        copy_out(ring, at, &notice.header, sizeof(notice.header));
+        complete &= notice.header.type != PERF_RECORD_LOST;
+        if (notice.header.type != PERF_RECORD_MMAP || notice.header.size > sizeof(notice))
+            continue;
+        copy_out(ring, at, &notice, notice.header.size);
+        /* A process outside our PID namespace has PID 0. */
+        if (notice.pid && strstr(notice.path, "/libjvm.so"))
+            arrived(context, (pid_t)notice.pid);
+    }
+    __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+    return complete;
+}
+
+bool arrivals_read(struct arrivals *arrivals, void (*arrived)(void *context, pid_t pid),
+                   void *context)
+{
+    bool complete = clock_ns(CLOCK_MONOTONIC_COARSE) - arrivals->plugged_ns < HOTPLUG_NS ||
+                    !watch_new_cpus(arrivals);
+
+    for (int cpu = 0; cpu < arrivals->cpus; cpu++)
+        if (arrivals->rings[cpu])
+            complete &= read_ring(arrivals->rings[cpu], arrived, context);
+    return complete;
+}
+
+void arrivals_close(struct arrivals *arrivals)
+{
+    for (int cpu = 0; arrivals && cpu < arrivals->cpus; cpu++)
+        if (arrivals->rings[cpu])
+            munmap(arrivals->rings[cpu], arrivals->mapped_bytes);
+    free(arrivals);
+}

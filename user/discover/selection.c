@@ -1,0 +1,52 @@
+#include "discover/selection.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/utf8.h"
+
+bool may_be_jvm(pid_t pid)
+{
+    struct process process;
+    struct jvm_mapping mapping;
+    struct failure failure;
+
+    if (!process_open(&process, pid, &failure))
+        return false;
+    enum mapping_search found = process_find_jvm(&process, &mapping);
+
+    free(mapping.path);
+    process_close(&process);
+    /* Only where the mappings are hidden does the name count, and then only for a refusal. */
+    return found == MAPS_UNREADABLE ? same_text(process.comm, "java") : found != MAPS_NO_JVM;
+}
+
+bool is_own_jvm(const struct jvm *jvm)
+{
+    return process_thread_count(&jvm->process) > 1 && process_is_alive(&jvm->process);
+}
+
+static bool is_within(const char *cgroup, const char *ancestor)
+{
+    if (!cgroup)
+        return false;
+    cgroup += strspn(cgroup, "/");
+    ancestor += strspn(ancestor, "/");
+    size_t length = strlen(ancestor);
+
+    while (length && ancestor[length - 1] == '/')
+        length--;
+    return !length || (!strncmp(cgroup, ancestor, length) && strchr("/", cgroup[length]));
+}
+
+bool is_selected(const struct selection *selection, const struct jvm_info *jvm)
+{
+    const char *name = or_else(jvm->name, "");
+
+    return (!selection->name || strstr(name, selection->name) ||
+            !fnmatch(selection->name, name, 0)) &&
+           (!selection->cgroup || is_within(jvm->cgroup, selection->cgroup)) &&
+           (!selection->container || starts_with(jvm->container_id, selection->container) ||
+            starts_with(jvm->pod_uid, selection->container));
+}

@@ -1,0 +1,148 @@
+/*
+ * The data follows the page in batches. Each has an index, which the page reads at once, and the
+ * whole pause records, deflated, which it unpacks only when one of them is clicked.
+ */
+#include "format/html/html.h"
+
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "format/json/json.h"
+#include "format/text/detail.h"
+
+#define BATCH_BYTES (512 << 10)
+
+#define EMBED(name, file)                                                                          \
+    extern const char name[] __attribute__((visibility("hidden")));                                \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"user/format/html/" file "\"\n"            \
+            ".byte 0\n.popsection")
+
+EMBED(html_page, "page.html");
+EMBED(html_style, "style.css");
+EMBED(html_data_js, "data.js");
+EMBED(html_charts_js, "charts.js");
+EMBED(html_detail_js, "detail.js");
+EMBED(html_page_js, "page.js");
+
+struct html {
+    struct sink sink;
+    struct stream *stream;
+    FILE *details;
+    char *detail_text;
+    size_t detail_bytes;
+    struct arena arena;
+    bool in_batch;
+};
+
+static void put_base64(FILE *out, const uint8_t *bytes, size_t count)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    unsigned bits = 0, held = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        bits = bits << 8 | bytes[i];
+        for (held += 8; held >= 6; held -= 6)
+            putc_unlocked(digits[bits >> (held - 6) & 63], out);
+    }
+    if (held)
+        putc_unlocked(digits[bits << (6 - held) & 63], out);
+}
+
+static void end_batch(struct html *html)
+{
+    FILE *out = html->stream->file;
+
+    if (!html->in_batch)
+        return;
+    fflush(html->details);
+    uLongf bytes = compressBound(html->detail_bytes);
+    uint8_t *packed = must_alloc(bytes);
+
+    compress(packed, &bytes, (const uint8_t *)html->detail_text, html->detail_bytes);
+    fputs("]</script>\n<script type=\"text/plain\" class=\"details\">", out);
+    put_base64(out, packed, bytes);
+    fputs("</script>\n", out);
+    free(packed);
+    rewind(html->details);
+    html->in_batch = false;
+}
+
+/* [jvm_id, pid, time in microseconds, duration, cause, operation, heap before, heap after] */
+static void put_index_row(FILE *out, const struct record *record)
+{
+    const struct pause *pause = &record->pause;
+    const struct gc *gc = pause->gc.items;
+
+    fputc('[', out);
+    json_text(out, record->jvm_id);
+    fputc(',', out);
+    json_number(out, record->pid);
+    fprintf(out, ",%lld,%lld,\"%s\",", (long long)(most(record->time_ns, 0) / US),
+            (long long)pause->duration_ns, cause_names[pause_cause(pause)]);
+    json_text(out, pause->operation);
+    fputc(',', out);
+    json_number(out, pause->gc.count ? gc[0].heap_before_bytes : UNKNOWN);
+    fputc(',', out);
+    json_number(out, pause->gc.count ? gc[pause->gc.count - 1].heap_after_bytes : UNKNOWN);
+    fputc(']', out);
+}
+
+static void put_record(struct sink *sink, const struct record *record)
+{
+    struct html *html = (struct html *)sink;
+    FILE *out = html->stream->file;
+
+    /* The summaries have the totals of these. */
+    if (record->type == RECORD_COLLECTION || record->type == RECORD_STALL)
+        return;
+    fputs(html->in_batch ? ",\n" : "<script type=\"application/json\" class=\"index\">[", out);
+    html->in_batch = true;
+    if (record->type != RECORD_PAUSE) {
+        struct record brief = *record;
+
+        if (record->type == RECORD_SUMMARY)
+            brief.summary.by_thread.count = 0;
+        json_record(out, &brief);
+        return;
+    }
+    put_index_row(out, record);
+    arena_reset(&html->arena);
+    fputc('[', html->details);
+    json_record(html->details, record);
+    fputc(',', html->details);
+    json_text(html->details, culprit_line(record, &html->arena));
+    fputs("]\n", html->details);
+    if (ftell(html->details) >= BATCH_BYTES)
+        end_batch(html);
+}
+
+static bool close_sink(struct sink *sink)
+{
+    struct html *html = (struct html *)sink;
+
+    end_batch(html);
+    fprintf(html->stream->file, "<script>\n\"use strict\";\n%s%s%s%s</script>\n</body>\n</html>\n",
+            html_data_js, html_charts_js, html_detail_js, html_page_js);
+    bool closed = stream_close(html->stream);
+
+    fclose(html->details);
+    free(html->detail_text);
+    arena_free(&html->arena);
+    free(html);
+    return closed;
+}
+
+struct sink *html_sink(struct stream *stream)
+{
+    struct html *html = must_alloc(sizeof(*html));
+
+    *html = (struct html){.sink = {put_record, sink_has_no_buffer, close_sink}, .stream = stream};
+    html->details = open_memstream(&html->detail_text, &html->detail_bytes);
+    if (!html->details)
+        abort();
+    fprintf(stream->file,
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta "
+            "charset=\"utf-8\">\n<style>\n%s</style>\n%s",
+            html_style, html_page);
+    return &html->sink;
+}

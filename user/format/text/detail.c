@@ -1,0 +1,224 @@
+#include "format/text/detail.h"
+
+#include "base/utf8.h"
+
+#define INDENT 15
+#define FRAMES_SHOWN 4
+/* A disturbance shorter than this is named, but not dwelt on. */
+#define NOTABLE_NS MS
+#define ALARMING_NS (10 * MS)
+#define MIXED_PERCENT 25
+
+enum part largest_part(const struct pause *pause)
+{
+    enum part largest = PART_WORK;
+
+    for (enum part part = 0; part < PARTS; part++)
+        if (pause->breakdown[part] > pause->breakdown[largest])
+            largest = part;
+    return largest;
+}
+
+enum style pause_style(const struct pause *pause)
+{
+    if (cause_is_healthy(pause->verdict.cause) || pause->duration_ns < NOTABLE_NS)
+        return PLAIN;
+    return pause->duration_ns < ALARMING_NS || pause_cause(pause) == CAUSE_UNKNOWN ? WARNING
+                                                                                   : ALARM;
+}
+
+static struct page *indented(struct page *page)
+{
+    page_cell(page, PLAIN, "", INDENT);
+    return page;
+}
+
+static const char *stack_line(const struct culprit *culprit, struct arena *arena)
+{
+    const char *line = NULL;
+
+    for (size_t i = 0; i < culprit->kernel_stack.count && i < FRAMES_SHOWN; i++)
+        line = arena_printf(arena, "%s%s", line ? arena_printf(arena, "%s < ", line) : "in ",
+                            or_else(culprit->kernel_stack.items[i], "?"));
+    return line;
+}
+
+static const char *contention_line(const struct record *record, struct arena *arena)
+{
+    const struct culprit *culprit = &record->pause.verdict.culprit;
+    bool in_group = culprit->cgroup && !same_text(culprit->cgroup, "/");
+
+    if (culprit->pid != UNKNOWN && culprit->pid == record->pid)
+        return "the JVM's own threads held the CPU";
+    if (!culprit->comm)
+        return NULL;
+    return arena_printf(arena, "%s (PID %s%s%s) held the CPU", culprit->comm,
+                        brief_count(culprit->pid).text, in_group ? " in " : "",
+                        in_group ? culprit->cgroup : "");
+}
+
+static struct brief brief_us(int64_t us)
+{
+    struct brief brief;
+
+    snprintf(brief.text, sizeof(brief.text), "%gms", (double)us / 1000);
+    return brief;
+}
+
+const char *culprit_line(const struct record *record, struct arena *arena)
+{
+    const struct pause *pause = &record->pause;
+    const struct culprit *culprit = &pause->verdict.culprit;
+    const char *thread = or_else(culprit->thread, "?");
+
+    switch (pause->verdict.cause) {
+    case CAUSE_CPU_THROTTLED:
+        if (culprit->quota_us == UNKNOWN)
+            return culprit->cgroup ? arena_printf(arena, "quota on %s", culprit->cgroup) : NULL;
+        return arena_printf(arena, "quota of %s per %s on %s", brief_us(culprit->quota_us).text,
+                            brief_us(culprit->period_us).text, or_else(culprit->cgroup, "?"));
+    case CAUSE_CPU_CONTENTION:
+        return contention_line(record, arena);
+    case CAUSE_BLOCKED_IO:
+        return arena_printf(arena, "\"%s\" waited in %s%s on %s", thread,
+                            or_else(culprit->syscall, "a page fault"), culprit->syscall ? "()" : "",
+                            or_else(culprit->file, "an unknown file"));
+    case CAUSE_SLOW_SAFEPOINT:
+        return culprit->method
+                   ? arena_printf(arena, "\"%s\" was running %s", thread, culprit->method)
+                   : arena_printf(arena, "\"%s\" was the last to stop", thread);
+    case CAUSE_KERNEL_WORK:
+        return arena_printf(arena, "%s of system time, %s page faults",
+                            brief_ns(pause->cpu.system_ns).text,
+                            brief_count(pause->cpu.minor_faults).text);
+    case CAUSE_SWAPPING:
+        return arena_printf(arena, "%s major faults", brief_count(pause->cpu.major_faults).text);
+    case CAUSE_CPU_STEAL:
+        return arena_printf(arena, "the hypervisor took %s", brief_ns(pause->cpu.steal_ns).text);
+    default:
+        return NULL;
+    }
+}
+
+static void put_parts(struct page *page, const struct pause *pause, int64_t least_ns)
+{
+    static const char *const labels[PARTS] = {"work",    "late thread", "CPU wait",   "throttled",
+                                              "blocked", "stopped",     "unexplained"};
+    const char *separator = "parts: ";
+
+    indented(page);
+    for (int part = 0; part < PARTS; part++) {
+        if (pause->breakdown[part] > 0 && pause->breakdown[part] >= least_ns) {
+            page_print(page, DIM, "%s%s %s", separator, labels[part],
+                       brief_ns(pause->breakdown[part]).text);
+            separator = ", ";
+        }
+    }
+    page_newline(page);
+}
+
+static bool is_mixed(const struct pause *pause)
+{
+    for (enum part part = PART_STRAGGLER; part < PARTS; part++)
+        if (part != largest_part(pause) && pause->breakdown[part] >= ALARMING_NS / 2 &&
+            pause->breakdown[part] >= scaled(pause->duration_ns, MIXED_PERCENT, 100))
+            return true;
+    return false;
+}
+
+static void put_notes(struct page *page, const struct pause *pause, unsigned *notes_given)
+{
+    static const char *const standing[] = {"workers_exceed_cpus", "workers_exceed_quota",
+                                           "uneven_work", "repeated_requests", NULL};
+
+    LIST_EACH (note, pause->verdict.notes) {
+        int which = name_index(standing, note->code);
+
+        if (which != UNKNOWN && *notes_given >> which & 1)
+            continue;
+        *notes_given |= which == UNKNOWN ? 0 : 1U << which;
+        page_wrap(indented(page), which == UNKNOWN ? PLAIN : DIM, "%s%s",
+                  which == UNKNOWN ? "" : "note: ", or_else(note->text, "?"));
+    }
+}
+
+void put_explanation(struct page *page, const struct record *record, unsigned *notes_given)
+{
+    const struct pause *pause = &record->pause;
+    struct arena arena = {0};
+
+    if (pause_style(pause) != PLAIN) {
+        const char *lines[] = {culprit_line(record, &arena),
+                               stack_line(&pause->verdict.culprit, &arena)};
+
+        for (size_t i = 0; i < COUNT_OF(lines); i++)
+            if (lines[i])
+                page_wrap(indented(page), i ? DIM : PLAIN, "%s", lines[i]);
+    }
+    if (is_mixed(pause))
+        put_parts(page, pause, pause->duration_ns / 20);
+    put_notes(page, pause, notes_given);
+    arena_free(&arena);
+}
+
+void put_times_heading(struct page *page)
+{
+    page_print(page, DIM, " %7s %7s %7s %7s %7s %7s", "ON CPU", "QUEUED", "THROTTL", "BLOCKED",
+               "STOPPED", "ASLEEP");
+    page_newline(page);
+}
+
+void put_times(struct page *page, const int64_t *ns)
+{
+    for (int state = 0; state < THREAD_STATES; state++)
+        page_print(page, ns[state] ? PLAIN : DIM, " %7s", brief_ns(ns[state]).text);
+    page_newline(page);
+}
+
+static void put_statistics(struct page *page, const struct pause *pause)
+{
+    const struct safepoint_stats *stats = &pause->safepoint;
+
+    LIST_EACH (gc, pause->gc)
+        page_wrap(indented(page), DIM, "GC #%s: %s, %s, %s, %s->%s", brief_count(gc->id).text,
+                  gc->kind == UNKNOWN ? "?" : gc_kind_names[gc->kind],
+                  or_else(gc->cause, "cause unknown"), brief_ns(gc->duration_ns).text,
+                  brief_bytes(gc->heap_before_bytes).text, brief_bytes(gc->heap_after_bytes).text);
+    LIST_EACH (operation, pause->other_operations)
+        page_wrap(indented(page), DIM, "also ran %s", or_else(*operation, "?"));
+    page_wrap(indented(page), DIM,
+              "asked for by \"%s\"; %s Java threads, %s running; user %s, system %s",
+              or_else(pause->requester.thread, "?"), brief_count(stats->threads_total).text,
+              brief_count(stats->threads_running).text, brief_ns(pause->cpu.user_ns).text,
+              brief_ns(pause->cpu.system_ns).text);
+    page_wrap(indented(page), DIM, "spin %s, block %s, clean-up %s, operation %s, release %s",
+              brief_ns(stats->spin_ns).text, brief_ns(stats->block_ns).text,
+              brief_ns(stats->cleanup_ns).text, brief_ns(stats->operation_ns).text,
+              brief_ns(pause->release_ns).text);
+}
+
+void put_pause_details(struct page *page, const struct pause *pause)
+{
+    put_statistics(page, pause);
+    page_print(indented(page), DIM, "%-20s %7s %-8s", "THREAD", "TID", "ROLE");
+    put_times_heading(page);
+    LIST_EACH (thread, pause->threads) {
+        page_cell(indented(page), PLAIN, or_else(thread->name, "?"), 20);
+        page_print(page, PLAIN, " %7s %-8s", brief_count(thread->tid).text,
+                   thread->role == UNKNOWN ? "?" : role_names[thread->role]);
+        put_times(page, thread->ns);
+    }
+}
+
+void put_phase(struct page *page, const struct phase *phase)
+{
+    page_wrap(indented(page), DIM, "%s %s: CPU of workers %s, of mutators %s",
+              or_else(phase->name, "?"), brief_ns(phase->duration_ns).text,
+              brief_ns(phase->worker_cpu_ns).text, brief_ns(phase->mutator_cpu_ns).text);
+}
+
+void put_release(struct page *page, const struct pause *pause)
+{
+    page_wrap(indented(page), DIM, "the requester waited %s more, which --min counts",
+              brief_ns(pause->release_ns).text);
+}

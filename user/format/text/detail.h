@@ -1,0 +1,18 @@
+/* The lines under a pause's row. */
+#pragma once
+
+#include "base/arena.h"
+#include "format/text/screen.h"
+
+enum part largest_part(const struct pause *pause);
+enum style pause_style(const struct pause *pause);
+/* One line on who or what held the pause up, or NULL. */
+const char *culprit_line(const struct record *record, struct arena *arena);
+/* The culprit, the parts of a mixed pause, and notes. A standing note is given once per JVM. */
+void put_explanation(struct page *page, const struct record *record, unsigned *notes_given);
+void put_pause_details(struct page *page, const struct pause *pause);
+void put_phase(struct page *page, const struct phase *phase);
+void put_times_heading(struct page *page);
+void put_times(struct page *page, const int64_t *ns);
+/* For a pause that only its release delay takes past --min. */
+void put_release(struct page *page, const struct pause *pause);

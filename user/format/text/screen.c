@@ -1,0 +1,115 @@
+#include "format/text/screen.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+#include <time.h>
+
+#define LINE_BYTES 4096
+
+static void put_styled(struct page *page, enum style style, const char *text, int max_columns)
+{
+    static const char *const codes[] = {
+        [DIM] = "\033[2m", [BOLD] = "\033[1m", [WARNING] = "\033[33m", [ALARM] = "\033[1;31m"};
+    bool styled = page->colour && style != PLAIN;
+
+    if (styled)
+        fputs_unlocked(codes[style], page->out);
+    page->column += put_printable(page->out, text, max_columns);
+    if (styled)
+        fputs_unlocked("\033[0m", page->out);
+}
+
+static void pad_to(struct page *page, int column)
+{
+    for (; page->column < column; page->column++)
+        putc_unlocked(' ', page->out);
+}
+
+void page_print(struct page *page, enum style style, const char *format, ...)
+{
+    char text[LINE_BYTES];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    put_styled(page, style, text, INT_MAX);
+}
+
+void page_cell(struct page *page, enum style style, const char *text, int width)
+{
+    int end = page->column + width;
+
+    put_styled(page, style, text, width);
+    pad_to(page, end);
+}
+
+void page_newline(struct page *page)
+{
+    putc_unlocked('\n', page->out);
+    page->column = 0;
+}
+
+void page_wrap(struct page *page, enum style style, const char *format, ...)
+{
+    char text[LINE_BYTES], *rest = text;
+    int indent = page->column;
+    size_t room = (size_t)most(PAGE_COLUMNS - indent, PAGE_COLUMNS / 4);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    while (rest) {
+        /* A word longer than the line, such as a path, stays whole so that it can be copied. */
+        char *space = strlen(rest) <= room ? NULL : memrchr(rest, ' ', room + 1);
+
+        space = space || strlen(rest) <= room ? space : strchr(rest, ' ');
+        if (space)
+            *space = '\0';
+        pad_to(page, indent);
+        put_styled(page, style, rest, INT_MAX);
+        page_newline(page);
+        rest = space ? space + 1 : NULL;
+    }
+}
+
+struct brief time_of_day(int64_t unix_ns)
+{
+    struct brief brief = {"-"};
+    time_t seconds = unix_ns / SECOND;
+    struct tm local;
+
+    if (unix_ns >= 0 && localtime_r(&seconds, &local))
+        snprintf(brief.text, sizeof(brief.text), "%02d:%02d:%02d.%03d", local.tm_hour, local.tm_min,
+                 local.tm_sec, (int)(unix_ns % SECOND / MS));
+    return brief;
+}
+
+struct brief brief_count(int64_t count)
+{
+    struct brief brief = {"-"};
+
+    if (count >= 0)
+        snprintf(brief.text, sizeof(brief.text), "%" PRId64, count);
+    return brief;
+}
+
+const char *cause_label(int cause)
+{
+    static const char *const labels[CAUSES] = {[CAUSE_GC_WORK] = "GC work",
+                                               [CAUSE_VM_WORK] = "VM work",
+                                               [CAUSE_KERNEL_WORK] = "kernel work",
+                                               [CAUSE_CPU_CONTENTION] = "waited for CPU",
+                                               [CAUSE_CPU_THROTTLED] = "throttled",
+                                               [CAUSE_CPU_STEAL] = "CPU stolen",
+                                               [CAUSE_BLOCKED_IO] = "blocked on I/O",
+                                               [CAUSE_SWAPPING] = "swapping",
+                                               [CAUSE_STOPPED] = "stopped",
+                                               [CAUSE_SLOW_SAFEPOINT] = "slow safepoint",
+                                               [CAUSE_UNKNOWN] = "unknown"};
+
+    return labels[cause == UNKNOWN ? CAUSE_UNKNOWN : cause];
+}

@@ -1,0 +1,314 @@
+#include "format/text/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <uthash.h>
+
+#include "base/arena.h"
+#include "base/utf8.h"
+#include "format/text/detail.h"
+#include "format/text/summary.h"
+
+#define OPERATION_COLUMNS 26
+#define NARROW_OPERATION_COLUMNS 22
+#define HEAP_COLUMNS 12
+#define SHORT_ID_CHARS 12
+
+struct shown_jvm {
+    char *id, *name;
+    unsigned notes_given;
+    UT_hash_handle hh;
+};
+
+struct text {
+    struct sink sink;
+    struct stream *stream;
+    struct text_options options;
+    struct page page;
+    struct shown_jvm *jvms;
+    char *first_host;
+    int64_t min_ns;
+    bool has_heading;
+};
+
+static struct shown_jvm *jvm_of(struct text *text, const struct record *record)
+{
+    const char *id = or_else(record->jvm_id, "");
+    struct shown_jvm *jvm;
+
+    HASH_FIND_STR(text->jvms, id, jvm);
+    if (!jvm) {
+        jvm = must_alloc(sizeof(*jvm));
+        jvm->id = must_copy(id);
+        HASH_ADD_KEYPTR(hh, text->jvms, jvm->id, strlen(jvm->id), jvm);
+    }
+    return jvm;
+}
+
+static void forget_jvm(struct text *text, struct shown_jvm *jvm)
+{
+    HASH_DEL(text->jvms, jvm);
+    free(jvm->id);
+    free(jvm->name);
+    free(jvm);
+}
+
+/* "PID 4242 (billing.jar, container 1f3c...)", with the host once there is a second one. */
+static const char *name_jvm(struct text *text, const struct record *record)
+{
+    const struct jvm_info *info = &record->jvm;
+    struct shown_jvm *jvm = jvm_of(text, record);
+    struct arena arena = {0};
+
+    if (!text->first_host)
+        text->first_host = must_copy(info->host);
+    bool elsewhere = info->host && !same_text(info->host, text->first_host);
+    const char *place =
+        info->container_id
+            ? arena_printf(&arena, ", container %.*s", SHORT_ID_CHARS, info->container_id)
+        : info->unit && text->options.several ? arena_printf(&arena, ", %s", info->unit)
+                                              : "";
+
+    free(jvm->name);
+    jvm->name = must_copy(arena_printf(&arena, "PID %s (%s%s)%s%s", brief_count(record->pid).text,
+                                       or_else(info->name, "?"), place, elsewhere ? " on " : "",
+                                       elsewhere ? info->host : ""));
+    arena_free(&arena);
+    return jvm->name;
+}
+
+static void put_jvm(struct text *text, const struct record *record)
+{
+    const struct jvm_info *jvm = &record->jvm;
+
+    page_wrap(&text->page, BOLD, "Tracing %s: Java %s, %s, %s%s.%s", name_jvm(text, record),
+              or_else(jvm->java_version, "?"), or_else(jvm->collector, "unknown collector"),
+              same_text(jvm->hooks, "usdt") ? "USDT probes" : "symbols",
+              same_text(jvm->timing, "estimated") ? " alone" : "",
+              text->options.live && isatty(text->stream->fd) ? " Ctrl-C to end." : "");
+    text->options.live = false;
+}
+
+static int operation_columns(const struct text *text)
+{
+    return text->options.several ? NARROW_OPERATION_COLUMNS : OPERATION_COLUMNS;
+}
+
+static void start_row(struct text *text, const struct record *record, enum style style)
+{
+    struct page *page = &text->page;
+
+    if (!text->has_heading) {
+        page_print(page, BOLD, "%-12s %s%-*s %6s %6s %6s  %-*s%s", "TIME",
+                   text->options.several ? "    PID " : "", operation_columns(text), "OPERATION",
+                   "PAUSE", "TTSP", "CPU", HEAP_COLUMNS, "HEAP", "WHY");
+        page_newline(page);
+        text->has_heading = true;
+    }
+    page_print(page, style, "%-12s ", time_of_day(record->time_ns).text);
+    if (text->options.several)
+        page_print(page, style, "%7s ", brief_count(record->pid).text);
+}
+
+static void put_heap(struct page *page, const struct pause *pause)
+{
+    int64_t before = pause->gc.count ? pause->gc.items[0].heap_before_bytes : UNKNOWN;
+    int64_t after =
+        pause->gc.count ? pause->gc.items[pause->gc.count - 1].heap_after_bytes : UNKNOWN;
+    char heap[96] = "-";
+
+    if (before != UNKNOWN && after != UNKNOWN)
+        snprintf(heap, sizeof(heap), "%s->%s", brief_bytes(before).text, brief_bytes(after).text);
+    page_print(page, PLAIN, "  %-*s ", HEAP_COLUMNS - 1, heap);
+}
+
+static void put_why(struct page *page, const struct pause *pause)
+{
+    int cause = (int)pause_cause(pause);
+    int64_t part_ns = pause->breakdown[largest_part(pause)];
+    char why[160];
+
+    if (cause == CAUSE_GC_WORK && pause->gc.count) {
+        const struct gc *last = &pause->gc.items[pause->gc.count - 1];
+
+        page_print(page, PLAIN, "%s", cause_label(cause));
+        if (pause_kind(pause) != GC_OTHER)
+            page_print(page, DIM, " %s", gc_kind_names[pause_kind(pause)]);
+        if (last->id != UNKNOWN)
+            page_print(page, DIM, " #%" PRId64, last->id);
+    } else if (cause_is_healthy(cause) || part_ns == UNKNOWN) {
+        page_print(page, PLAIN, "%s", cause_label(cause));
+    } else {
+        struct brief share = brief_share(part_ns, pause->duration_ns);
+
+        if (snprintf(why, sizeof(why), "%s %s (%s)", cause_label(cause), brief_ns(part_ns).text,
+                     share.text) > PAGE_COLUMNS - page->column)
+            snprintf(why, sizeof(why), "%s %s", cause_label(cause), share.text);
+        page_print(page, pause_style(pause), "%s", why);
+    }
+    page_newline(page);
+}
+
+static bool has_note(const struct pause *pause, const char *code)
+{
+    LIST_EACH (note, pause->verdict.notes)
+        if (same_text(note->code, code))
+            return true;
+    return false;
+}
+
+static void put_pause(struct text *text, const struct record *record)
+{
+    const struct pause *pause = &record->pause;
+    struct page *page = &text->page;
+    const char *operation = or_else(pause->operation, "?");
+
+    if ((int)strlen(operation) > operation_columns(text) && starts_with(operation, "Shenandoah"))
+        operation += strlen("Shenandoah");
+    start_row(text, record, PLAIN);
+    page_cell(page, PLAIN, operation, operation_columns(text));
+    page_print(page, pause_style(pause), " %6s", brief_ns(pause->duration_ns).text);
+    page_print(page, PLAIN, " %6s %6s", brief_ns(pause->ttsp_ns).text,
+               brief_ns(pause->cpu.on_cpu_ns).text);
+    put_heap(page, pause);
+    put_why(page, pause);
+    put_explanation(page, record, &jvm_of(text, record)->notes_given);
+    if (pause->duration_ns < text->min_ns && !has_note(pause, "slow_release"))
+        put_release(page, pause);
+    if (text->options.threads)
+        put_pause_details(page, pause);
+}
+
+/* A cycle's length stays out of the PAUSE column: the application ran meanwhile. */
+static void put_cycle(struct text *text, const struct record *record)
+{
+    const struct collection *cycle = &record->collection;
+    struct record at_end = {.pid = record->pid, .time_ns = record->time_ns};
+
+    if (at_end.time_ns != UNKNOWN)
+        add_known(&at_end.time_ns, cycle->duration_ns);
+    start_row(text, &at_end, DIM);
+    page_wrap(&text->page, cycle->outcome ? WARNING : DIM,
+              "%s %s #%s (%s) took %s: %s in %s pause%s, %s CPU outside",
+              or_else(cycle->name, "GC"), or_else(cycle->outcome, "cycle"),
+              brief_count(cycle->gc_id).text, or_else(cycle->cause, "?"),
+              brief_ns(cycle->duration_ns).text, brief_ns(cycle->sum_of_pauses_ns).text,
+              brief_count(cycle->pauses).text, cycle->pauses == 1 ? "" : "s",
+              brief_ns(cycle->concurrent_cpu_ns).text);
+    LIST_EACH (phase, cycle->phases)
+        if (text->options.threads || starts_with(phase->name, "Concurrent evacuation"))
+            put_phase(&text->page, phase);
+}
+
+static void put_stall(struct text *text, const struct record *record)
+{
+    const struct stall *stall = &record->stall;
+
+    start_row(text, record, PLAIN);
+    page_wrap(&text->page, stall->duration_ns >= MS ? WARNING : PLAIN,
+              "%s stall: \"%s\" waited %s for memory", or_else(stall->kind, "a"),
+              or_else(stall->thread, "?"),
+              stall->duration_ns == UNKNOWN ? "an unknown time"
+                                            : brief_ns(stall->duration_ns).text);
+}
+
+static void put_lost(struct text *text, const struct record *record)
+{
+    const struct lost *lost = &record->lost;
+    const struct {
+        int64_t count;
+        const char *what;
+    } losses[] = {{lost->pauses, "pauses"},
+                  {lost->threads, "thread records"},
+                  {lost->timeline_events, "timeline events"},
+                  {lost->gc_events, "GC events"}};
+    const char *separator = "LOST: ";
+
+    start_row(text, record, PLAIN);
+    for (size_t i = 0; i < COUNT_OF(losses); i++) {
+        if (losses[i].count > 0) {
+            page_print(&text->page, ALARM, "%s%" PRId64 " %s", separator, losses[i].count,
+                       losses[i].what);
+            separator = ", ";
+        }
+    }
+    page_newline(&text->page);
+}
+
+static void put_summary_of(struct text *text, const struct record *record)
+{
+    struct shown_jvm *jvm = jvm_of(text, record);
+    char unnamed[48];
+
+    snprintf(unnamed, sizeof(unnamed), "PID %s", brief_count(record->pid).text);
+    put_summary(&text->page, or_else(jvm->name, unnamed), &record->summary);
+    if (text->options.several)
+        page_newline(&text->page);
+    text->has_heading = false;
+    forget_jvm(text, jvm);
+}
+
+static void put_record(struct sink *sink, const struct record *record)
+{
+    struct text *text = (struct text *)sink;
+
+    switch (record->type) {
+    case RECORD_HEADER:
+        text->options.several |= !record->header.one_jvm;
+        text->min_ns = record->header.min_ns;
+        break;
+    case RECORD_JVM:
+        put_jvm(text, record);
+        break;
+    case RECORD_UNTRACEABLE:
+        page_wrap(&text->page, WARNING, "Cannot trace %s: %s.", name_jvm(text, record),
+                  or_else(record->jvm.message, "?"));
+        forget_jvm(text, jvm_of(text, record));
+        break;
+    case RECORD_PAUSE:
+        put_pause(text, record);
+        break;
+    case RECORD_COLLECTION:
+        if (collection_is_cycle(&record->collection))
+            put_cycle(text, record);
+        break;
+    case RECORD_STALL:
+        put_stall(text, record);
+        break;
+    case RECORD_LOST:
+        put_lost(text, record);
+        break;
+    default:
+        put_summary_of(text, record);
+    }
+}
+
+static bool flush_sink(struct sink *sink)
+{
+    return stream_flush(((struct text *)sink)->stream);
+}
+
+static bool close_sink(struct sink *sink)
+{
+    struct text *text = (struct text *)sink;
+    bool closed = stream_close(text->stream);
+
+    while (text->jvms)
+        forget_jvm(text, text->jvms); /* NOLINT(*.Malloc): uthash moves the head on */
+    free(text->first_host);
+    free(text);
+    return closed;
+}
+
+struct sink *text_sink(struct stream *stream, struct text_options options)
+{
+    struct text *text = must_alloc(sizeof(*text));
+
+    *text = (struct text){.sink = {put_record, flush_sink, close_sink},
+                          .stream = stream,
+                          .options = options,
+                          .page = {.out = stream->file, .colour = stream_wants_colour(stream)}};
+    return &text->sink;
+}

@@ -1,5 +1,0 @@
-#pragma once
-
-#include "format/page.h"
-
-void put_summary(struct page *page, const char *jvm_name, const struct summary *summary);

@@ -1,0 +1,42 @@
+/* The loaded BPF object: its programs, its ring, and the slots that JVMs occupy. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/log.h"
+#include "shared.h"
+
+struct kernel_options {
+    int max_jvms;
+    bool timeline;
+    bool holds_descendants; /* stop each JVM that gcbpf starts; see hold.h */
+};
+
+/* Returns false to stop draining for now. */
+typedef bool event_handler(void *context, const struct event_head *event, size_t bytes);
+
+struct kernel *kernel_load(const struct kernel_options *options, event_handler *handler,
+                           void *context, struct failure *failure);
+/* Waits until everything is detached. */
+void kernel_unload(struct kernel *kernel);
+
+const struct host_facts *kernel_facts(const struct kernel *kernel);
+int64_t kernel_now_ns(const struct kernel *kernel); /* the clock of the events */
+int kernel_ring_fd(const struct kernel *kernel);
+bool kernel_drain(struct kernel *kernel); /* true if the ring is empty now */
+int kernel_held_map(const struct kernel *kernel);
+int kernel_sampler_program(const struct kernel *kernel);
+
+/* A slot is written, its probes attached, and only then enabled, so no pause is seen in part. */
+struct jvm_slot *kernel_prepare_slot(struct kernel *kernel, int index,
+                                     const struct jvm_layout *layout);
+struct uprobes *kernel_attach(struct kernel *kernel, pid_t pid, int library_fd,
+                              const uint64_t *offsets, size_t count, struct failure *failure);
+bool kernel_enable_slot(struct kernel *kernel, int index, pid_t pid, struct failure *failure);
+void kernel_disable_slot(struct kernel *kernel, pid_t pid);
+/* For a disabled slot: abandons the pause that it may have open. */
+void kernel_clear_slot(struct kernel *kernel, int index);
+/* Removes thread entries that missed their pause's flush. */
+void kernel_sweep(struct kernel *kernel);
+bool kernel_attaches_at_once(const struct kernel *kernel);

@@ -1,0 +1,194 @@
+#include "model/schema.h"
+
+/* T is the type that the table at hand describes. */
+#define FIELD(key, kind, member, ...)                                                              \
+    {                                                                                              \
+        .name = key, .type = kind, .offset = offsetof(T, member), __VA_ARGS__                      \
+    }
+#define NUMBER(member) FIELD(#member, FIELD_NUMBER, IN(member), )
+#define TEXT(member) FIELD(#member, FIELD_TEXT, IN(member), )
+#define ENUM(member, list) FIELD(#member, FIELD_ENUM, IN(member), .names = (list))
+#define OBJECT(member, table) FIELD(#member, FIELD_OBJECT, IN(member), .fields = (table))
+#define ITEMS(kind, member, table)                                                                 \
+    FIELD(#member, kind, IN(member), .fields = (table),                                            \
+          .item_bytes = sizeof(*((T *)0)->IN(member).items))
+#define SIX_TIMES                                                                                  \
+    FIELD("on_cpu_ns", FIELD_NUMBER, ns[ON_CPU], ),                                                \
+        FIELD("runqueue_ns", FIELD_NUMBER, ns[RUNQUEUE], ),                                        \
+        FIELD("throttled_ns", FIELD_NUMBER, ns[THROTTLED], ),                                      \
+        FIELD("blocked_ns", FIELD_NUMBER, ns[BLOCKED], ),                                          \
+        FIELD("stopped_ns", FIELD_NUMBER, ns[STOPPED], ),                                          \
+        FIELD("sleep_ns", FIELD_NUMBER, ns[SLEEP], )
+#define ABOUT_A_JVM                                                                                \
+    FIELD("jvm_id", FIELD_TEXT, jvm_id, ), FIELD("pid", FIELD_NUMBER, pid, ),                      \
+        FIELD("time", FIELD_TIME, time_ns, )
+#define END                                                                                        \
+    {                                                                                              \
+        0                                                                                          \
+    }
+#define IN(member) member
+
+/* clang-format off */
+#define T struct thread_ref
+static const struct field thread_ref[] = {NUMBER(tid), TEXT(thread), END};
+#undef T
+
+#define T struct gc
+static const struct field gc[] = {
+    NUMBER(id), ENUM(kind, gc_kind_names), TEXT(cause), NUMBER(duration_ns),
+    NUMBER(heap_before_bytes), NUMBER(heap_after_bytes), END};
+#undef T
+
+#define T struct safepoint_stats
+static const struct field safepoint[] = {
+    NUMBER(threads_total), NUMBER(threads_running), NUMBER(threads_waited_for), NUMBER(spin_ns),
+    NUMBER(block_ns), NUMBER(cleanup_ns), NUMBER(operation_ns), END};
+#undef T
+
+#define T struct cpu_use
+static const struct field cpu[] = {
+    NUMBER(on_cpu_ns), NUMBER(user_ns), NUMBER(system_ns), TEXT(split), NUMBER(steal_ns),
+    NUMBER(minor_faults), NUMBER(major_faults), END};
+#undef T
+
+#define T struct thread
+static const struct field thread[] = {
+    NUMBER(tid), TEXT(name), ENUM(role, role_names), SIX_TIMES, NUMBER(switches),
+    FIELD("timeline", FIELD_TIMELINE, timeline, ), END};
+#undef T
+
+#define PART(key, part) {.name = (key), .type = FIELD_NUMBER, .offset = (part) * sizeof(int64_t)}
+static const struct field breakdown[] = {
+    PART("work_ns", PART_WORK), PART("straggler_ns", PART_STRAGGLER),
+    PART("cpu_wait_ns", PART_CPU_WAIT), PART("throttled_ns", PART_THROTTLED),
+    PART("blocked_ns", PART_BLOCKED), PART("stopped_ns", PART_STOPPED),
+    PART("other_ns", PART_OTHER), END};
+
+#define T struct culprit
+#define FOR(cause) (1U << CAUSE_##cause)
+#define BLAME(member, kind, bits) FIELD(#member, kind, member, .causes = (bits), .optional = true)
+#define FOR_A_THREAD (FOR(VM_WORK) | FOR(BLOCKED_IO) | FOR(SLOW_SAFEPOINT))
+static const struct field culprit[] = {
+    BLAME(tid, FIELD_NUMBER, FOR_A_THREAD),
+    BLAME(thread, FIELD_TEXT, FOR_A_THREAD),
+    BLAME(method, FIELD_TEXT, FOR(SLOW_SAFEPOINT)),
+    BLAME(pid, FIELD_NUMBER, FOR(CPU_CONTENTION)),
+    BLAME(comm, FIELD_TEXT, FOR(CPU_CONTENTION)),
+    BLAME(cgroup, FIELD_TEXT, FOR(CPU_CONTENTION) | FOR(CPU_THROTTLED)),
+    BLAME(quota_us, FIELD_NUMBER, FOR(CPU_THROTTLED)),
+    BLAME(period_us, FIELD_NUMBER, FOR(CPU_THROTTLED)),
+    BLAME(syscall, FIELD_TEXT, FOR(BLOCKED_IO)),
+    BLAME(file, FIELD_TEXT, FOR(BLOCKED_IO)),
+    BLAME(kernel_stack, FIELD_TEXTS, FOR(BLOCKED_IO) | FOR(SWAPPING) | FOR(KERNEL_WORK)), END};
+#undef T
+
+#define T struct note
+static const struct field note[] = {TEXT(code), TEXT(text), END};
+#undef T
+
+#define T struct verdict
+static const struct field verdict[] = {
+    ENUM(cause, cause_names), FIELD("share", FIELD_SHARE, share, ),
+    FIELD("culprit", FIELD_CULPRIT, culprit, .fields = culprit), ITEMS(FIELD_LIST, notes, note), END};
+#undef T
+
+#define T struct phase
+static const struct field phase[] = {
+    TEXT(name), NUMBER(start_ns), NUMBER(duration_ns), NUMBER(worker_cpu_ns),
+    NUMBER(mutator_cpu_ns), END};
+#undef T
+
+#define T struct bucket
+static const struct field bucket[] = {NUMBER(le_ns), NUMBER(count), END};
+#undef T
+
+#define T struct total
+static const struct field total[] = {NUMBER(pauses), NUMBER(total_ns), NUMBER(max_ns), END};
+#undef T
+
+#define T struct thread_total
+static const struct field thread_total[] = {
+    NUMBER(tid), TEXT(name), ENUM(role, role_names), NUMBER(pauses), SIX_TIMES, END};
+#undef T
+
+#define T struct collection_total
+static const struct field collection_total[] = {
+    NUMBER(collections), NUMBER(duration_ns), NUMBER(sum_of_pauses_ns), NUMBER(concurrent_cpu_ns),
+    NUMBER(degenerated), NUMBER(full), END};
+#undef T
+
+#define T struct phase_total
+static const struct field phase_total[] = {
+    NUMBER(count), NUMBER(duration_ns), NUMBER(worker_cpu_ns), NUMBER(mutator_cpu_ns), END};
+#undef T
+
+#define T struct worst_pause
+static const struct field worst[] = {
+    NUMBER(seq), FIELD("time", FIELD_TIME, time_ns, ), NUMBER(duration_ns), TEXT(operation),
+    ENUM(cause, cause_names), END};
+#undef T
+
+#define T struct advice
+static const struct field advice[] = {ENUM(cause, cause_names), TEXT(text), END};
+#undef T
+
+#define T struct record
+#undef IN
+#define IN(member) header.member
+static const struct field header[] = {
+    NUMBER(format), TEXT(version), TEXT(host), TEXT(kernel), NUMBER(cpus),
+    FIELD("time", FIELD_TIME, time_ns, ), NUMBER(min_ns),
+    FIELD("one_jvm", FIELD_BOOLEAN, header.one_jvm, ), END};
+
+#undef IN
+#define IN(member) jvm.member
+#define JVM_FIELDS                                                                                 \
+    ABOUT_A_JVM, TEXT(host), NUMBER(ns_pid), TEXT(name), TEXT(java_version), TEXT(collector),      \
+    TEXT(hooks), TEXT(timing), TEXT(cgroup), TEXT(container_id), TEXT(pod_uid), TEXT(unit),        \
+    NUMBER(gc_workers), FIELD("flags", FIELD_TEXTS, jvm.flags, )
+static const struct field jvm[] = {JVM_FIELDS, END};
+static const struct field untraceable[] = {
+    JVM_FIELDS, ENUM(reason, refusal_names), TEXT(message), END};
+
+#undef IN
+#define IN(member) pause.member
+static const struct field pause[] = {
+    ABOUT_A_JVM, NUMBER(seq), NUMBER(start_ns), NUMBER(duration_ns), NUMBER(ttsp_ns),
+    NUMBER(release_ns), TEXT(operation),
+    FIELD("other_operations", FIELD_TEXTS, pause.other_operations, ),
+    FIELD("requester", FIELD_OBJECT, pause.requester, .fields = thread_ref, .optional = true),
+    ITEMS(FIELD_LIST, gc, gc), OBJECT(safepoint, safepoint), OBJECT(cpu, cpu),
+    ITEMS(FIELD_LIST, threads, thread), OBJECT(breakdown, breakdown), OBJECT(verdict, verdict), END};
+
+#undef IN
+#define IN(member) collection.member
+static const struct field collection[] = {
+    ABOUT_A_JVM, NUMBER(gc_id), TEXT(name), TEXT(cause), NUMBER(start_ns), NUMBER(duration_ns),
+    NUMBER(pauses), NUMBER(sum_of_pauses_ns), NUMBER(longest_pause_ns), NUMBER(concurrent_cpu_ns),
+    TEXT(outcome), ITEMS(FIELD_LIST, phases, phase), END};
+
+#undef IN
+#define IN(member) stall.member
+static const struct field stall[] = {
+    ABOUT_A_JVM, NUMBER(tid), TEXT(thread), TEXT(kind), NUMBER(start_ns), NUMBER(duration_ns), END};
+
+#undef IN
+#define IN(member) lost.member
+static const struct field lost[] = {
+    ABOUT_A_JVM, NUMBER(pauses), NUMBER(threads), NUMBER(timeline_events), NUMBER(gc_events), END};
+
+#undef IN
+#define IN(member) summary.member
+static const struct field summary[] = {
+    ABOUT_A_JVM, NUMBER(traced_ns), NUMBER(pauses), NUMBER(total_ns), NUMBER(p50_ns),
+    NUMBER(p99_ns), NUMBER(max_ns), ITEMS(FIELD_LIST, histogram, bucket),
+    ITEMS(FIELD_MAP, by_operation, total), ITEMS(FIELD_MAP, by_cause, total),
+    ITEMS(FIELD_LIST, by_thread, thread_total), ITEMS(FIELD_MAP, by_collection, collection_total),
+    ITEMS(FIELD_MAP, by_phase, phase_total), NUMBER(stalls), NUMBER(stall_ns),
+    NUMBER(longest_stall_ns), ITEMS(FIELD_LIST, worst, worst), ITEMS(FIELD_LIST, advice, advice),
+    NUMBER(unfinished_pause_ns), NUMBER(lost_pauses), NUMBER(lost_threads),
+    FIELD("recomputed", FIELD_BOOLEAN, summary.recomputed, ), END};
+/* clang-format on */
+
+const struct field *const record_fields[RECORD_TYPES] = {header,     jvm,   untraceable, pause,
+                                                         collection, stall, lost,        summary};

@@ -1,0 +1,294 @@
+#include "model/totals.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <uthash.h>
+
+#include "base/units.h"
+#include "base/utf8.h"
+#include "model/advice.h"
+#include "model/distribution.h"
+
+#define MAX_NAMES 128    /* of operations, collections or phases; a real JVM has fewer */
+#define MAX_THREADS 4096 /* the rest share one row */
+#define WORST_PAUSES 5
+#define ADVICE_PERCENT 10
+#define ADVICE_NS (10 * MS)
+#define NAME_BYTES 256
+
+struct thread_row {
+    struct thread_total total;
+    UT_hash_handle hh;
+};
+
+/* The longest pause of a cause supplies the numbers for its advice. */
+struct cause_row {
+    struct total total;
+    struct culprit culprit;
+    struct arena arena;
+};
+
+struct stats {
+    struct arena names;
+    struct histogram histogram;
+    struct percentiles percentiles;
+    GROWING(struct total) operations;
+    GROWING(struct collection_total) collections;
+    GROWING(struct phase_total) phases;
+    struct cause_row causes[CAUSES];
+    struct thread_row *threads;
+    struct worst_pause worst[WORST_PAUSES];
+    size_t worst_count;
+    struct total stalls;
+    int64_t lost_pauses, lost_threads;
+};
+
+struct stats *stats_new(void)
+{
+    return must_alloc(sizeof(struct stats));
+}
+
+void stats_free(struct stats *stats)
+{
+    if (!stats)
+        return;
+    HASH_CLEAR(hh, stats->threads);
+    for (int cause = 0; cause < CAUSES; cause++)
+        arena_free(&stats->causes[cause].arena);
+    percentiles_free(&stats->percentiles);
+    free(stats->operations.items);
+    free(stats->collections.items);
+    free(stats->phases.items);
+    arena_free(&stats->names);
+    free(stats);
+}
+
+/* Every kind of row starts with its name. Returns `count` for a name that is not there yet. */
+static size_t find_row(const void *rows, size_t count, size_t row_bytes, const char **name)
+{
+    *name = *name ? *name : "unknown";
+    for (size_t i = 0; i < count; i++)
+        if (i == MAX_NAMES ||
+            !strcmp(*(const char *const *)(const void *)((const char *)rows + i * row_bytes),
+                    *name))
+            return i;
+    *name = count == MAX_NAMES ? "other" : *name;
+    return count;
+}
+
+#define ROW(stats, list, wanted)                                                                   \
+    __extension__({                                                                                \
+        const char *name_ = wanted;                                                                \
+        size_t at_ = find_row((list).items, (list).count, sizeof(*(list).items), &name_);          \
+        if (at_ == (list).count)                                                                   \
+            APPEND(list)->name = arena_copy(&(stats)->names, name_);                               \
+        &(list).items[at_];                                                                        \
+    })
+
+static void add_to_total(struct total *total, int64_t ns)
+{
+    total->pauses++;
+    add_known(&total->total_ns, ns);
+    total->max_ns = most(total->max_ns, ns);
+}
+
+static void add_thread(struct stats *stats, const struct thread *thread)
+{
+    struct thread_row *row;
+    int64_t tid = thread->tid;
+
+    HASH_FIND(hh, stats->threads, &tid, sizeof(tid), row);
+    if (!row && HASH_COUNT(stats->threads) >= MAX_THREADS) {
+        tid = UNKNOWN;
+        HASH_FIND(hh, stats->threads, &tid, sizeof(tid), row);
+    }
+    if (!row) {
+        row = arena_alloc(&stats->names, sizeof(*row));
+        row->total.tid = tid;
+        row->total.role = ROLE_OTHER;
+        HASH_ADD(hh, stats->threads, total.tid, sizeof(tid), row);
+    }
+    /* A thread may get its name after its first pause; renaming for ever must not cost memory. */
+    if (tid != UNKNOWN && row->total.pauses < 2) {
+        if (!same_text(row->total.name, thread->name))
+            row->total.name = arena_text(&stats->names, thread->name, NAME_BYTES);
+        row->total.role = thread->role;
+    }
+    row->total.pauses++;
+    for (int state = 0; state < THREAD_STATES; state++)
+        add_known(&row->total.ns[state], thread->ns[state]);
+}
+
+static void add_if_worst(struct stats *stats, struct worst_pause pause)
+{
+    size_t at = stats->worst_count;
+
+    if (at < WORST_PAUSES)
+        stats->worst_count++;
+    for (; at > 0 && stats->worst[at - 1].duration_ns < pause.duration_ns; at--)
+        if (at < WORST_PAUSES)
+            stats->worst[at] = stats->worst[at - 1];
+    if (at < WORST_PAUSES)
+        stats->worst[at] = pause;
+}
+
+static void add_pause(struct stats *stats, const struct pause *pause, int64_t time_ns)
+{
+    struct total *operation = ROW(stats, stats->operations, pause->operation);
+    struct cause_row *cause = &stats->causes[pause_cause(pause)];
+
+    histogram_add(&stats->histogram, pause->duration_ns);
+    percentiles_add(&stats->percentiles, pause->duration_ns);
+    add_to_total(operation, pause->duration_ns);
+    if (pause->duration_ns >= cause->total.max_ns) {
+        arena_reset(&cause->arena);
+        cause->culprit = culprit_copy(&cause->arena, &pause->verdict.culprit);
+    }
+    add_to_total(&cause->total, pause->duration_ns);
+    LIST_EACH (thread, pause->threads)
+        add_thread(stats, thread);
+    add_if_worst(stats, (struct worst_pause){pause->seq, time_ns, pause->duration_ns,
+                                             operation->name, (int)pause_cause(pause)});
+}
+
+/* A sum stays unknown until something known is added to it. */
+static void add_optional(int64_t *sum, int64_t amount, bool first)
+{
+    if (first)
+        *sum = UNKNOWN;
+    add_known(sum, amount);
+}
+
+static void add_collection(struct stats *stats, const struct collection *collection)
+{
+    struct collection_total *row = ROW(stats, stats->collections, collection->name);
+
+    add_optional(&row->concurrent_cpu_ns, collection->concurrent_cpu_ns, !row->collections++);
+    add_known(&row->duration_ns, collection->duration_ns);
+    add_known(&row->sum_of_pauses_ns, collection->sum_of_pauses_ns);
+    row->degenerated += same_text(collection->outcome, "degenerated");
+    row->full += same_text(collection->outcome, "full");
+    LIST_EACH (phase, collection->phases) {
+        struct phase_total *total = ROW(stats, stats->phases, phase->name);
+
+        add_known(&total->duration_ns, phase->duration_ns);
+        add_optional(&total->worker_cpu_ns, phase->worker_cpu_ns, !total->count);
+        add_optional(&total->mutator_cpu_ns, phase->mutator_cpu_ns, !total->count);
+        total->count++;
+    }
+}
+
+void stats_add(struct stats *stats, const struct record *record)
+{
+    if (record->type == RECORD_PAUSE) {
+        add_pause(stats, &record->pause, record->time_ns);
+    } else if (record->type == RECORD_COLLECTION) {
+        add_collection(stats, &record->collection);
+    } else if (record->type == RECORD_STALL) {
+        add_to_total(&stats->stalls, record->stall.duration_ns);
+    } else if (record->type == RECORD_LOST) {
+        add_known(&stats->lost_pauses, record->lost.pauses);
+        add_known(&stats->lost_threads, record->lost.threads);
+    }
+}
+
+static int descending(int64_t a, int64_t b)
+{
+    return (a < b) - (a > b);
+}
+
+static int by_total(const void *a, const void *b)
+{
+    const struct total *left = a, *right = b;
+    int order = descending(left->total_ns, right->total_ns);
+
+    return order ? order : strcmp(left->name, right->name);
+}
+
+static int64_t awake_ns(const struct thread_total *thread)
+{
+    int64_t ns = 0;
+
+    for (int state = 0; state < SLEEP; state++)
+        add_known(&ns, thread->role == ROLE_VM || thread->role == ROLE_GC || state < BLOCKED
+                           ? thread->ns[state]
+                           : 0);
+    return ns;
+}
+
+static int by_awake_time(const void *a, const void *b)
+{
+    const struct thread_total *left = a, *right = b;
+    int order = descending(awake_ns(left), awake_ns(right));
+
+    return order ? order : descending(right->tid, left->tid);
+}
+
+static void summarise_causes(struct summary *summary, const struct stats *stats,
+                             const struct record *jvm, struct arena *arena)
+{
+    summary->by_cause.items = arena_alloc(arena, CAUSES * sizeof(struct total));
+    summary->advice.items = arena_alloc(arena, CAUSES * sizeof(struct advice));
+    for (int cause = 0; cause < CAUSES; cause++) {
+        summary->by_cause.items[summary->by_cause.count] = stats->causes[cause].total;
+        summary->by_cause.items[summary->by_cause.count].name = cause_names[cause];
+        summary->by_cause.count += stats->causes[cause].total.pauses > 0;
+    }
+    qsort(summary->by_cause.items, summary->by_cause.count, sizeof(struct total), by_total);
+    LIST_EACH (total, summary->by_cause) {
+        int cause = name_index(cause_names, total->name);
+        bool matters = total->max_ns >= ADVICE_NS &&
+                       (total->total_ns >= scaled(summary->total_ns, ADVICE_PERCENT, 100) ||
+                        total->max_ns >= summary->max_ns / 2);
+        const char *text =
+            matters ? advise((enum cause)cause, &stats->causes[cause].culprit, jvm, arena) : NULL;
+
+        if (text)
+            summary->advice.items[summary->advice.count++] = (struct advice){cause, text};
+    }
+}
+
+static void summarise_threads(struct summary *summary, const struct stats *stats,
+                              struct arena *arena)
+{
+    summary->by_thread.items =
+        arena_alloc(arena, HASH_COUNT(stats->threads) * sizeof(struct thread_total));
+    for (const struct thread_row *row = stats->threads; row; row = row->hh.next)
+        summary->by_thread.items[summary->by_thread.count++] = row->total;
+    qsort(summary->by_thread.items, summary->by_thread.count, sizeof(struct thread_total),
+          by_awake_time);
+}
+
+struct summary stats_summarise(struct stats *stats, const struct record *jvm, int64_t traced_ns,
+                               struct arena *arena)
+{
+    struct summary summary = {
+        .traced_ns = traced_ns,
+        .pauses = stats->histogram.count,
+        .total_ns = stats->histogram.sum_ns,
+        .p50_ns = percentile(&stats->percentiles, 50),
+        .p99_ns = percentile(&stats->percentiles, 99),
+        .max_ns = stats->histogram.count ? stats->percentiles.max_ns : UNKNOWN,
+        .stalls = stats->stalls.pauses,
+        .stall_ns = stats->stalls.total_ns,
+        .longest_stall_ns = stats->stalls.pauses ? stats->stalls.max_ns : UNKNOWN,
+        .lost_pauses = stats->lost_pauses,
+        .lost_threads = stats->lost_threads,
+        .unfinished_pause_ns = UNKNOWN,
+        .histogram = {arena_alloc(arena, BUCKETS * sizeof(struct bucket)), BUCKETS},
+        .by_operation = {stats->operations.items, stats->operations.count},
+        .by_collection = {stats->collections.items, stats->collections.count},
+        .by_phase = {stats->phases.items, stats->phases.count},
+        .worst = {stats->worst, stats->worst_count},
+    };
+
+    for (size_t i = 0; i < BUCKETS; i++)
+        summary.histogram.items[i] =
+            (struct bucket){bucket_bounds_ns[i], stats->histogram.counts[i]};
+    if (summary.by_operation.count)
+        qsort(summary.by_operation.items, summary.by_operation.count, sizeof(struct total),
+              by_total);
+    summarise_causes(&summary, stats, jvm, arena);
+    summarise_threads(&summary, stats, arena);
+    return summary;
+}
