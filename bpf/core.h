@@ -151,7 +151,7 @@ INLINE __u64 task_syscall_argument(struct task_struct *task)
 }
 
 /* An address in the thread's struct pthread, a fixed distance from HotSpot's Thread pointer. */
-INLINE __u64 thread_anchor(struct task_struct *task)
+INLINE __u64 pthread_of(struct task_struct *task)
 {
 #ifdef __TARGET_ARCH_x86
     return BPF_CORE_READ(task, thread.fsbase);

@@ -24,7 +24,7 @@ int introspect(void *context __attribute__((unused)))
     struct upid *number = pid_number(pid, host.pid_level);
 
     host.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
-    host.tracer_tgid = (__u32)(bpf_get_current_pid_tgid() >> 32);
+    host.loader_tgid = (__u32)(bpf_get_current_pid_tgid() >> 32);
     host.has_run_queues = task_run_queue(task) != NULL;
     host.has_steal = bpf_core_field_exists(struct rq, prev_steal_time_rq);
     host.has_throttling = kernel_throttles();

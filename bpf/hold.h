@@ -12,11 +12,11 @@
 
 MAP(held, BPF_MAP_TYPE_HASH, __u32, __u32, 0); /* from PID to enum hold_state */
 
-INLINE bool descends_from_tracer(struct task_struct *task)
+INLINE bool descends_from_loader(struct task_struct *task)
 {
     for (int i = 0; i < MAX_ANCESTORS; i++) {
         task = BPF_CORE_READ(task, real_parent);
-        if ((__u32)BPF_CORE_READ(task, tgid) == host.tracer_tgid)
+        if ((__u32)BPF_CORE_READ(task, tgid) == host.loader_tgid)
             return true;
     }
     return false;
@@ -31,7 +31,7 @@ int on_rename(__u64 *arguments)
     char name[sizeof(VM_THREAD)] = "";
 
     bpf_probe_read_kernel(name, sizeof(name), (void *)arguments[1]);
-    if (compare_prefix(name, VM_THREAD, sizeof(name)) || !descends_from_tracer(task))
+    if (compare_prefix(name, VM_THREAD, sizeof(name)) || !descends_from_loader(task))
         return 0;
     __u32 pid = visible_pid(task, (__u32)(bpf_get_current_pid_tgid() >> 32));
 

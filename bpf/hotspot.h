@@ -18,9 +18,9 @@ enum {
 
 INLINE __u64 current_hotspot_thread(const struct jvm_layout *layout)
 {
-    if (!layout->thread_from_anchor)
+    if (!layout->thread_from_pthread)
         return 0;
-    return user_word(thread_anchor(current_task()) + (__u64)(__s64)layout->thread_from_anchor);
+    return user_word(pthread_of(current_task()) + (__u64)(__s64)layout->thread_from_pthread);
 }
 
 /* The offset is inferred, so only an id that the JVM has handed out lately is believed. */

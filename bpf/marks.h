@@ -123,7 +123,7 @@ GLOBAL send_mark(__u32 index, __u32 kind, __u64 subject, __s32 cause)
         read_process_cpu(mark);
     } else {
         mark->duration_ns = subject;
-        mark->anchor = thread_anchor(current_task());
+        mark->pthread = pthread_of(current_task());
         mark->ns_tid = innermost_id(current_task());
         bpf_get_current_comm(mark->comm, sizeof(mark->comm));
     }

@@ -65,7 +65,7 @@ struct jvm_layout {
     __u64 heap_spaces[HEAP_SPACES]; /* pointers to the spaces that hold objects */
     __u64 cycle_tracers[MAX_CYCLE_TRACERS];
     __u64 allocation_stall, relocation_stall;
-    __s32 thread_from_anchor; /* see thread_anchor() */
+    __s32 thread_from_pthread; /* see pthread_of() */
     __u32 space_top, space_bottom;
     __u32 osthread, osthread_tid, thread_gc_id;
     __u32 thread_state, poll_pc, last_sp, last_pc, last_fp;
@@ -129,7 +129,7 @@ struct thread_event {
     struct cpu_counters counters;
     struct arrival arrival;
     struct rival rival;
-    __u64 anchor; /* see thread_anchor() */
+    __u64 pthread; /* see pthread_of() */
     __u32 user_samples, kernel_samples;
     __u32 ns_tid; /* as the JVM sees it */
     char comm[COMM_BYTES];
@@ -210,7 +210,7 @@ enum cpu_class {
 /* Something that a collector did outside a safepoint. */
 struct mark_event {
     struct event_head head;
-    __u64 tracer_vtable, duration_ns, anchor;
+    __u64 tracer_vtable, duration_ns, pthread;
     __u64 cpu_ns[CPU_CLASSES];
     __u32 gc_threads; /* 0 when cpu_ns is unknown */
     __s32 gc_id, cause;
@@ -251,6 +251,6 @@ struct jvm_slot {
 /* Filled in by running the `introspect` program. */
 struct host_facts {
     __u64 pid_namespace, now_ns;
-    __u32 pid_level, tracer_tgid;
+    __u32 pid_level, loader_tgid;
     __u8 has_run_queues, has_steal, has_throttling;
 };

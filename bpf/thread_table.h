@@ -20,7 +20,7 @@ INLINE void start_entry(struct thread_entry *entry, const struct jvm_slot *slot,
                                             .tid = visible_tid(task, tid),
                                             .pause_ns = pause_ns};
     entry->event.ns_tid = innermost_id(task);
-    entry->event.anchor = thread_anchor(task);
+    entry->event.pthread = pthread_of(task);
     BPF_CORE_READ_INTO(&entry->event.comm, task, comm);
 }
 

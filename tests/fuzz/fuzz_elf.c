@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require_text(*cause);
     plan_layout(jvm, HOOKS_AUTO, &failure);
     for (size_t i = 0; i < jvm->site_count; i++)
-        require(libjvm_segment(library, jvm->layout.sites[i].address)->executable);
+        require(libjvm_region(library, jvm->layout.sites[i].address)->executable);
     jvm_free(jvm);
     libjvm_free(library);
     return 0;

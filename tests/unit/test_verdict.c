@@ -13,11 +13,13 @@ static struct arena arena;
 #define NO_EVIDENCE ((struct evidence){.culprit = no_culprit})
 #define VM_AWAITING_WORKERS                                                                        \
     {                                                                                              \
-        .role = ROLE_VM, .whole = { [RUNNING] = MS, [ASLEEP] = 99 * MS }                           \
+        .role = ROLE_VM, .whole = { [SCHED_ON_CPU] = MS, [SCHED_SLEEP] = 99 * MS }                 \
     }
 #define VM_AWAITING_JAVA                                                                           \
     {                                                                                              \
-        .role = ROLE_VM, .whole = {[ASLEEP] = 100 * MS}, .reaching = { [ASLEEP] = 100 * MS }       \
+        .role = ROLE_VM, .whole = {[SCHED_SLEEP] = 100 * MS}, .reaching = {                        \
+            [SCHED_SLEEP] = 100 * MS                                                               \
+        }                                                                                          \
     }
 #define WORKER(...)                                                                                \
     {                                                                                              \
@@ -35,7 +37,7 @@ static struct pause judged(struct evidence evidence, facts_list facts)
     static struct gc gc;
     struct breakdown breakdown = break_down(facts, 10);
     struct pause pause = {
-        .duration_ns = active_ns(facts.items[0].whole) + facts.items[0].whole[ASLEEP],
+        .duration_ns = active_ns(facts.items[0].whole) + facts.items[0].whole[SCHED_SLEEP],
         .gc = {&gc, 1},
         .cpu = sum_cpu_use(facts, true),
         .threads = {arena_alloc(&arena, facts.count * sizeof(struct thread)), facts.count}};
@@ -60,9 +62,9 @@ static struct evidence with_stack(const char *function, const char *file)
 TEST(workers_queued_behind_each_other_are_work_with_a_note)
 {
     struct pause pause = JUDGE(((struct evidence){.cpus = 1}), VM_AWAITING_WORKERS,
-                               WORKER([RUNNING] = 33 * MS, [BEHIND_OWN] = 66 * MS),
-                               WORKER([RUNNING] = 33 * MS, [BEHIND_OWN] = 66 * MS),
-                               WORKER([RUNNING] = 33 * MS, [BEHIND_OWN] = 66 * MS));
+                               WORKER([SCHED_ON_CPU] = 33 * MS, [SCHED_QUEUED_OWN] = 66 * MS),
+                               WORKER([SCHED_ON_CPU] = 33 * MS, [SCHED_QUEUED_OWN] = 66 * MS),
+                               WORKER([SCHED_ON_CPU] = 33 * MS, [SCHED_QUEUED_OWN] = 66 * MS));
 
     assert_int_equal(pause.verdict.cause, CAUSE_GC_WORK);
     assert_int_equal(pause.breakdown[PART_WORK], 100 * MS);
@@ -71,19 +73,19 @@ TEST(workers_queued_behind_each_other_are_work_with_a_note)
 
 TEST(a_concurrent_thread_is_not_counted_as_a_worker)
 {
-    struct pause pause =
-        JUDGE(((struct evidence){.cpus = 2, .gc_workers = 2}), VM_AWAITING_WORKERS,
-              WORKER([RUNNING] = 99 * MS), WORKER([RUNNING] = 98 * MS, [BEHIND_OWN] = MS),
-              WORKER([RUNNING] = MS, [ASLEEP] = 98 * MS));
+    struct pause pause = JUDGE(((struct evidence){.cpus = 2, .gc_workers = 2}), VM_AWAITING_WORKERS,
+                               WORKER([SCHED_ON_CPU] = 99 * MS),
+                               WORKER([SCHED_ON_CPU] = 98 * MS, [SCHED_QUEUED_OWN] = MS),
+                               WORKER([SCHED_ON_CPU] = MS, [SCHED_SLEEP] = 98 * MS));
 
     assert_int_equal(pause.verdict.notes.count, 0);
 }
 
 TEST(a_worker_queued_behind_native_code_waited_for_a_cpu)
 {
-    struct pause pause =
-        JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 19 * MS, [BEHIND_OWN] = 80 * MS),
-              {.role = ROLE_JAVA, .awaited = {[RUNNING] = 80 * MS}});
+    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS,
+                               WORKER([SCHED_ON_CPU] = 19 * MS, [SCHED_QUEUED_OWN] = 80 * MS),
+                               {.role = ROLE_JAVA, .awaited = {[SCHED_ON_CPU] = 80 * MS}});
 
     assert_int_equal(pause.verdict.cause, CAUSE_CPU_CONTENTION);
     assert_int_equal(pause.breakdown[PART_CPU_WAIT], 80 * MS);
@@ -91,8 +93,8 @@ TEST(a_worker_queued_behind_native_code_waited_for_a_cpu)
 
 TEST(uneven_work_is_noted)
 {
-    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 99 * MS),
-                               WORKER([RUNNING] = MS));
+    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([SCHED_ON_CPU] = 99 * MS),
+                               WORKER([SCHED_ON_CPU] = MS));
 
     assert_string_equal(pause.verdict.notes.items[0].code, "uneven_work");
 }
@@ -100,18 +102,19 @@ TEST(uneven_work_is_noted)
 TEST(a_wait_that_nothing_explains_is_unknown)
 {
     assert_int_equal(
-        JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([RUNNING] = 5 * MS)).verdict.cause,
+        JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, WORKER([SCHED_ON_CPU] = 5 * MS)).verdict.cause,
         CAUSE_UNKNOWN);
     assert_int_equal(
-        JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA, JAVA(NOT_LATE, 0, [RUNNING] = 100 * MS)).verdict.cause,
+        JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA, JAVA(NOT_LATE, 0, [SCHED_ON_CPU] = 100 * MS))
+            .verdict.cause,
         CAUSE_UNKNOWN);
 }
 
 TEST(a_thread_back_from_native_code_is_not_taken_for_the_straggler)
 {
     struct pause pause =
-        JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA, JAVA(MAYBE_LATE, 100 * MS, [RUNNING] = 100 * MS),
-              JAVA(SURELY_LATE, 99 * MS, [RUNNING] = 99 * MS));
+        JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA, JAVA(MAYBE_LATE, 100 * MS, [SCHED_ON_CPU] = 100 * MS),
+              JAVA(SURELY_LATE, 99 * MS, [SCHED_ON_CPU] = 99 * MS));
 
     assert_int_equal(pause.verdict.cause, CAUSE_SLOW_SAFEPOINT);
     assert_int_equal(suspect, 2);
@@ -119,40 +122,43 @@ TEST(a_thread_back_from_native_code_is_not_taken_for_the_straggler)
 
 TEST(a_throttled_straggler_gives_that_cause)
 {
-    assert_int_equal(JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA,
-                           JAVA(SURELY_LATE, 99 * MS, [RUNNING] = MS, [OUT_OF_QUOTA] = 98 * MS))
-                         .verdict.cause,
-                     CAUSE_CPU_THROTTLED);
+    assert_int_equal(
+        JUDGE(NO_EVIDENCE, VM_AWAITING_JAVA,
+              JAVA(SURELY_LATE, 99 * MS, [SCHED_ON_CPU] = MS, [SCHED_THROTTLED] = 98 * MS))
+            .verdict.cause,
+        CAUSE_CPU_THROTTLED);
 }
 
 TEST(a_prompt_thread_in_a_tiny_pause_is_no_straggler)
 {
     assert_int_equal(JUDGE(NO_EVIDENCE,
                            {.role = ROLE_VM,
-                            .whole = {[RUNNING] = 5 * US, [ASLEEP] = 70 * US},
-                            .reaching = {[ASLEEP] = 70 * US}},
-                           JAVA(SURELY_LATE, 60 * US, [RUNNING] = 60 * US))
+                            .whole = {[SCHED_ON_CPU] = 5 * US, [SCHED_SLEEP] = 70 * US},
+                            .reaching = {[SCHED_SLEEP] = 70 * US}},
+                           JAVA(SURELY_LATE, 60 * US, [SCHED_ON_CPU] = 60 * US))
                          .verdict.cause,
                      CAUSE_GC_WORK);
 }
 
 TEST(steal_takes_most_of_the_cpu_time_to_be_the_cause)
 {
-    struct pause pause =
-        JUDGE(NO_EVIDENCE,
-              {.whole = {[RUNNING] = 100 * MS}, .steal_ns = 70 * MS, .user_ticks_ns = 28 * MS});
+    struct pause pause = JUDGE(
+        NO_EVIDENCE,
+        {.whole = {[SCHED_ON_CPU] = 100 * MS}, .steal_ns = 70 * MS, .user_ticks_ns = 28 * MS});
 
     assert_int_equal(pause.verdict.cause, CAUSE_CPU_STEAL);
     assert_int_equal(pause.cpu.user_ns, 30 * MS);
-    assert_int_equal(
-        JUDGE(NO_EVIDENCE, {.whole = {[RUNNING] = 100 * MS}, .steal_ns = 30 * MS}).verdict.cause,
-        CAUSE_GC_WORK);
+    assert_int_equal(JUDGE(NO_EVIDENCE, {.whole = {[SCHED_ON_CPU] = 100 * MS}, .steal_ns = 30 * MS})
+                         .verdict.cause,
+                     CAUSE_GC_WORK);
 }
 
 TEST(kernel_work_takes_enough_samples_that_are_no_spinning)
 {
-    struct thread_facts vm = {
-        .whole = {[RUNNING] = 10 * MS}, .sampled = true, .user_samples = 2, .kernel_samples = 8};
+    struct thread_facts vm = {.whole = {[SCHED_ON_CPU] = 10 * MS},
+                              .sampled = true,
+                              .user_samples = 2,
+                              .kernel_samples = 8};
 
     assert_int_equal(JUDGE(with_stack("clear_page", NULL), vm).verdict.cause, CAUSE_KERNEL_WORK);
     assert_int_equal(JUDGE(with_stack("do_sched_yield", NULL), vm).verdict.cause, CAUSE_GC_WORK);
@@ -165,7 +171,7 @@ TEST(kernel_work_takes_enough_samples_that_are_no_spinning)
 
 TEST(a_block_is_io_only_on_evidence)
 {
-    struct thread_facts vm = {.whole = {[RUNNING] = MS, [IN_KERNEL_WAIT] = 99 * MS}};
+    struct thread_facts vm = {.whole = {[SCHED_ON_CPU] = MS, [SCHED_BLOCKED] = 99 * MS}};
 
     assert_int_equal(JUDGE(with_stack("pipe_write", "/gc.log"), vm).verdict.cause,
                      CAUSE_BLOCKED_IO);

@@ -198,7 +198,7 @@ static void emit_stall(struct target *target, const struct mark_event *mark, int
     struct record record = target_record(target, RECORD_STALL, start_ns);
     const struct thread_identity *identity = threads_identify(
         target->jvm->threads, (struct thread_clues){(pid_t)mark->head.tid, (pid_t)mark->ns_tid,
-                                                    mark->comm, mark->anchor, 0});
+                                                    mark->comm, mark->pthread, 0});
 
     /* A GC worker can wait for a page too, and that stops no application. */
     if (identity && identity->role == ROLE_GC)

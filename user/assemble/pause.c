@@ -11,13 +11,6 @@
 #include "jvm/methods.h"
 #include "jvm/operations.h"
 
-_Static_assert((int)RUNNING == SCHED_ON_CPU && (int)BEHIND_OWN == SCHED_QUEUED_OWN &&
-                   (int)BEHIND_RIVAL == SCHED_QUEUED_RIVAL &&
-                   (int)WAKING_CPU == SCHED_QUEUED_IDLE && (int)OUT_OF_QUOTA == SCHED_THROTTLED &&
-                   (int)IN_KERNEL_WAIT == SCHED_BLOCKED && (int)HALTED == SCHED_STOPPED &&
-                   (int)ASLEEP == SCHED_SLEEP,
-               "the model's activities are the scheduler's states");
-
 /* Only the last few to arrive can be the straggler, so only they are looked into. */
 #define NEAR_THE_END_NS (5 * MS)
 
@@ -66,7 +59,7 @@ static void add_thread(struct target *target, struct pause_parts *parts,
     pid_t tid = (pid_t)event->head.tid;
     const struct thread_identity *identity = threads_identify(
         target->jvm->threads,
-        (struct thread_clues){tid, (pid_t)event->ns_tid, event->comm, event->anchor, 0});
+        (struct thread_clues){tid, (pid_t)event->ns_tid, event->comm, event->pthread, 0});
 
     parts->events[index] = event;
     *facts = facts_of(event, &parts->event->clock);
@@ -84,7 +77,7 @@ static void add_thread(struct target *target, struct pause_parts *parts,
         facts->sampled = samplers_cover(&target->samplers, tid, parts->pause->start_ns);
         if (!facts->sampled && (!index || is_pause_worker(thread->name)))
             samplers_add(&target->samplers, tid, kernel_now_ns(target->tracer->kernel));
-    } else if (facts->role != ROLE_OTHER || !threads_anchor_offset(target->jvm->threads)) {
+    } else if (facts->role != ROLE_OTHER || !threads_pthread_offset(target->jvm->threads)) {
         facts->lateness = lateness_of(target, &event->arrival, parts->event);
     }
     if (target->tracer->timeline)
@@ -207,7 +200,7 @@ static void add_statistics(const struct target *target, struct pause_parts *part
         return;
     int64_t stopped_ns = pause->duration_ns - pause->ttsp_ns;
 
-    stats->spin_ns = parts->facts.items[0].reaching[RUNNING];
+    stats->spin_ns = parts->facts.items[0].reaching[SCHED_ON_CPU];
     stats->block_ns = pause->ttsp_ns - stats->spin_ns;
     if (evaluates || event->cleanup_ns >= 0)
         stats->cleanup_ns =

@@ -39,9 +39,9 @@ static bool attach_probes(struct target *target, struct failure *failure)
 
     for (size_t i = 0; i < jvm->site_count; i++) {
         uint64_t address = jvm->layout.sites[i].address - jvm->bias;
-        const struct segment *segment = libjvm_segment(jvm->library, address);
+        const struct region *region = libjvm_region(jvm->library, address);
 
-        offsets[i] = address - segment->address + segment->offset;
+        offsets[i] = address - region->address + region->offset;
     }
     target->uprobes = kernel_attach(target->tracer->kernel, jvm->process.pid, jvm->library->fd,
                                     offsets, jvm->site_count, failure);
@@ -63,7 +63,7 @@ struct target *target_attach(struct tracer *tracer, struct jvm *jvm, int index,
                               .slot = kernel_prepare_slot(tracer->kernel, index, &jvm->layout),
                               .samplers.program =
                                   tracer->sampling ? kernel_sampler_program(tracer->kernel) : -1,
-                              .stats = stats_new(),
+                              .totals = totals_new(),
                               .cycles = cycles_new()};
     attached = attach_probes(target, failure);
     if (attached)
@@ -91,7 +91,7 @@ struct record target_record(const struct target *target, enum record_type type, 
 
 void target_emit(struct target *target, const struct record *record, bool shown)
 {
-    stats_add(target->stats, record);
+    totals_add(target->totals, record);
     target->tracer->emit(target->tracer, record, shown);
 }
 
@@ -208,8 +208,8 @@ void target_summarise(struct target *target)
 
     record_unfinished_stalls(target);
     report_losses(target);
-    record.summary = stats_summarise(target->stats, &target->jvm->about,
-                                     now_ns - target->attached_ns, &target->tracer->arena);
+    record.summary = totals_summarise(target->totals, &target->jvm->about,
+                                      now_ns - target->attached_ns, &target->tracer->arena);
     record.summary.unfinished_pause_ns = open_ns ? now_ns - open_ns : UNKNOWN;
     target_emit(target, &record, true);
 }
@@ -223,7 +223,7 @@ void target_free(struct target *target)
     free(target->pending.evidence.items);
     free(target->pending.segments.items);
     free(target->alloc_failures.items);
-    stats_free(target->stats);
+    totals_free(target->totals);
     cycles_free(target->cycles);
     jvm_free(target->jvm);
     free(target);

@@ -34,7 +34,7 @@ struct target {
     struct uprobes *uprobes;
     struct samplers samplers;
     struct pending pending;
-    struct stats *stats;
+    struct totals *totals;
     struct cycles *cycles;
     GROWING(struct mark_event)
     alloc_failures; /* Shenandoah's, until the collection that ends them */

@@ -22,32 +22,32 @@
 
 struct doctor {
     struct sink sink; /* hears whether a JVM's probes stay silent */
-    struct page page;
+    struct screen screen;
     bool failed;
 };
 
 static void say(struct doctor *doctor, enum style style, const char *topic, const char *text)
 {
-    page_print(&doctor->page, style, "%-8s",
-               style == ALARM     ? "FAILED"
-               : style == WARNING ? "missing"
-                                  : "ok");
-    page_cell(&doctor->page, PLAIN, topic, TOPIC_COLUMNS);
-    page_wrap(&doctor->page, PLAIN, "%s", text);
+    screen_print(&doctor->screen, style, "%-8s",
+                 style == ALARM     ? "FAILED"
+                 : style == WARNING ? "missing"
+                                    : "ok");
+    screen_cell(&doctor->screen, PLAIN, topic, TOPIC_COLUMNS);
+    screen_wrap(&doctor->screen, PLAIN, "%s", text);
     doctor->failed |= style == ALARM;
 }
 
 static bool need(struct doctor *doctor, bool works, const char *topic, const char *gives,
-                 const char *mend)
+                 const char *fix)
 {
-    say(doctor, works ? PLAIN : ALARM, topic, works ? gives : mend);
+    say(doctor, works ? PLAIN : ALARM, topic, works ? gives : fix);
     return works;
 }
 
 static void want(struct doctor *doctor, bool works, const char *topic, const char *gives,
-                 const char *mend)
+                 const char *fix)
 {
-    say(doctor, works ? PLAIN : WARNING, topic, works ? gives : mend);
+    say(doctor, works ? PLAIN : WARNING, topic, works ? gives : fix);
 }
 
 static bool has_capability(unsigned capability)
@@ -81,7 +81,7 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
 {
     const struct host_facts *facts = kernel_facts(kernel);
     int sampler = sampler_open(kernel_sampler_program(kernel), getpid());
-    struct arrivals *arrivals = arrivals_open();
+    struct mappings *mappings = mappings_open();
 
     want(doctor, has_capability(CAP_SYS_PTRACE) && has_capability(CAP_DAC_READ_SEARCH),
          "other users' JVMs", "readable",
@@ -89,7 +89,7 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
     want(doctor, has_capability(CAP_CHECKPOINT_RESTORE) || has_capability(CAP_SYS_ADMIN),
          "replaced libjvm", "traced through its mapping",
          "a JVM whose JDK was upgraded cannot be traced; grant CAP_CHECKPOINT_RESTORE");
-    want(doctor, arrivals, "new JVMs", "announced by the kernel",
+    want(doctor, mappings, "new JVMs", "announced by the kernel",
          "found by searching /proc; allow perf_event_open (CAP_PERFMON, seccomp, "
          "kernel.perf_event_paranoid) and raise `ulimit -l`");
     want(doctor, sampler >= 0, "user/system time", "sampled at 1 kHz",
@@ -100,12 +100,12 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
          "a thread that never switches in a pause goes unseen; use a kernel with "
          "CONFIG_FAIR_GROUP_SCHED=y");
     want(doctor, facts->has_throttling, "CPU quotas", "throttling is told from waiting",
-         "this kernel has none (CONFIG_CFS_BANDWIDTH), so there is nothing to mend");
+         "this kernel has none (CONFIG_CFS_BANDWIDTH), so there is nothing to fix");
     want(doctor, facts->has_steal, "hypervisor steal", "measured",
          "counts as the JVM's own work; use a kernel with CONFIG_PARAVIRT_TIME_ACCOUNTING=y");
     want(doctor, !facts->pid_level, "PID namespace", "the host's",
          "JVMs outside gcbpf's own are invisible; share the host's (--pid=host, hostPID: true)");
-    arrivals_close(arrivals);
+    mappings_close(mappings);
     if (sampler >= 0)
         close(sampler);
 }
@@ -113,15 +113,15 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
 static void describe(struct doctor *doctor, const struct jvm *jvm)
 {
     const struct jvm_layout *layout = &jvm->layout;
-    const char *mend = "unknown; install the JDK's debug symbols, or see --debug-dir";
+    const char *fix = "unknown; install the JDK's debug symbols, or see --debug-dir";
 
     want(doctor, same_text(jvm->about.jvm.timing, "exact"), "  phases", "exact",
          "estimated from USDT probes; install the JDK's debug symbols, or see --debug-dir");
-    want(doctor, layout->next_gc_id, "  GC ids", "known", mend);
-    want(doctor, layout->cause || jvm->gc_causes.count, "  GC causes", "known", mend);
+    want(doctor, layout->next_gc_id, "  GC ids", "known", fix);
+    want(doctor, layout->cause || jvm->gc_causes.count, "  GC causes", "known", fix);
     want(doctor, layout->heap_used || layout->heap_spaces[0], "  heap sizes", "known",
          "unknown: this collector keeps no count that can be read from outside");
-    want(doctor, layout->thread_state && layout->thread_from_anchor, "  late threads",
+    want(doctor, layout->thread_state && layout->thread_from_pthread, "  late threads",
          "named, with their method", "their method is unknown: this JVM's layout is new to gcbpf");
 }
 
@@ -164,14 +164,15 @@ int run_doctor(const struct options *options)
 {
     struct stream *out = stream_standard(STDOUT_FILENO);
     struct doctor doctor = {.sink = {hear, sink_has_no_buffer, sink_has_no_buffer},
-                            .page = {.out = out->file, .colour = stream_wants_colour(out)}};
+                            .screen = {.out = out->file, .colour = stream_wants_colour(out)}};
     struct failure failure;
     struct session *session = session_new(
         &(struct session_options){.kernel.max_jvms = (int)options->pid_count + 1}, &failure);
     struct utsname host;
 
     uname(&host);
-    page_wrap(&doctor.page, BOLD, "gcbpf " VERSION " on Linux %s, %s", host.release, host.machine);
+    screen_wrap(&doctor.screen, BOLD, "gcbpf " VERSION " on Linux %s, %s", host.release,
+                host.machine);
     if (need(&doctor, session, "BPF", "programs load and attach to the scheduler",
              failure.message)) {
         session_add_sink(session, &doctor.sink, true);
@@ -186,6 +187,6 @@ int run_doctor(const struct options *options)
     }
     if (session)
         session_end(session);
-    page_wrap(&doctor.page, BOLD, doctor.failed ? "Tracing cannot work." : "Tracing works.");
+    screen_wrap(&doctor.screen, BOLD, doctor.failed ? "Tracing cannot work." : "Tracing works.");
     return stream_close(out) && !doctor.failed ? STATUS_DONE : STATUS_FAILED;
 }

@@ -12,7 +12,7 @@ static const char help[] =
     "  gcbpf [OPTIONS]                       trace every JVM on the host, present and future\n"
     "  gcbpf [OPTIONS] -- COMMAND [ARG...]   start COMMAND and trace its JVMs from the start\n"
     "  gcbpf list [--json]                   the JVMs on this host, and how each can be traced\n"
-    "  gcbpf doctor [-p PID]                 what works here, and how to mend what does not\n"
+    "  gcbpf doctor [-p PID]                 what works here, and how to fix what does not\n"
     "  gcbpf serve [--listen ADDR:PORT]      Prometheus metrics (default 127.0.0.1:9477)\n"
     "  gcbpf report FILE... [OPTIONS]        show recordings; - is stdin; needs no root\n"
     "\n"

@@ -33,7 +33,7 @@ struct fleet {
     struct sink sink; /* hears of every refusal, the session's own too */
     struct session *session;
     struct fleet_options options;
-    struct arrivals *arrivals;
+    struct mappings *mappings;
     GROWING(struct candidate) candidates;
     GROWING(struct refused) refused;
     size_t turn;
@@ -74,7 +74,7 @@ static bool is_news(struct fleet *fleet, pid_t pid)
            (!fleet->options.hold || descends_from(pid, getpid()));
 }
 
-static void on_arrival(void *fleet, pid_t pid)
+static void on_mapping(void *fleet, pid_t pid)
 {
     if (is_news(fleet, pid))
         add_candidate(fleet, pid);
@@ -191,7 +191,7 @@ static bool on_tick(void *context)
 
     if (fleet->options.hold)
         hold_serve(fleet->options.hold, on_held, fleet);
-    if (!fleet->arrivals || !arrivals_read(fleet->arrivals, on_arrival, fleet))
+    if (!fleet->mappings || !mappings_read(fleet->mappings, on_mapping, fleet))
         fleet->needs_scan = true;
     if (fleet->needs_scan && now_ns - fleet->scanned_ns >= RESCAN_NS) {
         fleet->needs_scan = false;
@@ -224,7 +224,7 @@ static bool close_fleet(struct sink *sink)
 
     LIST_EACH (candidate, fleet->candidates)
         jvm_free(candidate->jvm);
-    arrivals_close(fleet->arrivals);
+    mappings_close(fleet->mappings);
     free(fleet->candidates.items);
     free(fleet->refused.items);
     free(fleet);
@@ -239,9 +239,9 @@ struct fleet *fleet_new(struct session *session, const struct fleet_options *opt
     *fleet = (struct fleet){.sink = {note_record, sink_has_no_buffer, close_fleet},
                             .session = session,
                             .options = *options,
-                            .arrivals = arrivals_open(),
+                            .mappings = mappings_open(),
                             .needs_scan = !options->hold};
-    if (!fleet->arrivals)
+    if (!fleet->mappings)
         complain("the kernel does not tell of new JVMs, so /proc is searched for them; see "
                  "`gcbpf doctor`");
     session_add_sink(session, &fleet->sink, true);

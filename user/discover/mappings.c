@@ -22,7 +22,7 @@ struct notice {
     char path[PATH_MAX + 8];
 };
 
-struct arrivals {
+struct mappings {
     size_t mapped_bytes;
     int64_t plugged_ns;
     int cpus;
@@ -31,11 +31,11 @@ struct arrivals {
 
 static struct perf_event_mmap_page *watch_cpu(int cpu, size_t mapped_bytes)
 {
-    struct perf_event_attr mappings = {.type = PERF_TYPE_SOFTWARE,
-                                       .size = sizeof(mappings),
-                                       .config = PERF_COUNT_SW_DUMMY,
-                                       .mmap = 1};
-    int fd = (int)syscall(SYS_perf_event_open, &mappings, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    struct perf_event_attr notices = {.type = PERF_TYPE_SOFTWARE,
+                                      .size = sizeof(notices),
+                                      .config = PERF_COUNT_SW_DUMMY,
+                                      .mmap = 1};
+    int fd = (int)syscall(SYS_perf_event_open, &notices, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
     if (fd < 0)
         return NULL;
@@ -46,30 +46,30 @@ static struct perf_event_mmap_page *watch_cpu(int cpu, size_t mapped_bytes)
 }
 
 /* Returns how many CPUs it began to watch. */
-static int watch_new_cpus(struct arrivals *arrivals)
+static int watch_new_cpus(struct mappings *mappings)
 {
     int added = 0;
 
-    arrivals->plugged_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
-    for (int cpu = 0; cpu < arrivals->cpus; cpu++)
-        if (!arrivals->rings[cpu])
-            added += (arrivals->rings[cpu] = watch_cpu(cpu, arrivals->mapped_bytes)) != NULL;
+    mappings->plugged_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
+    for (int cpu = 0; cpu < mappings->cpus; cpu++)
+        if (!mappings->rings[cpu])
+            added += (mappings->rings[cpu] = watch_cpu(cpu, mappings->mapped_bytes)) != NULL;
     return added;
 }
 
-struct arrivals *arrivals_open(void)
+struct mappings *mappings_open(void)
 {
     int cpus = libbpf_num_possible_cpus();
 
     if (cpus <= 0)
         return NULL;
-    struct arrivals *arrivals = must_alloc(sizeof(*arrivals) + (size_t)cpus * sizeof(void *));
+    struct mappings *mappings = must_alloc(sizeof(*mappings) + (size_t)cpus * sizeof(void *));
 
-    arrivals->mapped_bytes = (size_t)getpagesize() + DATA_BYTES;
-    arrivals->cpus = cpus;
-    if (watch_new_cpus(arrivals) >= sysconf(_SC_NPROCESSORS_ONLN))
-        return arrivals;
-    arrivals_close(arrivals);
+    mappings->mapped_bytes = (size_t)getpagesize() + DATA_BYTES;
+    mappings->cpus = cpus;
+    if (watch_new_cpus(mappings) >= sysconf(_SC_NPROCESSORS_ONLN))
+        return mappings;
+    mappings_close(mappings);
     return NULL;
 }
 
@@ -83,7 +83,7 @@ static void copy_out(const struct perf_event_mmap_page *ring, uint64_t position,
     memcpy(mempcpy(into, data + at, before_wrap), data, bytes - before_wrap);
 }
 
-static bool read_ring(struct perf_event_mmap_page *ring, void (*arrived)(void *, pid_t),
+static bool read_ring(struct perf_event_mmap_page *ring, void (*mapped)(void *, pid_t),
                       void *context)
 {
     uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
@@ -99,28 +99,28 @@ static bool read_ring(struct perf_event_mmap_page *ring, void (*arrived)(void *,
         copy_out(ring, at, &notice, notice.header.size);
         /* A process outside our PID namespace has PID 0. */
         if (notice.pid && strstr(notice.path, "/libjvm.so"))
-            arrived(context, (pid_t)notice.pid);
+            mapped(context, (pid_t)notice.pid);
     }
     __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
     return complete;
 }
 
-bool arrivals_read(struct arrivals *arrivals, void (*arrived)(void *context, pid_t pid),
+bool mappings_read(struct mappings *mappings, void (*mapped)(void *context, pid_t pid),
                    void *context)
 {
-    bool complete = clock_ns(CLOCK_MONOTONIC_COARSE) - arrivals->plugged_ns < HOTPLUG_NS ||
-                    !watch_new_cpus(arrivals);
+    bool complete = clock_ns(CLOCK_MONOTONIC_COARSE) - mappings->plugged_ns < HOTPLUG_NS ||
+                    !watch_new_cpus(mappings);
 
-    for (int cpu = 0; cpu < arrivals->cpus; cpu++)
-        if (arrivals->rings[cpu])
-            complete &= read_ring(arrivals->rings[cpu], arrived, context);
+    for (int cpu = 0; cpu < mappings->cpus; cpu++)
+        if (mappings->rings[cpu])
+            complete &= read_ring(mappings->rings[cpu], mapped, context);
     return complete;
 }
 
-void arrivals_close(struct arrivals *arrivals)
+void mappings_close(struct mappings *mappings)
 {
-    for (int cpu = 0; arrivals && cpu < arrivals->cpus; cpu++)
-        if (arrivals->rings[cpu])
-            munmap(arrivals->rings[cpu], arrivals->mapped_bytes);
-    free(arrivals);
+    for (int cpu = 0; mappings && cpu < mappings->cpus; cpu++)
+        if (mappings->rings[cpu])
+            munmap(mappings->rings[cpu], mappings->mapped_bytes);
+    free(mappings);
 }

@@ -5,8 +5,8 @@
 #include <sys/types.h>
 
 /* NULL if the kernel refuses. */
-struct arrivals *arrivals_open(void);
+struct mappings *mappings_open(void);
 /* Returns false if some may have been missed. */
-bool arrivals_read(struct arrivals *arrivals, void (*arrived)(void *context, pid_t pid),
+bool mappings_read(struct mappings *mappings, void (*mapped)(void *context, pid_t pid),
                    void *context);
-void arrivals_close(struct arrivals *arrivals);
+void mappings_close(struct mappings *mappings);

@@ -8,7 +8,7 @@
 
 #include "base/utf8.h"
 
-#define PROLOGUE_BYTES 48
+#define SEARCHED_BYTES 48
 #define LEA_BYTES 7
 #define COMPARE_ARGUMENT "\x83\xff" /* cmp $imm8, %edi */
 #define INDEX_TABLE "\x48\x63"      /* movslq (table, index, 4) */
@@ -43,7 +43,7 @@ static const char *read_case(const struct libjvm *library, uint64_t table, size_
 text_list read_gc_causes(const struct libjvm *library, struct arena *arena)
 {
     uint64_t function = library->symbols[SYM_CAUSE_TO_STRING], table = 0;
-    uint8_t code[PROLOGUE_BYTES];
+    uint8_t code[SEARCHED_BYTES];
 
     if (!function || !libjvm_bytes(library, function, code, sizeof(code)))
         return (text_list){0};

@@ -69,12 +69,12 @@ static enum jvm_status explain_absence(struct jvm *jvm, enum mapping_search foun
 
 static bool find_bias(struct jvm *jvm, const struct jvm_mapping *mapping, struct failure *failure)
 {
-    for (size_t i = 0; i < jvm->library->segment_count; i++) {
-        const struct segment *segment = &jvm->library->segments[i];
+    for (size_t i = 0; i < jvm->library->region_count; i++) {
+        const struct region *region = &jvm->library->regions[i];
 
-        if (segment->executable && mapping->offset < segment->offset + segment->bytes &&
-            segment->offset < mapping->offset + (mapping->end - mapping->start)) {
-            jvm->bias = mapping->start - mapping->offset + segment->offset - segment->address;
+        if (region->executable && mapping->offset < region->offset + region->bytes &&
+            region->offset < mapping->offset + (mapping->end - mapping->start)) {
+            jvm->bias = mapping->start - mapping->offset + region->offset - region->address;
             return true;
         }
     }

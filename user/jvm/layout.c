@@ -3,7 +3,7 @@
 #include "jvm/operations.h"
 #include "jvm/prologue.h"
 
-#define MEND_NO_SYMBOLS                                                                            \
+#define FIX_NO_SYMBOLS                                                                             \
     "install the JDK's debug symbols (such as openjdk-17-dbg), or see --debug-dir"
 
 static uint64_t address_of(const struct jvm *jvm, enum symbol symbol)
@@ -13,9 +13,9 @@ static uint64_t address_of(const struct jvm *jvm, enum symbol symbol)
 
 static bool is_code(const struct jvm *jvm, uint64_t linked_address)
 {
-    const struct segment *segment = libjvm_segment(jvm->library, linked_address);
+    const struct region *region = libjvm_region(jvm->library, linked_address);
 
-    return linked_address && segment && segment->executable;
+    return linked_address && region && region->executable;
 }
 
 static bool has_function(const struct jvm *jvm, enum symbol symbol)
@@ -95,9 +95,9 @@ static bool refuse_hooks(const struct jvm *jvm, enum hooks_choice choice, struct
             failure, REFUSED_NO_HOOKS,
             "its libjvm.so lacks the functions that gcbpf hooks; use a JDK with USDT probes");
     if (choice == HOOKS_SYMBOLS)
-        return fail(failure, REFUSED_NO_HOOKS, "its libjvm.so has no symbols; " MEND_NO_SYMBOLS);
+        return fail(failure, REFUSED_NO_HOOKS, "its libjvm.so has no symbols; " FIX_NO_SYMBOLS);
     return fail(failure, REFUSED_NO_HOOKS,
-                "its libjvm.so has neither USDT probes nor symbols; " MEND_NO_SYMBOLS);
+                "its libjvm.so has neither USDT probes nor symbols; " FIX_NO_SYMBOLS);
 }
 
 static bool plan_safepoints(struct jvm *jvm, enum hooks_choice choice, struct failure *failure)
@@ -236,7 +236,7 @@ static void plan_threads(struct jvm *jvm)
     if (!layout->threads_total)
         layout->threads_total = vm_entry(vm, VM_THREAD_COUNT);
     layout->threads_running = address_of(jvm, SYM_THREADS_RUNNING);
-    layout->thread_from_anchor = threads_anchor_offset(jvm->threads);
+    layout->thread_from_pthread = threads_pthread_offset(jvm->threads);
     if (vm_has(vm, VM_OSTHREAD_TID)) {
         layout->osthread = (uint32_t)vm_entry(vm, VM_OSTHREAD);
         layout->osthread_tid = (uint32_t)vm_entry(vm, VM_OSTHREAD_TID);

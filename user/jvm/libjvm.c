@@ -150,13 +150,13 @@ static void read_usdt(struct libjvm *library, Elf *elf)
                           header.sh_addr);
 }
 
-static void read_segments(struct libjvm *library, Elf *elf)
+static void read_regions(struct libjvm *library, Elf *elf)
 {
     GElf_Phdr header;
 
-    for (int i = 0; library->segment_count < MAX_SEGMENTS && gelf_getphdr(elf, i, &header); i++)
+    for (int i = 0; library->region_count < MAX_REGIONS && gelf_getphdr(elf, i, &header); i++)
         if (header.p_type == PT_LOAD)
-            library->segments[library->segment_count++] = (struct segment){
+            library->regions[library->region_count++] = (struct region){
                 header.p_vaddr, header.p_offset, header.p_filesz, header.p_flags & PF_X};
 }
 
@@ -167,12 +167,12 @@ struct libjvm *libjvm_read(int fd, struct failure *failure)
 
     library->fd = fd;
     if (elf) {
-        read_segments(library, elf);
+        read_regions(library, elf);
         read_build_id(elf, library->build_id);
         read_usdt(library, elf);
         library->has_symtab = read_symbols(library, elf, SHT_SYMTAB);
     }
-    bool readable = elf && library->segment_count &&
+    bool readable = elf && library->region_count &&
                     (library->has_symtab || read_symbols(library, elf, SHT_DYNSYM));
 
     elf_end(elf);
@@ -210,11 +210,11 @@ void libjvm_free(struct libjvm *library)
     free(library);
 }
 
-const struct segment *libjvm_segment(const struct libjvm *library, uint64_t address)
+const struct region *libjvm_region(const struct libjvm *library, uint64_t address)
 {
-    for (size_t i = 0; i < library->segment_count; i++)
-        if (address - library->segments[i].address < library->segments[i].bytes)
-            return &library->segments[i];
+    for (size_t i = 0; i < library->region_count; i++)
+        if (address - library->regions[i].address < library->regions[i].bytes)
+            return &library->regions[i];
     return NULL;
 }
 
@@ -228,11 +228,11 @@ const char *libjvm_class_of(const struct libjvm *library, uint64_t vtable)
 
 static ssize_t read_at(const struct libjvm *library, uint64_t address, void *buffer, size_t size)
 {
-    const struct segment *segment = libjvm_segment(library, address);
+    const struct region *region = libjvm_region(library, address);
 
-    return segment ? pread(library->fd, buffer, size,
-                           (off_t)(address - segment->address + segment->offset))
-                   : -1;
+    return region ? pread(library->fd, buffer, size,
+                          (off_t)(address - region->address + region->offset))
+                  : -1;
 }
 
 bool libjvm_bytes(const struct libjvm *library, uint64_t address, void *buffer, size_t size)

@@ -14,14 +14,15 @@ enum symbol {
 };
 
 #define MAX_BUILD_ID_BYTES 32
-#define MAX_SEGMENTS 16
+#define MAX_REGIONS 16
 
 struct vtable {
     uint64_t address; /* what an object's first word points to */
     const char *class_name;
 };
 
-struct segment {
+/* An ELF segment that is loaded. */
+struct region {
     uint64_t address, offset, bytes;
     bool executable;
 };
@@ -32,8 +33,8 @@ struct libjvm {
     uint64_t operation_names_bytes;
     GROWING(struct vtable) vtables; /* of VM operations and GC tracers */
     struct usdt_sites usdt;
-    struct segment segments[MAX_SEGMENTS];
-    size_t segment_count;
+    struct region regions[MAX_REGIONS];
+    size_t region_count;
     char build_id[2 * MAX_BUILD_ID_BYTES + 1];
     bool has_symtab;
     struct arena arena;
@@ -45,7 +46,7 @@ struct libjvm *libjvm_read(int fd, struct failure *failure);
 bool libjvm_add_debug_file(struct libjvm *library, int fd);
 void libjvm_free(struct libjvm *library);
 
-const struct segment *libjvm_segment(const struct libjvm *library, uint64_t address);
+const struct region *libjvm_region(const struct libjvm *library, uint64_t address);
 const char *libjvm_class_of(const struct libjvm *library, uint64_t vtable);
 /* From the file, so they work after the JVM has gone. */
 bool libjvm_bytes(const struct libjvm *library, uint64_t address, void *buffer, size_t size);

@@ -34,7 +34,7 @@ struct threads {
     struct known *by_ns_tid;
     GROWING(uint64_t) java; /* the JavaThreads, as of `listed_ns` */
     int64_t now_ns, listed_ns, swept_ns, scanned_ns;
-    int32_t anchor_offset;
+    int32_t pthread_offset;
 };
 
 static bool starts_with_any(const char *name, const char *const *prefixes)
@@ -77,7 +77,7 @@ static bool list_is_fresh(const struct threads *threads)
 {
     int64_t count = (int64_t)threads->java.count, age_ns = threads->now_ns - threads->listed_ns;
     /* In one piece, it is cheap to read; it is going from thread to thread that costs. */
-    bool is_walked = vm_has(threads->vm, VM_FIRST_THREAD) || !threads->anchor_offset;
+    bool is_walked = vm_has(threads->vm, VM_FIRST_THREAD) || !threads->pthread_offset;
 
     return !age_ns || (is_walked && count > LONG_LIST && age_ns < count * REST_PER_THREAD_NS);
 }
@@ -144,7 +144,8 @@ static struct known *remember(struct threads *threads, pid_t ns_tid, pid_t tid)
     return known;
 }
 
-/* Without an anchor, the only way from a thread id to its JavaThread is through the whole list. */
+/* Without that offset, the only way from a thread id to its JavaThread is through the whole list.
+ */
 static void index_java_threads(struct threads *threads)
 {
     if (list_is_fresh(threads))
@@ -165,11 +166,11 @@ static uint64_t find_address(struct threads *threads, struct known *known,
     const struct vm *vm = threads->vm;
     uint64_t address = clues->address;
 
-    if (!threads->anchor_offset)
+    if (!threads->pthread_offset)
         index_java_threads(threads);
-    else if (!address && clues->anchor)
+    else if (!address && clues->pthread)
         address =
-            memory_word(&vm->memory, clues->anchor + (uint64_t)(int64_t)threads->anchor_offset);
+            memory_word(&vm->memory, clues->pthread + (uint64_t)(int64_t)threads->pthread_offset);
     address = address ? address : known->address;
     return ns_tid_of(vm, address) == known->ns_tid ? address : 0;
 }
@@ -297,7 +298,7 @@ void threads_start_round(struct threads *threads, int64_t now_ns)
                   HASH_COUNT(threads->by_ns_tid) < MAX_KNOWN ? now_ns - FORGET_NS : now_ns);
 }
 
-/* Reads the thread's struct pthread, and returns the anchor's place in it or -1. */
+/* Reads the thread's struct pthread, and returns the place in it that pthread_of() gives, or -1. */
 static int read_pthread(const struct vm *vm, uint64_t thread, uint64_t *words)
 {
     uint64_t pthread = vm_pointer(vm, vm_pointer(vm, thread, VM_OSTHREAD), VM_OSTHREAD_PTHREAD);
@@ -315,7 +316,7 @@ static int read_pthread(const struct vm *vm, uint64_t thread, uint64_t *words)
 }
 
 /* HotSpot keeps each Thread pointer under a pthread key, so at one distance for every thread. */
-static int32_t learn_anchor_offset(struct threads *threads)
+static int32_t learn_pthread_offset(struct threads *threads)
 {
     uint64_t first[PTHREAD_BYTES / sizeof(uint64_t)], last[COUNT_OF(first)];
 
@@ -324,13 +325,13 @@ static int32_t learn_anchor_offset(struct threads *threads)
         return 0;
     uint64_t first_thread = threads->java.items[0];
     uint64_t last_thread = threads->java.items[threads->java.count - 1];
-    int anchor = read_pthread(threads->vm, first_thread, first);
+    int place = read_pthread(threads->vm, first_thread, first);
 
-    if (anchor < 0 || anchor != read_pthread(threads->vm, last_thread, last))
+    if (place < 0 || place != read_pthread(threads->vm, last_thread, last))
         return 0;
     for (size_t i = 0; i < COUNT_OF(first); i++)
         if (first[i] == first_thread && last[i] == last_thread)
-            return (int32_t)(i * sizeof(uint64_t)) - anchor;
+            return (int32_t)(i * sizeof(uint64_t)) - place;
     return 0;
 }
 
@@ -340,9 +341,9 @@ struct threads *threads_new(const struct process *process, const struct vm *vm, 
 
     *threads = (struct threads){.process = process, .vm = vm, .now_ns = now_ns, .swept_ns = now_ns};
     /* The newest thread may exit under the first attempt. */
-    for (int attempt = 0; attempt < 3 && !threads->anchor_offset; attempt++) {
+    for (int attempt = 0; attempt < 3 && !threads->pthread_offset; attempt++) {
         threads->listed_ns = threads->java.count < MAX_JAVA_THREADS ? 0 : now_ns;
-        threads->anchor_offset = learn_anchor_offset(threads);
+        threads->pthread_offset = learn_pthread_offset(threads);
     }
     /* A short-lived JVM may be gone before its first pause is read. */
     for (size_t i = 0; i < threads->java.count && threads->java.count <= PRELOADED_THREADS; i++)
@@ -352,9 +353,9 @@ struct threads *threads_new(const struct process *process, const struct vm *vm, 
     return threads;
 }
 
-int32_t threads_anchor_offset(const struct threads *threads)
+int32_t threads_pthread_offset(const struct threads *threads)
 {
-    return threads->anchor_offset;
+    return threads->pthread_offset;
 }
 
 void threads_free(struct threads *threads)

@@ -8,7 +8,7 @@
 struct thread_clues {
     pid_t tid, ns_tid;
     const char *comm;
-    uint64_t anchor;  /* see thread_anchor() in the BPF code */
+    uint64_t pthread; /* see pthread_of() in the BPF code */
     uint64_t address; /* of HotSpot's Thread */
 };
 
@@ -22,8 +22,8 @@ struct thread_identity {
 
 struct threads *threads_new(const struct process *process, const struct vm *vm, int64_t now_ns);
 void threads_free(struct threads *threads);
-/* From a thread's anchor to the word that holds its Thread pointer, or 0. */
-int32_t threads_anchor_offset(const struct threads *threads);
+/* From what pthread_of() gives to the word that holds its Thread pointer, or 0. */
+int32_t threads_pthread_offset(const struct threads *threads);
 /* Lookups between two calls share one reading of the JVM's thread list. */
 void threads_start_round(struct threads *threads, int64_t now_ns);
 /* NULL if the clues fit no thread of this JVM. Valid until the next round. */

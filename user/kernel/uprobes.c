@@ -52,7 +52,7 @@ bool uprobes_prepare(struct bpf_program *program)
         return false;
     /*
      * A directory is refused with EBADF where such links exist. At first their PID filter matched
-     * one thread only; the change that mended it also began to refuse a negative PID outright.
+     * one thread only; the change that fixed it also began to refuse a negative PID outright.
      */
     bool usable = create_multi_link(fd, 0, "/", &offset, 1) < 0 && errno == EBADF &&
                   create_multi_link(fd, -1, "/", &offset, 1) < 0 && errno == EINVAL;

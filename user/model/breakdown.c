@@ -12,12 +12,12 @@
 /* What it normally costs to hand work to a sleeping thread and get it back. */
 #define HANDOVER_NS (500 * US)
 
-int64_t active_ns(const int64_t *activities)
+int64_t active_ns(const int64_t *ns)
 {
     int64_t sum = 0;
 
-    for (int activity = 0; activity < ASLEEP; activity++)
-        sum += activities[activity];
+    for (int state = 0; state < SCHED_SLEEP; state++)
+        sum += ns[state];
     return sum;
 }
 
@@ -43,17 +43,17 @@ static void charge_waits(struct breakdown *breakdown, const int64_t *ns, const i
                          size_t thread)
 {
     static const struct {
-        enum activity activity;
+        enum sched_state state;
         enum part part;
-    } waits[] = {{BEHIND_RIVAL, PART_CPU_WAIT},
-                 {OUT_OF_QUOTA, PART_THROTTLED},
-                 {IN_KERNEL_WAIT, PART_BLOCKED},
-                 {HALTED, PART_STOPPED}};
+    } waits[] = {{SCHED_QUEUED_RIVAL, PART_CPU_WAIT},
+                 {SCHED_THROTTLED, PART_THROTTLED},
+                 {SCHED_BLOCKED, PART_BLOCKED},
+                 {SCHED_STOPPED, PART_STOPPED}};
 
     for (size_t i = 0; i < sizeof(waits) / sizeof(*waits); i++) {
-        enum activity activity = waits[i].activity;
+        enum sched_state state = waits[i].state;
 
-        charge(breakdown, waits[i].part, most(ns[activity] - (overlap ? overlap[activity] : 0), 0),
+        charge(breakdown, waits[i].part, most(ns[state] - (overlap ? overlap[state] : 0), 0),
                thread);
     }
 }
@@ -114,7 +114,7 @@ static size_t find_late_collector(facts_list threads, int64_t reached_ns)
         int64_t busy_ns = active_ns(thread->reaching);
 
         if (thread->role == ROLE_GC && busy_ns + NOTICE_NS >= reached_ns && busy_ns >= LATE_NS &&
-            thread->whole[RUNNING] - thread->reaching[RUNNING] < ARRIVAL_SLACK_NS)
+            thread->whole[SCHED_ON_CPU] - thread->reaching[SCHED_ON_CPU] < ARRIVAL_SLACK_NS)
             return i;
     }
     return 0;
@@ -124,8 +124,9 @@ static void break_down_reaching(struct breakdown *breakdown, facts_list threads,
                                 int64_t threads_total)
 {
     const int64_t *vm = threads.items[0].reaching;
-    int64_t reached_ns = active_ns(vm) + vm[ASLEEP];
-    int64_t rest = vm[RUNNING] + vm[BEHIND_OWN] + vm[WAKING_CPU] + vm[ASLEEP];
+    int64_t reached_ns = active_ns(vm) + vm[SCHED_SLEEP];
+    int64_t rest =
+        vm[SCHED_ON_CPU] + vm[SCHED_QUEUED_OWN] + vm[SCHED_QUEUED_IDLE] + vm[SCHED_SLEEP];
     size_t late = find_straggler(threads, reached_ns);
     size_t collector = find_late_collector(threads, reached_ns);
 
@@ -137,13 +138,13 @@ static void break_down_reaching(struct breakdown *breakdown, facts_list threads,
         const int64_t *ns = threads.items[late].reaching;
         struct breakdown weights = {0};
 
-        charge(&weights, late == collector ? PART_WORK : PART_STRAGGLER, ns[RUNNING], late);
+        charge(&weights, late == collector ? PART_WORK : PART_STRAGGLER, ns[SCHED_ON_CPU], late);
         charge_waits(&weights, ns, vm, late);
-        charge_behind_own(&weights, most(ns[BEHIND_OWN] - vm[RUNNING], 0), late);
+        charge_behind_own(&weights, most(ns[SCHED_QUEUED_OWN] - vm[SCHED_ON_CPU], 0), late);
         rest = share_out(breakdown, rest, &weights);
     }
     int64_t protocol = least(rest, NOTICE_NS + most(threads_total, 0) * ARMING_NS_PER_THREAD);
-    int64_t queued = least(rest - protocol, vm[BEHIND_OWN]);
+    int64_t queued = least(rest - protocol, vm[SCHED_QUEUED_OWN]);
 
     charge(breakdown, PART_WORK, protocol, 0);
     charge_behind_own(breakdown, queued, 0);
@@ -163,12 +164,12 @@ static struct breakdown weigh_workers(facts_list threads)
         const int64_t *ns = threads.items[i].awaited;
 
         if (threads.items[i].role != ROLE_GC) {
-            taken_by_others += ns[RUNNING];
+            taken_by_others += ns[SCHED_ON_CPU];
             continue;
         }
-        charge(&weights, PART_WORK, ns[RUNNING], i);
+        charge(&weights, PART_WORK, ns[SCHED_ON_CPU], i);
         charge_waits(&weights, ns, NULL, i);
-        behind_own += ns[BEHIND_OWN];
+        behind_own += ns[SCHED_QUEUED_OWN];
     }
     int64_t lost = least(behind_own, taken_by_others);
 
@@ -180,16 +181,16 @@ static struct breakdown weigh_workers(facts_list threads)
 static void break_down_operation(struct breakdown *breakdown, facts_list threads)
 {
     struct breakdown weights = weigh_workers(threads);
-    int64_t vm[ACTIVITIES];
+    int64_t vm[SCHED_STATES];
 
-    for (int activity = 0; activity < ACTIVITIES; activity++)
-        vm[activity] = threads.items[0].whole[activity] - threads.items[0].reaching[activity];
-    charge(breakdown, PART_WORK, vm[RUNNING], 0);
+    for (int state = 0; state < SCHED_STATES; state++)
+        vm[state] = threads.items[0].whole[state] - threads.items[0].reaching[state];
+    charge(breakdown, PART_WORK, vm[SCHED_ON_CPU], 0);
     charge_waits(breakdown, vm, NULL, 0);
-    int64_t rest = share_out(breakdown, vm[ASLEEP] + vm[BEHIND_OWN], &weights);
-    int64_t queued = least(rest, vm[BEHIND_OWN]);
+    int64_t rest = share_out(breakdown, vm[SCHED_SLEEP] + vm[SCHED_QUEUED_OWN], &weights);
+    int64_t queued = least(rest, vm[SCHED_QUEUED_OWN]);
 
-    rest += vm[WAKING_CPU] - queued;
+    rest += vm[SCHED_QUEUED_IDLE] - queued;
     charge_behind_own(breakdown, queued, 0);
     charge(breakdown, PART_WORK, least(rest, HANDOVER_NS), 0);
     charge(breakdown, PART_OTHER, most(rest - HANDOVER_NS, 0), 0);

@@ -2,19 +2,7 @@
 #pragma once
 
 #include "model/record.h"
-
-/* A thread's states, with the run queue told apart by who had the CPU. */
-enum activity {
-    RUNNING,
-    BEHIND_OWN,
-    BEHIND_RIVAL,
-    WAKING_CPU,
-    OUT_OF_QUOTA,
-    IN_KERNEL_WAIT,
-    HALTED,
-    ASLEEP,
-    ACTIVITIES,
-};
+#include "thread_times.h"
 
 enum lateness {
     NOT_LATE,
@@ -24,9 +12,9 @@ enum lateness {
 
 /* What was measured of a thread, beyond what its record keeps. */
 struct thread_facts {
-    int64_t whole[ACTIVITIES];
-    int64_t reaching[ACTIVITIES]; /* until the safepoint was reached */
-    int64_t awaited[ACTIVITIES];  /* after that, while the VM thread waited */
+    int64_t whole[SCHED_STATES];
+    int64_t reaching[SCHED_STATES]; /* until the safepoint was reached */
+    int64_t awaited[SCHED_STATES];  /* after that, while the VM thread waited */
     enum role role;
     enum lateness lateness;
     int64_t arrived_ns;
@@ -47,4 +35,4 @@ struct breakdown {
 };
 
 struct breakdown break_down(facts_list threads, int64_t threads_total);
-int64_t active_ns(const int64_t *activities); /* all but sleep */
+int64_t active_ns(const int64_t *ns); /* all but sleep */

@@ -18,7 +18,7 @@ struct cycle {
 };
 
 struct cycles {
-    struct cycle slots[MAX_OPEN];
+    struct cycle under_way[MAX_OPEN];
     int64_t last_minor_id;
     char *last_minor_cause;
 };
@@ -33,7 +33,7 @@ void cycles_free(struct cycles *cycles)
     if (!cycles)
         return;
     for (size_t i = 0; i < MAX_OPEN; i++)
-        arena_free(&cycles->slots[i].arena);
+        arena_free(&cycles->under_way[i].arena);
     free(cycles->last_minor_cause);
     free(cycles);
 }
@@ -46,7 +46,7 @@ static bool is_minor(const char *name)
 /* G1's cycle has the cause of the young pause that set it off. Either may be heard of first. */
 static void inherit_cause(struct cycles *cycles)
 {
-    struct cycle *cycle = &cycles->slots[0];
+    struct cycle *cycle = &cycles->under_way[0];
 
     if (cycle->open && same_text(cycle->collection.name, "G1Old") && cycles->last_minor_cause &&
         cycle->collection.gc_id == cycles->last_minor_id + 1)
@@ -56,7 +56,7 @@ static void inherit_cause(struct cycles *cycles)
 void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause,
                   struct cycle_point point)
 {
-    struct cycle *cycle = &cycles->slots[is_minor(name)];
+    struct cycle *cycle = &cycles->under_way[is_minor(name)];
     struct arena arena = cycle->arena;
 
     arena_reset(&arena);
@@ -74,12 +74,12 @@ void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const 
 
 bool cycles_any_open(const struct cycles *cycles)
 {
-    return cycles->slots[0].open || cycles->slots[1].open;
+    return cycles->under_way[0].open || cycles->under_way[1].open;
 }
 
 void cycles_start_phase(struct cycles *cycles, const char *name, struct cycle_point point)
 {
-    struct cycle *cycle = &cycles->slots[0];
+    struct cycle *cycle = &cycles->under_way[0];
 
     if (!cycle->open || cycle->in_phase || cycle->collection.phases.count == MAX_PHASES)
         return;
@@ -96,7 +96,7 @@ static int64_t used_since(int64_t then_ns, int64_t now_ns)
 
 void cycles_end_phase(struct cycles *cycles, struct cycle_point point)
 {
-    struct cycle *cycle = &cycles->slots[0];
+    struct cycle *cycle = &cycles->under_way[0];
 
     if (!cycle->open || !cycle->in_phase)
         return;
@@ -112,11 +112,12 @@ void cycles_end_phase(struct cycles *cycles, struct cycle_point point)
 static int find_cycle(const struct cycles *cycles, int64_t gc_id)
 {
     for (int i = 0; i < MAX_OPEN; i++)
-        if (cycles->slots[i].open && gc_id != UNKNOWN && cycles->slots[i].collection.gc_id == gc_id)
+        if (cycles->under_way[i].open && gc_id != UNKNOWN &&
+            cycles->under_way[i].collection.gc_id == gc_id)
             return i;
     /* Without an id there must be no other cycle that it could belong to. */
-    return gc_id == UNKNOWN && cycles->slots[0].open &&
-                   !starts_with(cycles->slots[0].collection.name, "ZGC ")
+    return gc_id == UNKNOWN && cycles->under_way[0].open &&
+                   !starts_with(cycles->under_way[0].collection.name, "ZGC ")
                ? 0
                : UNKNOWN;
 }
@@ -126,8 +127,8 @@ void cycles_identify(const struct cycles *cycles, struct gc *gc)
     int found = find_cycle(cycles, gc->id);
 
     if (found != UNKNOWN) {
-        gc->id = cycles->slots[found].collection.gc_id;
-        gc->cause = cycles->slots[found].collection.cause;
+        gc->id = cycles->under_way[found].collection.gc_id;
+        gc->cause = cycles->under_way[found].collection.cause;
     }
 }
 
@@ -150,8 +151,8 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
     int found = gc ? find_cycle(cycles, gc->id) : UNKNOWN;
 
     for (size_t i = 0; i < MAX_OPEN; i++)
-        if (cycles->slots[i].open)
-            cycles->slots[i].not_concurrent_ns += shared_workers_ns(pause);
+        if (cycles->under_way[i].open)
+            cycles->under_way[i].not_concurrent_ns += shared_workers_ns(pause);
     if (pause->gc.count && pause->gc.items[0].kind == GC_MINOR) {
         free(cycles->last_minor_cause);
         cycles->last_minor_cause = must_copy(pause->gc.items[0].cause);
@@ -160,9 +161,9 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
     }
     if (found == UNKNOWN)
         return;
-    struct collection *collection = &cycles->slots[found].collection;
+    struct collection *collection = &cycles->under_way[found].collection;
 
-    cycles->slots[found].shown |= shown;
+    cycles->under_way[found].shown |= shown;
     collection->pauses++;
     collection->sum_of_pauses_ns += pause->duration_ns;
     collection->longest_pause_ns = most(collection->longest_pause_ns, pause->duration_ns);
@@ -175,7 +176,7 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
 bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point point,
                 struct collection *collection, bool *shown)
 {
-    struct cycle *cycle = &cycles->slots[is_minor(name)];
+    struct cycle *cycle = &cycles->under_way[is_minor(name)];
 
     if (!cycle->open || !same_text(cycle->collection.name, name))
         return false;
@@ -185,9 +186,9 @@ bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point poin
         cpu_ns += used_since(cycle->start.old_gc_cpu_ns, point.old_gc_cpu_ns);
     if (cpu_ns != UNKNOWN)
         cpu_ns = most(cpu_ns - cycle->not_concurrent_ns, 0);
-    if (is_minor(name) && cycles->slots[0].open &&
-        cycles->slots[0].start.at_ns < cycle->start.at_ns)
-        add_known(&cycles->slots[0].not_concurrent_ns, cpu_ns);
+    if (is_minor(name) && cycles->under_way[0].open &&
+        cycles->under_way[0].start.at_ns < cycle->start.at_ns)
+        add_known(&cycles->under_way[0].not_concurrent_ns, cpu_ns);
     cycle->open = false;
     cycle->collection.duration_ns = used_since(cycle->start.at_ns, point.at_ns);
     cycle->collection.concurrent_cpu_ns = cpu_ns;
@@ -199,5 +200,5 @@ bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point poin
 void cycles_forget(struct cycles *cycles)
 {
     for (size_t i = 0; i < MAX_OPEN; i++)
-        cycles->slots[i].open = false;
+        cycles->under_way[i].open = false;
 }

@@ -28,7 +28,7 @@ struct cause_row {
     struct arena arena;
 };
 
-struct stats {
+struct totals {
     struct arena names;
     struct histogram histogram;
     struct percentiles percentiles;
@@ -43,24 +43,24 @@ struct stats {
     int64_t lost_pauses, lost_threads;
 };
 
-struct stats *stats_new(void)
+struct totals *totals_new(void)
 {
-    return must_alloc(sizeof(struct stats));
+    return must_alloc(sizeof(struct totals));
 }
 
-void stats_free(struct stats *stats)
+void totals_free(struct totals *totals)
 {
-    if (!stats)
+    if (!totals)
         return;
-    HASH_CLEAR(hh, stats->threads);
+    HASH_CLEAR(hh, totals->threads);
     for (int cause = 0; cause < CAUSES; cause++)
-        arena_free(&stats->causes[cause].arena);
-    percentiles_free(&stats->percentiles);
-    free(stats->operations.items);
-    free(stats->collections.items);
-    free(stats->phases.items);
-    arena_free(&stats->names);
-    free(stats);
+        arena_free(&totals->causes[cause].arena);
+    percentiles_free(&totals->percentiles);
+    free(totals->operations.items);
+    free(totals->collections.items);
+    free(totals->phases.items);
+    arena_free(&totals->names);
+    free(totals);
 }
 
 /* Every kind of row starts with its name. Returns `count` for a name that is not there yet. */
@@ -76,12 +76,12 @@ static size_t find_row(const void *rows, size_t count, size_t row_bytes, const c
     return count;
 }
 
-#define ROW(stats, list, wanted)                                                                   \
+#define ROW(totals, list, wanted)                                                                  \
     __extension__({                                                                                \
         const char *name_ = wanted;                                                                \
         size_t at_ = find_row((list).items, (list).count, sizeof(*(list).items), &name_);          \
         if (at_ == (list).count)                                                                   \
-            APPEND(list)->name = arena_copy(&(stats)->names, name_);                               \
+            APPEND(list)->name = arena_copy(&(totals)->names, name_);                              \
         &(list).items[at_];                                                                        \
     })
 
@@ -92,26 +92,26 @@ static void add_to_total(struct total *total, int64_t ns)
     total->max_ns = most(total->max_ns, ns);
 }
 
-static void add_thread(struct stats *stats, const struct thread *thread)
+static void add_thread(struct totals *totals, const struct thread *thread)
 {
     struct thread_row *row;
     int64_t tid = thread->tid;
 
-    HASH_FIND(hh, stats->threads, &tid, sizeof(tid), row);
-    if (!row && HASH_COUNT(stats->threads) >= MAX_THREADS) {
+    HASH_FIND(hh, totals->threads, &tid, sizeof(tid), row);
+    if (!row && HASH_COUNT(totals->threads) >= MAX_THREADS) {
         tid = UNKNOWN;
-        HASH_FIND(hh, stats->threads, &tid, sizeof(tid), row);
+        HASH_FIND(hh, totals->threads, &tid, sizeof(tid), row);
     }
     if (!row) {
-        row = arena_alloc(&stats->names, sizeof(*row));
+        row = arena_alloc(&totals->names, sizeof(*row));
         row->total.tid = tid;
         row->total.role = ROLE_OTHER;
-        HASH_ADD(hh, stats->threads, total.tid, sizeof(tid), row);
+        HASH_ADD(hh, totals->threads, total.tid, sizeof(tid), row);
     }
     /* A thread may get its name after its first pause; renaming for ever must not cost memory. */
     if (tid != UNKNOWN && row->total.pauses < 2) {
         if (!same_text(row->total.name, thread->name))
-            row->total.name = arena_text(&stats->names, thread->name, NAME_BYTES);
+            row->total.name = arena_text(&totals->names, thread->name, NAME_BYTES);
         row->total.role = thread->role;
     }
     row->total.pauses++;
@@ -119,26 +119,26 @@ static void add_thread(struct stats *stats, const struct thread *thread)
         add_known(&row->total.ns[state], thread->ns[state]);
 }
 
-static void add_if_worst(struct stats *stats, struct worst_pause pause)
+static void add_if_worst(struct totals *totals, struct worst_pause pause)
 {
-    size_t at = stats->worst_count;
+    size_t at = totals->worst_count;
 
     if (at < WORST_PAUSES)
-        stats->worst_count++;
-    for (; at > 0 && stats->worst[at - 1].duration_ns < pause.duration_ns; at--)
+        totals->worst_count++;
+    for (; at > 0 && totals->worst[at - 1].duration_ns < pause.duration_ns; at--)
         if (at < WORST_PAUSES)
-            stats->worst[at] = stats->worst[at - 1];
+            totals->worst[at] = totals->worst[at - 1];
     if (at < WORST_PAUSES)
-        stats->worst[at] = pause;
+        totals->worst[at] = pause;
 }
 
-static void add_pause(struct stats *stats, const struct pause *pause, int64_t time_ns)
+static void add_pause(struct totals *totals, const struct pause *pause, int64_t time_ns)
 {
-    struct total *operation = ROW(stats, stats->operations, pause->operation);
-    struct cause_row *cause = &stats->causes[pause_cause(pause)];
+    struct total *operation = ROW(totals, totals->operations, pause->operation);
+    struct cause_row *cause = &totals->causes[pause_cause(pause)];
 
-    histogram_add(&stats->histogram, pause->duration_ns);
-    percentiles_add(&stats->percentiles, pause->duration_ns);
+    histogram_add(&totals->histogram, pause->duration_ns);
+    percentiles_add(&totals->percentiles, pause->duration_ns);
     add_to_total(operation, pause->duration_ns);
     if (pause->duration_ns >= cause->total.max_ns) {
         arena_reset(&cause->arena);
@@ -146,9 +146,9 @@ static void add_pause(struct stats *stats, const struct pause *pause, int64_t ti
     }
     add_to_total(&cause->total, pause->duration_ns);
     LIST_EACH (thread, pause->threads)
-        add_thread(stats, thread);
-    add_if_worst(stats, (struct worst_pause){pause->seq, time_ns, pause->duration_ns,
-                                             operation->name, (int)pause_cause(pause)});
+        add_thread(totals, thread);
+    add_if_worst(totals, (struct worst_pause){pause->seq, time_ns, pause->duration_ns,
+                                              operation->name, (int)pause_cause(pause)});
 }
 
 /* A sum stays unknown until something known is added to it. */
@@ -159,9 +159,9 @@ static void add_optional(int64_t *sum, int64_t amount, bool first)
     add_known(sum, amount);
 }
 
-static void add_collection(struct stats *stats, const struct collection *collection)
+static void add_collection(struct totals *totals, const struct collection *collection)
 {
-    struct collection_total *row = ROW(stats, stats->collections, collection->name);
+    struct collection_total *row = ROW(totals, totals->collections, collection->name);
 
     add_optional(&row->concurrent_cpu_ns, collection->concurrent_cpu_ns, !row->collections++);
     add_known(&row->duration_ns, collection->duration_ns);
@@ -169,7 +169,7 @@ static void add_collection(struct stats *stats, const struct collection *collect
     row->degenerated += same_text(collection->outcome, "degenerated");
     row->full += same_text(collection->outcome, "full");
     LIST_EACH (phase, collection->phases) {
-        struct phase_total *total = ROW(stats, stats->phases, phase->name);
+        struct phase_total *total = ROW(totals, totals->phases, phase->name);
 
         add_known(&total->duration_ns, phase->duration_ns);
         add_optional(&total->worker_cpu_ns, phase->worker_cpu_ns, !total->count);
@@ -178,17 +178,17 @@ static void add_collection(struct stats *stats, const struct collection *collect
     }
 }
 
-void stats_add(struct stats *stats, const struct record *record)
+void totals_add(struct totals *totals, const struct record *record)
 {
     if (record->type == RECORD_PAUSE) {
-        add_pause(stats, &record->pause, record->time_ns);
+        add_pause(totals, &record->pause, record->time_ns);
     } else if (record->type == RECORD_COLLECTION) {
-        add_collection(stats, &record->collection);
+        add_collection(totals, &record->collection);
     } else if (record->type == RECORD_STALL) {
-        add_to_total(&stats->stalls, record->stall.duration_ns);
+        add_to_total(&totals->stalls, record->stall.duration_ns);
     } else if (record->type == RECORD_LOST) {
-        add_known(&stats->lost_pauses, record->lost.pauses);
-        add_known(&stats->lost_threads, record->lost.threads);
+        add_known(&totals->lost_pauses, record->lost.pauses);
+        add_known(&totals->lost_threads, record->lost.threads);
     }
 }
 
@@ -224,15 +224,15 @@ static int by_awake_time(const void *a, const void *b)
     return order ? order : descending(right->tid, left->tid);
 }
 
-static void summarise_causes(struct summary *summary, const struct stats *stats,
+static void summarise_causes(struct summary *summary, const struct totals *totals,
                              const struct record *jvm, struct arena *arena)
 {
     summary->by_cause.items = arena_alloc(arena, CAUSES * sizeof(struct total));
     summary->advice.items = arena_alloc(arena, CAUSES * sizeof(struct advice));
     for (int cause = 0; cause < CAUSES; cause++) {
-        summary->by_cause.items[summary->by_cause.count] = stats->causes[cause].total;
+        summary->by_cause.items[summary->by_cause.count] = totals->causes[cause].total;
         summary->by_cause.items[summary->by_cause.count].name = cause_names[cause];
-        summary->by_cause.count += stats->causes[cause].total.pauses > 0;
+        summary->by_cause.count += totals->causes[cause].total.pauses > 0;
     }
     qsort(summary->by_cause.items, summary->by_cause.count, sizeof(struct total), by_total);
     LIST_EACH (total, summary->by_cause) {
@@ -241,54 +241,54 @@ static void summarise_causes(struct summary *summary, const struct stats *stats,
                        (total->total_ns >= scaled(summary->total_ns, ADVICE_PERCENT, 100) ||
                         total->max_ns >= summary->max_ns / 2);
         const char *text =
-            matters ? advise((enum cause)cause, &stats->causes[cause].culprit, jvm, arena) : NULL;
+            matters ? advise((enum cause)cause, &totals->causes[cause].culprit, jvm, arena) : NULL;
 
         if (text)
             summary->advice.items[summary->advice.count++] = (struct advice){cause, text};
     }
 }
 
-static void summarise_threads(struct summary *summary, const struct stats *stats,
+static void summarise_threads(struct summary *summary, const struct totals *totals,
                               struct arena *arena)
 {
     summary->by_thread.items =
-        arena_alloc(arena, HASH_COUNT(stats->threads) * sizeof(struct thread_total));
-    for (const struct thread_row *row = stats->threads; row; row = row->hh.next)
+        arena_alloc(arena, HASH_COUNT(totals->threads) * sizeof(struct thread_total));
+    for (const struct thread_row *row = totals->threads; row; row = row->hh.next)
         summary->by_thread.items[summary->by_thread.count++] = row->total;
     qsort(summary->by_thread.items, summary->by_thread.count, sizeof(struct thread_total),
           by_awake_time);
 }
 
-struct summary stats_summarise(struct stats *stats, const struct record *jvm, int64_t traced_ns,
-                               struct arena *arena)
+struct summary totals_summarise(struct totals *totals, const struct record *jvm, int64_t traced_ns,
+                                struct arena *arena)
 {
     struct summary summary = {
         .traced_ns = traced_ns,
-        .pauses = stats->histogram.count,
-        .total_ns = stats->histogram.sum_ns,
-        .p50_ns = percentile(&stats->percentiles, 50),
-        .p99_ns = percentile(&stats->percentiles, 99),
-        .max_ns = stats->histogram.count ? stats->percentiles.max_ns : UNKNOWN,
-        .stalls = stats->stalls.pauses,
-        .stall_ns = stats->stalls.total_ns,
-        .longest_stall_ns = stats->stalls.pauses ? stats->stalls.max_ns : UNKNOWN,
-        .lost_pauses = stats->lost_pauses,
-        .lost_threads = stats->lost_threads,
+        .pauses = totals->histogram.count,
+        .total_ns = totals->histogram.sum_ns,
+        .p50_ns = percentile(&totals->percentiles, 50),
+        .p99_ns = percentile(&totals->percentiles, 99),
+        .max_ns = totals->histogram.count ? totals->percentiles.max_ns : UNKNOWN,
+        .stalls = totals->stalls.pauses,
+        .stall_ns = totals->stalls.total_ns,
+        .longest_stall_ns = totals->stalls.pauses ? totals->stalls.max_ns : UNKNOWN,
+        .lost_pauses = totals->lost_pauses,
+        .lost_threads = totals->lost_threads,
         .unfinished_pause_ns = UNKNOWN,
         .histogram = {arena_alloc(arena, BUCKETS * sizeof(struct bucket)), BUCKETS},
-        .by_operation = {stats->operations.items, stats->operations.count},
-        .by_collection = {stats->collections.items, stats->collections.count},
-        .by_phase = {stats->phases.items, stats->phases.count},
-        .worst = {stats->worst, stats->worst_count},
+        .by_operation = {totals->operations.items, totals->operations.count},
+        .by_collection = {totals->collections.items, totals->collections.count},
+        .by_phase = {totals->phases.items, totals->phases.count},
+        .worst = {totals->worst, totals->worst_count},
     };
 
     for (size_t i = 0; i < BUCKETS; i++)
         summary.histogram.items[i] =
-            (struct bucket){bucket_bounds_ns[i], stats->histogram.counts[i]};
+            (struct bucket){bucket_bounds_ns[i], totals->histogram.counts[i]};
     if (summary.by_operation.count)
         qsort(summary.by_operation.items, summary.by_operation.count, sizeof(struct total),
               by_total);
-    summarise_causes(&summary, stats, jvm, arena);
-    summarise_threads(&summary, stats, arena);
+    summarise_causes(&summary, totals, jvm, arena);
+    summarise_threads(&summary, totals, arena);
     return summary;
 }

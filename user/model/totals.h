@@ -4,10 +4,10 @@
 #include "base/arena.h"
 #include "model/record.h"
 
-struct stats *stats_new(void);
-void stats_free(struct stats *stats);
+struct totals *totals_new(void);
+void totals_free(struct totals *totals);
 /* Counts a pause, collection, stall or loss, and ignores the rest. */
-void stats_add(struct stats *stats, const struct record *record);
-/* The summary points into `stats` and `arena`. */
-struct summary stats_summarise(struct stats *stats, const struct record *jvm, int64_t traced_ns,
-                               struct arena *arena);
+void totals_add(struct totals *totals, const struct record *record);
+/* The summary points into `totals` and `arena`. */
+struct summary totals_summarise(struct totals *totals, const struct record *jvm, int64_t traced_ns,
+                                struct arena *arena);

@@ -28,8 +28,8 @@ static struct cpu_sums sum_collector_threads(facts_list threads)
     LIST_EACH (thread, threads) {
         if (thread->role != ROLE_VM && thread->role != ROLE_GC)
             continue;
-        sums.all.whole[RUNNING] += thread->whole[RUNNING];
-        sums.unsampled_ns += thread->sampled ? 0 : thread->whole[RUNNING];
+        sums.all.whole[SCHED_ON_CPU] += thread->whole[SCHED_ON_CPU];
+        sums.unsampled_ns += thread->sampled ? 0 : thread->whole[SCHED_ON_CPU];
         sums.all.user_samples += thread->user_samples;
         sums.all.kernel_samples += thread->kernel_samples;
         sums.all.user_ticks_ns += thread->user_ticks_ns;
@@ -38,8 +38,9 @@ static struct cpu_sums sum_collector_threads(facts_list threads)
         sums.all.minor_faults += thread->minor_faults;
         sums.all.major_faults += thread->major_faults;
     }
-    sums.all.sampled = sums.all.user_samples + sums.all.kernel_samples > 0 &&
-                       sums.unsampled_ns <= scaled(sums.all.whole[RUNNING], UNSAMPLED_PERCENT, 100);
+    sums.all.sampled =
+        sums.all.user_samples + sums.all.kernel_samples > 0 &&
+        sums.unsampled_ns <= scaled(sums.all.whole[SCHED_ON_CPU], UNSAMPLED_PERCENT, 100);
     return sums;
 }
 
@@ -48,10 +49,11 @@ struct cpu_use sum_cpu_use(facts_list threads, bool has_steal)
     struct thread_facts all = sum_collector_threads(threads).all;
     int64_t user = all.sampled ? all.user_samples : all.user_ticks_ns;
     int64_t system = all.sampled ? all.kernel_samples : all.system_ticks_ns;
-    struct cpu_use use = {.on_cpu_ns = all.whole[RUNNING],
+    struct cpu_use use = {.on_cpu_ns = all.whole[SCHED_ON_CPU],
                           .user_ns = UNKNOWN,
                           .system_ns = UNKNOWN,
-                          .steal_ns = has_steal ? least(all.steal_ns, all.whole[RUNNING]) : UNKNOWN,
+                          .steal_ns =
+                              has_steal ? least(all.steal_ns, all.whole[SCHED_ON_CPU]) : UNKNOWN,
                           .minor_faults = all.minor_faults,
                           .major_faults = all.major_faults};
 
@@ -150,7 +152,7 @@ static void note_workers(struct pause *pause, facts_list threads, const struct e
     const char *busiest = NULL;
 
     for (size_t i = 0; i < threads.count; i++) {
-        int64_t ns = threads.items[i].awaited[RUNNING];
+        int64_t ns = threads.items[i].awaited[SCHED_ON_CPU];
 
         if (threads.items[i].role != ROLE_GC || !ns)
             continue;

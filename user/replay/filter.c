@@ -21,9 +21,9 @@ struct span {
 };
 
 /* One JVM, from its first record to its summary. */
-struct trace {
+struct replayed {
     struct record about;
-    struct stats *stats;
+    struct totals *totals;
     int recordings; /* that have it attached just now */
     bool overlapped, cut;
     int64_t from_ns, until_ns;
@@ -39,7 +39,7 @@ struct trace {
 struct filter {
     struct filter_options options;
     struct sink *output;
-    struct trace *traces;
+    struct replayed *jvms;
     int64_t recorded_min_ns, duplicates;
     bool failed, matched, recomputed;
 };
@@ -52,43 +52,44 @@ struct filter *filter_new(const struct filter_options *options, struct sink *out
     return filter;
 }
 
-static struct trace *trace_of(struct filter *filter, const struct record *record)
+static struct replayed *replayed_of(struct filter *filter, const struct record *record)
 {
     const char *id = or_else(record->jvm_id, "");
-    struct trace *trace;
+    struct replayed *replayed;
 
-    HASH_FIND_STR(filter->traces, id, trace);
-    if (trace || HASH_COUNT(filter->traces) == MAX_OPEN_JVMS)
-        return trace;
-    trace = must_alloc(sizeof(*trace));
-    *trace = (struct trace){.stats = stats_new(), .from_ns = UNKNOWN, .long_pause_ns = UNKNOWN};
-    id = arena_copy(&trace->arena, id);
-    trace->about = (struct record){
+    HASH_FIND_STR(filter->jvms, id, replayed);
+    if (replayed || HASH_COUNT(filter->jvms) == MAX_OPEN_JVMS)
+        return replayed;
+    replayed = must_alloc(sizeof(*replayed));
+    *replayed =
+        (struct replayed){.totals = totals_new(), .from_ns = UNKNOWN, .long_pause_ns = UNKNOWN};
+    id = arena_copy(&replayed->arena, id);
+    replayed->about = (struct record){
         .jvm_id = record->jvm_id ? id : NULL, .pid = record->pid, .jvm.gc_workers = UNKNOWN};
-    HASH_ADD_KEYPTR(hh, filter->traces, id, strlen(id), trace);
-    return trace;
+    HASH_ADD_KEYPTR(hh, filter->jvms, id, strlen(id), replayed);
+    return replayed;
 }
 
-static void forget(struct filter *filter, struct trace *trace)
+static void forget(struct filter *filter, struct replayed *replayed)
 {
-    HASH_DEL(filter->traces, trace);
-    stats_free(trace->stats);
-    arena_free(&trace->arena);
-    free(trace);
+    HASH_DEL(filter->jvms, replayed);
+    totals_free(replayed->totals);
+    arena_free(&replayed->arena);
+    free(replayed);
 }
 
-static void summarise(struct filter *filter, struct trace *trace)
+static void summarise(struct filter *filter, struct replayed *replayed)
 {
-    int64_t until_ns = least(trace->until_ns, filter->options.until_ns);
-    int64_t from_ns = most(trace->from_ns, filter->options.since_ns);
+    int64_t until_ns = least(replayed->until_ns, filter->options.until_ns);
+    int64_t from_ns = most(replayed->from_ns, filter->options.since_ns);
     struct record record = {.type = RECORD_SUMMARY,
-                            .jvm_id = trace->about.jvm_id,
-                            .pid = trace->about.pid,
+                            .jvm_id = replayed->about.jvm_id,
+                            .pid = replayed->about.pid,
                             .time_ns = until_ns ? until_ns : UNKNOWN};
 
-    record.summary = stats_summarise(
-        trace->stats, &trace->about,
-        trace->from_ns == UNKNOWN ? UNKNOWN : most(until_ns - from_ns, 0), &trace->arena);
+    record.summary = totals_summarise(
+        replayed->totals, &replayed->about,
+        replayed->from_ns == UNKNOWN ? UNKNOWN : most(until_ns - from_ns, 0), &replayed->arena);
     record.summary.recomputed = filter->recomputed = true;
     filter->output->put(filter->output, &record);
 }
@@ -98,16 +99,17 @@ static bool in_window(const struct filter *filter, int64_t time_ns)
     return most(time_ns, 0) >= filter->options.since_ns && time_ns <= filter->options.until_ns;
 }
 
-static void put_summary(struct filter *filter, struct trace *trace, const struct record *record)
+static void put_summary(struct filter *filter, struct replayed *replayed,
+                        const struct record *record)
 {
-    if (--trace->recordings > 0)
+    if (--replayed->recordings > 0)
         return;
-    if (trace->overlapped || trace->cut || !in_window(filter, record->time_ns) ||
+    if (replayed->overlapped || replayed->cut || !in_window(filter, record->time_ns) ||
         !in_window(filter, record->time_ns - most(record->summary.traced_ns, 0)))
-        summarise(filter, trace);
+        summarise(filter, replayed);
     else
         filter->output->put(filter->output, record);
-    forget(filter, trace);
+    forget(filter, replayed);
 }
 
 static struct span span_of(const struct record *record, size_t source)
@@ -135,89 +137,89 @@ static struct span span_of(const struct record *record, size_t source)
  * Two tracers stamp one pause a little differently, but two pauses never overlap. Cycles and
  * stalls are recorded when they end, so a twin need not be the record just before.
  */
-static bool is_duplicate(struct trace *trace, const struct record *record, size_t source)
+static bool is_duplicate(struct replayed *replayed, const struct record *record, size_t source)
 {
     struct span span = span_of(record, source);
 
     if (span.start_ns == UNKNOWN)
         return false;
-    if (!trace->recent)
-        trace->recent = arena_alloc(&trace->arena, REMEMBERED_SPANS * sizeof(span));
-    for (size_t i = 0; i < trace->spans_seen && i < REMEMBERED_SPANS; i++) {
-        const struct span *seen = &trace->recent[i];
+    if (!replayed->recent)
+        replayed->recent = arena_alloc(&replayed->arena, REMEMBERED_SPANS * sizeof(span));
+    for (size_t i = 0; i < replayed->spans_seen && i < REMEMBERED_SPANS; i++) {
+        const struct span *seen = &replayed->recent[i];
 
         if (seen->source != source && seen->type == span.type && seen->subject == span.subject &&
             span.start_ns < seen->end_ns && seen->start_ns < span.end_ns)
             return true;
     }
-    trace->recent[trace->spans_seen++ % REMEMBERED_SPANS] = span;
+    replayed->recent[replayed->spans_seen++ % REMEMBERED_SPANS] = span;
     return false;
 }
 
 /* Removes it if it is there. */
-static bool take_long_id(struct trace *trace, int64_t id)
+static bool take_long_id(struct replayed *replayed, int64_t id)
 {
-    for (size_t i = 0; i < trace->long_id_count; i++) {
-        if (trace->long_ids[i] == id) {
-            memmove(&trace->long_ids[i], &trace->long_ids[i + 1],
-                    (--trace->long_id_count - i) * sizeof(int64_t));
+    for (size_t i = 0; i < replayed->long_id_count; i++) {
+        if (replayed->long_ids[i] == id) {
+            memmove(&replayed->long_ids[i], &replayed->long_ids[i + 1],
+                    (--replayed->long_id_count - i) * sizeof(int64_t));
             return true;
         }
     }
     return false;
 }
 
-static bool is_long_enough(struct trace *trace, const struct record *record, int64_t min_ns)
+static bool is_long_enough(struct replayed *replayed, const struct record *record, int64_t min_ns)
 {
     if (record->type == RECORD_STALL)
         return record->stall.duration_ns == UNKNOWN || record->stall.duration_ns >= min_ns;
     if (record->type == RECORD_COLLECTION && record->collection.gc_id != UNKNOWN)
-        return take_long_id(trace, record->collection.gc_id) ||
+        return take_long_id(replayed, record->collection.gc_id) ||
                record->collection.longest_pause_ns >= min_ns;
     if (record->type == RECORD_COLLECTION)
-        return trace->long_pause_ns > record->collection.start_ns;
+        return replayed->long_pause_ns > record->collection.start_ns;
     if (record->type != RECORD_PAUSE || !pause_passes(&record->pause, min_ns))
         return record->type != RECORD_PAUSE;
     LIST_EACH (gc, record->pause.gc) {
-        trace->long_pause_ns = record->pause.start_ns + record->pause.duration_ns;
-        if (!take_long_id(trace, gc->id) && trace->long_id_count == REMEMBERED_IDS)
-            take_long_id(trace, trace->long_ids[0]);
-        trace->long_ids[trace->long_id_count++] = gc->id;
+        replayed->long_pause_ns = record->pause.start_ns + record->pause.duration_ns;
+        if (!take_long_id(replayed, gc->id) && replayed->long_id_count == REMEMBERED_IDS)
+            take_long_id(replayed, replayed->long_ids[0]);
+        replayed->long_ids[replayed->long_id_count++] = gc->id;
     }
     return true;
 }
 
-static void put_event(struct filter *filter, struct trace *trace, const struct record *record,
+static void put_event(struct filter *filter, struct replayed *replayed, const struct record *record,
                       size_t source)
 {
     if (!in_window(filter, record->time_ns)) {
-        trace->cut = true;
-    } else if (filter->options.merges && is_duplicate(trace, record, source)) {
+        replayed->cut = true;
+    } else if (filter->options.merges && is_duplicate(replayed, record, source)) {
         filter->duplicates += record->type == RECORD_PAUSE;
     } else {
-        stats_add(trace->stats, record);
-        if (!filter->options.min_ns || is_long_enough(trace, record, filter->options.min_ns))
+        totals_add(replayed->totals, record);
+        if (!filter->options.min_ns || is_long_enough(replayed, record, filter->options.min_ns))
             filter->output->put(filter->output, record);
     }
 }
 
-static void put_jvm(struct filter *filter, struct trace *trace, const struct record *record,
+static void put_jvm(struct filter *filter, struct replayed *replayed, const struct record *record,
                     size_t source)
 {
     /* Within one file, the earlier recording was cut off before its summary. */
-    if (trace->recordings > 0 && trace->source == source) {
+    if (replayed->recordings > 0 && replayed->source == source) {
         if (filter->options.adds_summaries)
-            summarise(filter, trace);
-        forget(filter, trace);
-        trace = trace_of(filter, record);
+            summarise(filter, replayed);
+        forget(filter, replayed);
+        replayed = replayed_of(filter, record);
     }
-    trace->source = source;
-    if (trace->recordings++ > 0) {
-        trace->overlapped = true;
+    replayed->source = source;
+    if (replayed->recordings++ > 0) {
+        replayed->overlapped = true;
         return;
     }
-    trace->about.jvm = jvm_info_copy(&trace->arena, &record->jvm);
-    trace->until_ns = trace->from_ns = record->time_ns;
+    replayed->about.jvm = jvm_info_copy(&replayed->arena, &record->jvm);
+    replayed->until_ns = replayed->from_ns = record->time_ns;
     filter->output->put(filter->output, record);
 }
 
@@ -241,36 +243,37 @@ void filter_put(struct filter *filter, const struct record *record, size_t sourc
     }
     if (!has_wanted_pid(filter, record))
         return;
-    struct trace *trace = trace_of(filter, record);
+    struct replayed *replayed = replayed_of(filter, record);
 
     filter->matched = true;
-    if (!trace) {
+    if (!replayed) {
         if (!filter->failed)
             complain("more than %d JVMs are open at once; the rest are left out", MAX_OPEN_JVMS);
         filter->failed = true;
     } else if (record->type == RECORD_JVM) {
-        put_jvm(filter, trace, record, source);
+        put_jvm(filter, replayed, record, source);
     } else if (record->type == RECORD_UNTRACEABLE) {
         filter->output->put(filter->output, record);
-        if (--trace->recordings <= 0)
-            forget(filter, trace);
+        if (--replayed->recordings <= 0)
+            forget(filter, replayed);
     } else {
         struct span span = span_of(record, source);
 
-        trace->until_ns = most(trace->until_ns, record->time_ns + span.end_ns - span.start_ns);
+        replayed->until_ns =
+            most(replayed->until_ns, record->time_ns + span.end_ns - span.start_ns);
         if (record->type == RECORD_SUMMARY)
-            put_summary(filter, trace, record);
+            put_summary(filter, replayed, record);
         else
-            put_event(filter, trace, record, source);
+            put_event(filter, replayed, record, source);
     }
 }
 
 bool filter_end(struct filter *filter)
 {
-    while (filter->traces) {
+    while (filter->jvms) {
         if (filter->options.adds_summaries)
-            summarise(filter, filter->traces); /* NOLINT(*.Malloc): uthash moves the head on */
-        forget(filter, filter->traces);        /* NOLINT(*.Malloc) */
+            summarise(filter, filter->jvms); /* NOLINT(*.Malloc): uthash moves the head on */
+        forget(filter, filter->jvms);        /* NOLINT(*.Malloc) */
     }
     if (filter->duplicates)
         complain("%" PRId64 " pauses are in more than one recording, and count once",

@@ -32,7 +32,7 @@ struct perfetto {
 };
 
 /* Where slices go. */
-struct lane {
+struct row {
     struct perfetto *trace;
     int64_t pid, tid, offset_ns;
 };
@@ -51,14 +51,14 @@ static struct track *find_track(struct perfetto *trace, const char *key, bool *i
     return track;
 }
 
-static void start_event(struct lane lane, char phase, const char *name)
+static void start_event(struct row row, char phase, const char *name)
 {
-    FILE *out = lane.trace->out;
+    FILE *out = row.trace->out;
 
     fprintf(out, "%s{\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"name\":",
-            lane.trace->has_events ? ",\n" : "", phase, lane.pid, lane.tid);
+            row.trace->has_events ? ",\n" : "", phase, row.pid, row.tid);
     json_text(out, or_else(name, "unknown"));
-    lane.trace->has_events = true;
+    row.trace->has_events = true;
 }
 
 static void put_microseconds(FILE *out, const char *key, int64_t ns)
@@ -67,15 +67,15 @@ static void put_microseconds(FILE *out, const char *key, int64_t ns)
             labs(ns) % US);
 }
 
-static void name_track(struct lane lane, const char *kind, const char *name)
+static void name_track(struct row row, const char *kind, const char *name)
 {
-    start_event(lane, 'M', kind);
-    fputs(",\"args\":{\"name\":", lane.trace->out);
-    json_text(lane.trace->out, name);
-    fputs("}}", lane.trace->out);
+    start_event(row, 'M', kind);
+    fputs(",\"args\":{\"name\":", row.trace->out);
+    json_text(row.trace->out, name);
+    fputs("}}", row.trace->out);
 }
 
-static struct lane process_of(struct perfetto *trace, const struct record *record, int64_t start_ns)
+static struct row process_of(struct perfetto *trace, const struct record *record, int64_t start_ns)
 {
     struct arena *arena = &trace->scratch;
     bool is_new, pid_is_free;
@@ -87,7 +87,7 @@ static struct lane process_of(struct perfetto *trace, const struct record *recor
 
         find_track(trace, arena_printf(arena, "pid %" PRId64, record->pid), &pid_is_free);
         track->id = pid_is_free && record->pid > 0 ? record->pid : trace->next_id++;
-        name_track((struct lane){trace, track->id, 0, 0}, "process_name",
+        name_track((struct row){trace, track->id, 0, 0}, "process_name",
                    arena_printf(arena, "%s (PID %s on %s)", or_else(jvm ? jvm->name : NULL, "JVM"),
                                 brief_count(record->pid).text,
                                 or_else(jvm ? jvm->host : NULL, "?")));
@@ -99,11 +99,11 @@ static struct lane process_of(struct perfetto *trace, const struct record *recor
         trace->has_boot = track->has_offset = true;
         track->offset_ns = record->time_ns - start_ns - trace->boot_ns;
     }
-    return (struct lane){trace, track->id, 0, track->offset_ns};
+    return (struct row){trace, track->id, 0, track->offset_ns};
 }
 
 /* With no `tid`, the name alone tells the track. */
-static struct lane lane_of(struct lane process, int64_t tid, const char *name)
+static struct row row_of(struct row process, int64_t tid, const char *name)
 {
     char key[KEY_BYTES];
     bool is_new;
@@ -121,18 +121,18 @@ static struct lane lane_of(struct lane process, int64_t tid, const char *name)
 }
 
 /* Leaves the event open. */
-static void start_slice(struct lane lane, const char *name, int64_t start_ns, int64_t duration_ns)
+static void start_slice(struct row row, const char *name, int64_t start_ns, int64_t duration_ns)
 {
-    start_event(lane, 'X', name);
-    put_microseconds(lane.trace->out, "ts", start_ns + lane.offset_ns);
-    put_microseconds(lane.trace->out, "dur", most(duration_ns, 0));
+    start_event(row, 'X', name);
+    put_microseconds(row.trace->out, "ts", start_ns + row.offset_ns);
+    put_microseconds(row.trace->out, "dur", most(duration_ns, 0));
 }
 
-static void put_slice(struct lane lane, const char *name, int64_t start_ns, int64_t duration_ns)
+static void put_slice(struct row row, const char *name, int64_t start_ns, int64_t duration_ns)
 {
     if (duration_ns > 0) {
-        start_slice(lane, name, start_ns, duration_ns);
-        fputc('}', lane.trace->out);
+        start_slice(row, name, start_ns, duration_ns);
+        fputc('}', row.trace->out);
     }
 }
 
@@ -143,13 +143,13 @@ static void end_with_record(FILE *out, const struct record *record)
     fputc('}', out);
 }
 
-static void put_thread(struct lane process, const struct pause *pause, const struct thread *thread)
+static void put_thread(struct row process, const struct pause *pause, const struct thread *thread)
 {
-    struct lane lane = lane_of(process, thread->tid, or_else(thread->name, "?"));
+    struct row row = row_of(process, thread->tid, or_else(thread->name, "?"));
     FILE *out = process.trace->out;
     int64_t at_ns = 0;
 
-    start_slice(lane, pause->operation, pause->start_ns, pause->duration_ns);
+    start_slice(row, pause->operation, pause->start_ns, pause->duration_ns);
     for (int state = 0; state < THREAD_STATES; state++) {
         fprintf(out, "%s\"%s_ns\":", state ? "," : ",\"args\":{", state_names[state]);
         json_number(out, thread->ns[state]);
@@ -161,13 +161,13 @@ static void put_thread(struct lane process, const struct pause *pause, const str
 
         at_ns = most(at_ns, change->at_ns);
         if (change->state != SLEEP)
-            put_slice(lane, state_names[change->state], pause->start_ns + at_ns,
+            put_slice(row, state_names[change->state], pause->start_ns + at_ns,
                       least(until_ns, pause->duration_ns) - at_ns);
         at_ns = most(at_ns, until_ns);
     }
 }
 
-static void put_heap(struct lane process, int64_t at_ns, int64_t bytes)
+static void put_heap(struct row process, int64_t at_ns, int64_t bytes)
 {
     if (bytes == UNKNOWN)
         return;
@@ -179,23 +179,22 @@ static void put_heap(struct lane process, int64_t at_ns, int64_t bytes)
 static void put_pause(struct perfetto *trace, const struct record *record)
 {
     const struct pause *pause = &record->pause;
-    struct lane process = process_of(trace, record, pause->start_ns);
-    struct lane lane = lane_of(process, 0, "Pauses");
+    struct row process = process_of(trace, record, pause->start_ns);
+    struct row row = row_of(process, 0, "Pauses");
     int64_t ttsp_ns = least(pause->ttsp_ns, pause->duration_ns);
     struct record without_threads = *record;
 
     without_threads.pause.threads.count = 0;
-    start_slice(lane,
+    start_slice(row,
                 arena_printf(&trace->scratch, "%s: %s", or_else(pause->operation, "?"),
                              cause_label(pause->verdict.cause)),
                 pause->start_ns, pause->duration_ns);
     end_with_record(trace->out, &without_threads);
     if (ttsp_ns != UNKNOWN) {
-        put_slice(lane, "reaching the safepoint", pause->start_ns, ttsp_ns);
-        put_slice(lane, "at the safepoint", pause->start_ns + ttsp_ns,
-                  pause->duration_ns - ttsp_ns);
+        put_slice(row, "reaching the safepoint", pause->start_ns, ttsp_ns);
+        put_slice(row, "at the safepoint", pause->start_ns + ttsp_ns, pause->duration_ns - ttsp_ns);
     }
-    put_slice(lane, "release", pause->start_ns + pause->duration_ns, pause->release_ns);
+    put_slice(row, "release", pause->start_ns + pause->duration_ns, pause->release_ns);
     LIST_EACH (thread, pause->threads)
         put_thread(process, pause, thread);
     if (pause->gc.count) {
@@ -210,15 +209,15 @@ static void put_cycle(struct perfetto *trace, const struct record *record)
 {
     const struct collection *cycle = &record->collection;
     const char *name = or_else(cycle->name, "GC");
-    struct lane lane = lane_of(process_of(trace, record, cycle->start_ns), 0,
-                               arena_printf(&trace->scratch, "%s cycles", name));
+    struct row row = row_of(process_of(trace, record, cycle->start_ns), 0,
+                            arena_printf(&trace->scratch, "%s cycles", name));
 
-    start_slice(lane, arena_printf(&trace->scratch, "%s #%s", name, brief_count(cycle->gc_id).text),
+    start_slice(row, arena_printf(&trace->scratch, "%s #%s", name, brief_count(cycle->gc_id).text),
                 cycle->start_ns, cycle->duration_ns);
     end_with_record(trace->out, record);
     LIST_EACH (phase, cycle->phases)
         if (phase->start_ns != UNKNOWN)
-            put_slice(lane, phase->name, phase->start_ns, phase->duration_ns);
+            put_slice(row, phase->name, phase->start_ns, phase->duration_ns);
 }
 
 /* Not on the thread's own track, where it could straddle the edge of a pause. */
@@ -228,7 +227,7 @@ static void put_stall(struct perfetto *trace, const struct record *record)
     const char *name = arena_printf(&trace->scratch, "Stalls of %s: %s",
                                     brief_count(stall->tid).text, or_else(stall->thread, "?"));
 
-    start_slice(lane_of(process_of(trace, record, stall->start_ns), 0, name),
+    start_slice(row_of(process_of(trace, record, stall->start_ns), 0, name),
                 arena_printf(&trace->scratch, "%s stall", or_else(stall->kind, "a")),
                 stall->start_ns, stall->duration_ns);
     end_with_record(trace->out, record);
@@ -236,7 +235,7 @@ static void put_stall(struct perfetto *trace, const struct record *record)
 
 static void put_lost(struct perfetto *trace, const struct record *record)
 {
-    start_event(lane_of(process_of(trace, record, UNKNOWN), 0, "Lost"), 'i', "LOST");
+    start_event(row_of(process_of(trace, record, UNKNOWN), 0, "Lost"), 'i', "LOST");
     put_microseconds(trace->out, "ts",
                      trace->has_boot && record->time_ns >= 0 ? record->time_ns - trace->boot_ns
                                                              : 0);

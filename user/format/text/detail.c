@@ -27,10 +27,10 @@ enum style pause_style(const struct pause *pause)
                                                                                    : ALARM;
 }
 
-static struct page *indented(struct page *page)
+static struct screen *indented(struct screen *screen)
 {
-    page_cell(page, PLAIN, "", INDENT);
-    return page;
+    screen_cell(screen, PLAIN, "", INDENT);
+    return screen;
 }
 
 static const char *stack_line(const struct culprit *culprit, struct arena *arena)
@@ -100,21 +100,21 @@ const char *culprit_line(const struct record *record, struct arena *arena)
     }
 }
 
-static void put_parts(struct page *page, const struct pause *pause, int64_t least_ns)
+static void put_parts(struct screen *screen, const struct pause *pause, int64_t least_ns)
 {
     static const char *const labels[PARTS] = {"work",    "late thread", "CPU wait",   "throttled",
                                               "blocked", "stopped",     "unexplained"};
     const char *separator = "parts: ";
 
-    indented(page);
+    indented(screen);
     for (int part = 0; part < PARTS; part++) {
         if (pause->breakdown[part] > 0 && pause->breakdown[part] >= least_ns) {
-            page_print(page, DIM, "%s%s %s", separator, labels[part],
-                       brief_ns(pause->breakdown[part]).text);
+            screen_print(screen, DIM, "%s%s %s", separator, labels[part],
+                         brief_ns(pause->breakdown[part]).text);
             separator = ", ";
         }
     }
-    page_newline(page);
+    screen_newline(screen);
 }
 
 static bool is_mixed(const struct pause *pause)
@@ -126,7 +126,7 @@ static bool is_mixed(const struct pause *pause)
     return false;
 }
 
-static void put_notes(struct page *page, const struct pause *pause, unsigned *notes_given)
+static void put_notes(struct screen *screen, const struct pause *pause, unsigned *notes_given)
 {
     static const char *const standing[] = {"workers_exceed_cpus", "workers_exceed_quota",
                                            "uneven_work", "repeated_requests", NULL};
@@ -137,12 +137,12 @@ static void put_notes(struct page *page, const struct pause *pause, unsigned *no
         if (which != UNKNOWN && *notes_given >> which & 1)
             continue;
         *notes_given |= which == UNKNOWN ? 0 : 1U << which;
-        page_wrap(indented(page), which == UNKNOWN ? PLAIN : DIM, "%s%s",
-                  which == UNKNOWN ? "" : "note: ", or_else(note->text, "?"));
+        screen_wrap(indented(screen), which == UNKNOWN ? PLAIN : DIM, "%s%s",
+                    which == UNKNOWN ? "" : "note: ", or_else(note->text, "?"));
     }
 }
 
-void put_explanation(struct page *page, const struct record *record, unsigned *notes_given)
+void put_explanation(struct screen *screen, const struct record *record, unsigned *notes_given)
 {
     const struct pause *pause = &record->pause;
     struct arena arena = {0};
@@ -153,72 +153,73 @@ void put_explanation(struct page *page, const struct record *record, unsigned *n
 
         for (size_t i = 0; i < COUNT_OF(lines); i++)
             if (lines[i])
-                page_wrap(indented(page), i ? DIM : PLAIN, "%s", lines[i]);
+                screen_wrap(indented(screen), i ? DIM : PLAIN, "%s", lines[i]);
     }
     if (is_mixed(pause))
-        put_parts(page, pause, pause->duration_ns / 20);
-    put_notes(page, pause, notes_given);
+        put_parts(screen, pause, pause->duration_ns / 20);
+    put_notes(screen, pause, notes_given);
     arena_free(&arena);
 }
 
-void put_times_heading(struct page *page)
+void put_times_heading(struct screen *screen)
 {
-    page_print(page, DIM, " %7s %7s %7s %7s %7s %7s", "ON CPU", "QUEUED", "THROTTL", "BLOCKED",
-               "STOPPED", "ASLEEP");
-    page_newline(page);
+    screen_print(screen, DIM, " %7s %7s %7s %7s %7s %7s", "ON CPU", "QUEUED", "THROTTL", "BLOCKED",
+                 "STOPPED", "ASLEEP");
+    screen_newline(screen);
 }
 
-void put_times(struct page *page, const int64_t *ns)
+void put_times(struct screen *screen, const int64_t *ns)
 {
     for (int state = 0; state < THREAD_STATES; state++)
-        page_print(page, ns[state] ? PLAIN : DIM, " %7s", brief_ns(ns[state]).text);
-    page_newline(page);
+        screen_print(screen, ns[state] ? PLAIN : DIM, " %7s", brief_ns(ns[state]).text);
+    screen_newline(screen);
 }
 
-static void put_statistics(struct page *page, const struct pause *pause)
+static void put_statistics(struct screen *screen, const struct pause *pause)
 {
     const struct safepoint_stats *stats = &pause->safepoint;
 
     LIST_EACH (gc, pause->gc)
-        page_wrap(indented(page), DIM, "GC #%s: %s, %s, %s, %s->%s", brief_count(gc->id).text,
-                  gc->kind == UNKNOWN ? "?" : gc_kind_names[gc->kind],
-                  or_else(gc->cause, "cause unknown"), brief_ns(gc->duration_ns).text,
-                  brief_bytes(gc->heap_before_bytes).text, brief_bytes(gc->heap_after_bytes).text);
+        screen_wrap(indented(screen), DIM, "GC #%s: %s, %s, %s, %s->%s", brief_count(gc->id).text,
+                    gc->kind == UNKNOWN ? "?" : gc_kind_names[gc->kind],
+                    or_else(gc->cause, "cause unknown"), brief_ns(gc->duration_ns).text,
+                    brief_bytes(gc->heap_before_bytes).text,
+                    brief_bytes(gc->heap_after_bytes).text);
     LIST_EACH (operation, pause->other_operations)
-        page_wrap(indented(page), DIM, "also ran %s", or_else(*operation, "?"));
-    page_wrap(indented(page), DIM,
-              "asked for by \"%s\"; %s Java threads, %s running; user %s, system %s",
-              or_else(pause->requester.thread, "?"), brief_count(stats->threads_total).text,
-              brief_count(stats->threads_running).text, brief_ns(pause->cpu.user_ns).text,
-              brief_ns(pause->cpu.system_ns).text);
-    page_wrap(indented(page), DIM, "spin %s, block %s, clean-up %s, operation %s, release %s",
-              brief_ns(stats->spin_ns).text, brief_ns(stats->block_ns).text,
-              brief_ns(stats->cleanup_ns).text, brief_ns(stats->operation_ns).text,
-              brief_ns(pause->release_ns).text);
+        screen_wrap(indented(screen), DIM, "also ran %s", or_else(*operation, "?"));
+    screen_wrap(indented(screen), DIM,
+                "asked for by \"%s\"; %s Java threads, %s running; user %s, system %s",
+                or_else(pause->requester.thread, "?"), brief_count(stats->threads_total).text,
+                brief_count(stats->threads_running).text, brief_ns(pause->cpu.user_ns).text,
+                brief_ns(pause->cpu.system_ns).text);
+    screen_wrap(indented(screen), DIM, "spin %s, block %s, clean-up %s, operation %s, release %s",
+                brief_ns(stats->spin_ns).text, brief_ns(stats->block_ns).text,
+                brief_ns(stats->cleanup_ns).text, brief_ns(stats->operation_ns).text,
+                brief_ns(pause->release_ns).text);
 }
 
-void put_pause_details(struct page *page, const struct pause *pause)
+void put_pause_details(struct screen *screen, const struct pause *pause)
 {
-    put_statistics(page, pause);
-    page_print(indented(page), DIM, "%-20s %7s %-8s", "THREAD", "TID", "ROLE");
-    put_times_heading(page);
+    put_statistics(screen, pause);
+    screen_print(indented(screen), DIM, "%-20s %7s %-8s", "THREAD", "TID", "ROLE");
+    put_times_heading(screen);
     LIST_EACH (thread, pause->threads) {
-        page_cell(indented(page), PLAIN, or_else(thread->name, "?"), 20);
-        page_print(page, PLAIN, " %7s %-8s", brief_count(thread->tid).text,
-                   thread->role == UNKNOWN ? "?" : role_names[thread->role]);
-        put_times(page, thread->ns);
+        screen_cell(indented(screen), PLAIN, or_else(thread->name, "?"), 20);
+        screen_print(screen, PLAIN, " %7s %-8s", brief_count(thread->tid).text,
+                     thread->role == UNKNOWN ? "?" : role_names[thread->role]);
+        put_times(screen, thread->ns);
     }
 }
 
-void put_phase(struct page *page, const struct phase *phase)
+void put_phase(struct screen *screen, const struct phase *phase)
 {
-    page_wrap(indented(page), DIM, "%s %s: CPU of workers %s, of mutators %s",
-              or_else(phase->name, "?"), brief_ns(phase->duration_ns).text,
-              brief_ns(phase->worker_cpu_ns).text, brief_ns(phase->mutator_cpu_ns).text);
+    screen_wrap(indented(screen), DIM, "%s %s: CPU of workers %s, of mutators %s",
+                or_else(phase->name, "?"), brief_ns(phase->duration_ns).text,
+                brief_ns(phase->worker_cpu_ns).text, brief_ns(phase->mutator_cpu_ns).text);
 }
 
-void put_release(struct page *page, const struct pause *pause)
+void put_release(struct screen *screen, const struct pause *pause)
 {
-    page_wrap(indented(page), DIM, "the requester waited %s more, which --min counts",
-              brief_ns(pause->release_ns).text);
+    screen_wrap(indented(screen), DIM, "the requester waited %s more, which --min counts",
+                brief_ns(pause->release_ns).text);
 }

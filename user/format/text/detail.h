@@ -9,10 +9,10 @@ enum style pause_style(const struct pause *pause);
 /* One line on who or what held the pause up, or NULL. */
 const char *culprit_line(const struct record *record, struct arena *arena);
 /* The culprit, the parts of a mixed pause, and notes. A standing note is given once per JVM. */
-void put_explanation(struct page *page, const struct record *record, unsigned *notes_given);
-void put_pause_details(struct page *page, const struct pause *pause);
-void put_phase(struct page *page, const struct phase *phase);
-void put_times_heading(struct page *page);
-void put_times(struct page *page, const int64_t *ns);
+void put_explanation(struct screen *screen, const struct record *record, unsigned *notes_given);
+void put_pause_details(struct screen *screen, const struct pause *pause);
+void put_phase(struct screen *screen, const struct phase *phase);
+void put_times_heading(struct screen *screen);
+void put_times(struct screen *screen, const int64_t *ns);
 /* For a pause that only its release delay takes past --min. */
-void put_release(struct page *page, const struct pause *pause);
+void put_release(struct screen *screen, const struct pause *pause);

@@ -13,37 +13,37 @@
 struct list {
     struct sink sink;
     struct stream *stream;
-    struct page page;
+    struct screen screen;
     size_t rows;
 };
 
 static void put_row(struct sink *sink, const struct record *record)
 {
     struct list *list = (struct list *)sink;
-    struct page *page = &list->page;
+    struct screen *screen = &list->screen;
     const struct jvm_info *jvm = &record->jvm;
     const char *hooks = record->type == RECORD_UNTRACEABLE    ? "none"
                         : same_text(jvm->timing, "estimated") ? "estimated"
                                                               : jvm->hooks;
 
     if (!list->rows++) {
-        page_print(page, BOLD, "%*s %-*s %-*s %-10s %-9s %s", PID_COLUMNS, "PID", NAME_COLUMNS,
-                   "NAME", VERSION_COLUMNS, "JAVA", "COLLECTOR", "HOOKS", "WHERE");
-        page_newline(page);
+        screen_print(screen, BOLD, "%*s %-*s %-*s %-10s %-9s %s", PID_COLUMNS, "PID", NAME_COLUMNS,
+                     "NAME", VERSION_COLUMNS, "JAVA", "COLLECTOR", "HOOKS", "WHERE");
+        screen_newline(screen);
     }
-    page_print(page, PLAIN, "%*s ", PID_COLUMNS, brief_count(record->pid).text);
-    page_cell(page, PLAIN, or_else(jvm->name, "?"), NAME_COLUMNS);
-    page_print(page, PLAIN, " ");
-    page_cell(page, PLAIN, or_else(jvm->java_version, "?"), VERSION_COLUMNS);
-    page_print(page, PLAIN, " %-10s %-9s ", or_else(jvm->collector, "?"), hooks);
+    screen_print(screen, PLAIN, "%*s ", PID_COLUMNS, brief_count(record->pid).text);
+    screen_cell(screen, PLAIN, or_else(jvm->name, "?"), NAME_COLUMNS);
+    screen_print(screen, PLAIN, " ");
+    screen_cell(screen, PLAIN, or_else(jvm->java_version, "?"), VERSION_COLUMNS);
+    screen_print(screen, PLAIN, " %-10s %-9s ", or_else(jvm->collector, "?"), hooks);
     if (jvm->container_id)
-        page_print(page, PLAIN, "container %.12s", jvm->container_id);
+        screen_print(screen, PLAIN, "container %.12s", jvm->container_id);
     else
-        page_print(page, PLAIN, "%s", or_else(jvm->unit, "-"));
-    page_newline(page);
+        screen_print(screen, PLAIN, "%s", or_else(jvm->unit, "-"));
+    screen_newline(screen);
     if (record->type == RECORD_UNTRACEABLE) {
-        page_cell(page, PLAIN, "", PID_COLUMNS + 1);
-        page_wrap(page, WARNING, "Cannot be traced: %s.", jvm->message);
+        screen_cell(screen, PLAIN, "", PID_COLUMNS + 1);
+        screen_wrap(screen, WARNING, "Cannot be traced: %s.", jvm->message);
     }
 }
 
@@ -52,7 +52,7 @@ static bool close_list(struct sink *sink)
     struct list *list = (struct list *)sink;
 
     if (!list->rows)
-        page_wrap(&list->page, PLAIN, "No JVM found.");
+        screen_wrap(&list->screen, PLAIN, "No JVM found.");
     bool closed = stream_close(list->stream);
 
     free(list);
@@ -65,6 +65,6 @@ struct sink *list_sink(struct stream *stream)
 
     *list = (struct list){.sink = {put_row, sink_has_no_buffer, close_list},
                           .stream = stream,
-                          .page = {.out = stream->file, .colour = stream_wants_colour(stream)}};
+                          .screen = {.out = stream->file, .colour = stream_wants_colour(stream)}};
     return &list->sink;
 }

@@ -8,26 +8,26 @@
 
 #define LINE_BYTES 4096
 
-static void put_styled(struct page *page, enum style style, const char *text, int max_columns)
+static void put_styled(struct screen *screen, enum style style, const char *text, int max_columns)
 {
     static const char *const codes[] = {
         [DIM] = "\033[2m", [BOLD] = "\033[1m", [WARNING] = "\033[33m", [ALARM] = "\033[1;31m"};
-    bool styled = page->colour && style != PLAIN;
+    bool styled = screen->colour && style != PLAIN;
 
     if (styled)
-        fputs_unlocked(codes[style], page->out);
-    page->column += put_printable(page->out, text, max_columns);
+        fputs_unlocked(codes[style], screen->out);
+    screen->column += put_printable(screen->out, text, max_columns);
     if (styled)
-        fputs_unlocked("\033[0m", page->out);
+        fputs_unlocked("\033[0m", screen->out);
 }
 
-static void pad_to(struct page *page, int column)
+static void pad_to(struct screen *screen, int column)
 {
-    for (; page->column < column; page->column++)
-        putc_unlocked(' ', page->out);
+    for (; screen->column < column; screen->column++)
+        putc_unlocked(' ', screen->out);
 }
 
-void page_print(struct page *page, enum style style, const char *format, ...)
+void screen_print(struct screen *screen, enum style style, const char *format, ...)
 {
     char text[LINE_BYTES];
     va_list arguments;
@@ -35,28 +35,28 @@ void page_print(struct page *page, enum style style, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    put_styled(page, style, text, INT_MAX);
+    put_styled(screen, style, text, INT_MAX);
 }
 
-void page_cell(struct page *page, enum style style, const char *text, int width)
+void screen_cell(struct screen *screen, enum style style, const char *text, int width)
 {
-    int end = page->column + width;
+    int end = screen->column + width;
 
-    put_styled(page, style, text, width);
-    pad_to(page, end);
+    put_styled(screen, style, text, width);
+    pad_to(screen, end);
 }
 
-void page_newline(struct page *page)
+void screen_newline(struct screen *screen)
 {
-    putc_unlocked('\n', page->out);
-    page->column = 0;
+    putc_unlocked('\n', screen->out);
+    screen->column = 0;
 }
 
-void page_wrap(struct page *page, enum style style, const char *format, ...)
+void screen_wrap(struct screen *screen, enum style style, const char *format, ...)
 {
     char text[LINE_BYTES], *rest = text;
-    int indent = page->column;
-    size_t room = (size_t)most(PAGE_COLUMNS - indent, PAGE_COLUMNS / 4);
+    int indent = screen->column;
+    size_t room = (size_t)most(SCREEN_COLUMNS - indent, SCREEN_COLUMNS / 4);
     va_list arguments;
 
     va_start(arguments, format);
@@ -69,9 +69,9 @@ void page_wrap(struct page *page, enum style style, const char *format, ...)
         space = space || strlen(rest) <= room ? space : strchr(rest, ' ');
         if (space)
             *space = '\0';
-        pad_to(page, indent);
-        put_styled(page, style, rest, INT_MAX);
-        page_newline(page);
+        pad_to(screen, indent);
+        put_styled(screen, style, rest, INT_MAX);
+        screen_newline(screen);
         rest = space ? space + 1 : NULL;
     }
 }

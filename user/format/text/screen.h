@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "model/record.h"
 
-#define PAGE_COLUMNS 100
+#define SCREEN_COLUMNS 100
 
 enum style {
     PLAIN,
@@ -15,18 +15,18 @@ enum style {
     ALARM
 };
 
-struct page {
+struct screen {
     FILE *out;
     bool colour;
     int column;
 };
 
-void page_print(struct page *page, enum style style, const char *format, ...) PRINTF(3);
+void screen_print(struct screen *screen, enum style style, const char *format, ...) PRINTF(3);
 /* Cut to `width` and padded to it. */
-void page_cell(struct page *page, enum style style, const char *text, int width);
-void page_newline(struct page *page);
+void screen_cell(struct screen *screen, enum style style, const char *text, int width);
+void screen_newline(struct screen *screen);
 /* Ends the line. Further lines are indented as far as the text began. */
-void page_wrap(struct page *page, enum style style, const char *format, ...) PRINTF(3);
+void screen_wrap(struct screen *screen, enum style style, const char *format, ...) PRINTF(3);
 
 struct brief time_of_day(int64_t unix_ns); /* local, to the millisecond */
 struct brief brief_count(int64_t count);   /* "-" when unknown */

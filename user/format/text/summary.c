@@ -8,27 +8,27 @@
 #define ROWS_SHOWN 8
 #define STUCK_NS SECOND /* every JVM leaves its last, short safepoint unfinished */
 
-static void start_table(struct page *page, const char *title)
+static void start_table(struct screen *screen, const char *title)
 {
-    page_newline(page);
-    page_print(page, BOLD, "%-*s", NAME_COLUMNS + 2, title);
+    screen_newline(screen);
+    screen_print(screen, BOLD, "%-*s", NAME_COLUMNS + 2, title);
 }
 
-static void start_line(struct page *page, enum style style, const char *name)
+static void start_line(struct screen *screen, enum style style, const char *name)
 {
-    page_cell(page, PLAIN, "", 2);
-    page_cell(page, style, or_else(name, "?"), NAME_COLUMNS);
+    screen_cell(screen, PLAIN, "", 2);
+    screen_cell(screen, style, or_else(name, "?"), NAME_COLUMNS);
 }
 
-static void put_rest(struct page *page, size_t count)
+static void put_rest(struct screen *screen, size_t count)
 {
     if (count > ROWS_SHOWN) {
-        page_print(page, DIM, "  and %zu more (see --json)", count - ROWS_SHOWN);
-        page_newline(page);
+        screen_print(screen, DIM, "  and %zu more (see --json)", count - ROWS_SHOWN);
+        screen_newline(screen);
     }
 }
 
-static void put_histogram(struct page *page, const struct summary *summary)
+static void put_histogram(struct screen *screen, const struct summary *summary)
 {
     const struct bucket *first = NULL, *last = NULL;
     int64_t tallest = 0;
@@ -40,130 +40,133 @@ static void put_histogram(struct page *page, const struct summary *summary)
         last = bucket;
         tallest = most(tallest, bucket->count);
     }
-    page_newline(page);
+    screen_newline(screen);
     for (const struct bucket *bucket = first; first && bucket <= last; bucket++) {
         bool open = bucket->le_ns == UNKNOWN && bucket > summary->histogram.items;
         int64_t bar = bucket->count > 0 ? most(scaled(BAR_COLUMNS, bucket->count, tallest), 1) : 0;
 
-        page_print(page, PLAIN, "  %2s %6s %8s%s",
-                   open ? ">" : "<=", brief_ns(open ? bucket[-1].le_ns : bucket->le_ns).text,
-                   brief_count(bucket->count).text, bar ? "  " : "");
+        screen_print(screen, PLAIN, "  %2s %6s %8s%s",
+                     open ? ">" : "<=", brief_ns(open ? bucket[-1].le_ns : bucket->le_ns).text,
+                     brief_count(bucket->count).text, bar ? "  " : "");
         while (bar--)
-            page_print(page, PLAIN, "#");
-        page_newline(page);
+            screen_print(screen, PLAIN, "#");
+        screen_newline(screen);
     }
 }
 
-static void put_totals(struct page *page, const struct summary *summary, bool causes)
+static void put_totals(struct screen *screen, const struct summary *summary, bool causes)
 {
     const total_list *totals = causes ? &summary->by_cause : &summary->by_operation;
 
-    start_table(page, causes ? "By cause" : "By operation");
-    page_print(page, DIM, " %7s %7s %7s %7s", "PAUSES", "TOTAL", "SHARE", "MAX");
-    page_newline(page);
+    start_table(screen, causes ? "By cause" : "By operation");
+    screen_print(screen, DIM, " %7s %7s %7s %7s", "PAUSES", "TOTAL", "SHARE", "MAX");
+    screen_newline(screen);
     for (size_t i = 0; i < totals->count && (causes || i < ROWS_SHOWN); i++) {
         const struct total *total = &totals->items[i];
         int cause = causes ? name_index(cause_names, total->name) : UNKNOWN;
 
-        start_line(page,
+        start_line(screen,
                    cause != UNKNOWN && !cause_is_healthy(cause) && total->max_ns >= MS ? WARNING
                                                                                        : PLAIN,
                    cause == UNKNOWN ? total->name : cause_label(cause));
-        page_print(page, PLAIN, " %7s %7s %7s %7s", brief_count(total->pauses).text,
-                   brief_ns(total->total_ns).text,
-                   brief_share(total->total_ns, summary->total_ns).text,
-                   brief_ns(total->max_ns).text);
-        page_newline(page);
+        screen_print(screen, PLAIN, " %7s %7s %7s %7s", brief_count(total->pauses).text,
+                     brief_ns(total->total_ns).text,
+                     brief_share(total->total_ns, summary->total_ns).text,
+                     brief_ns(total->max_ns).text);
+        screen_newline(screen);
     }
-    put_rest(page, causes ? 0 : totals->count);
+    put_rest(screen, causes ? 0 : totals->count);
 }
 
-static void put_collections(struct page *page, const struct summary *summary)
+static void put_collections(struct screen *screen, const struct summary *summary)
 {
     if (!summary->by_collection.count)
         return;
-    start_table(page, "By collection");
-    page_print(page, DIM, " %7s %7s %15s", "COUNT", "PAUSED", "CONCURRENT CPU");
-    page_newline(page);
+    start_table(screen, "By collection");
+    screen_print(screen, DIM, " %7s %7s %15s", "COUNT", "PAUSED", "CONCURRENT CPU");
+    screen_newline(screen);
     LIST_EACH (total, summary->by_collection) {
-        start_line(page, PLAIN, total->name);
-        page_print(page, PLAIN, " %7s %7s %15s", brief_count(total->collections).text,
-                   brief_ns(total->sum_of_pauses_ns).text, brief_ns(total->concurrent_cpu_ns).text);
+        start_line(screen, PLAIN, total->name);
+        screen_print(screen, PLAIN, " %7s %7s %15s", brief_count(total->collections).text,
+                     brief_ns(total->sum_of_pauses_ns).text,
+                     brief_ns(total->concurrent_cpu_ns).text);
         if (total->degenerated > 0 || total->full > 0)
-            page_print(page, WARNING, "  %s degenerated, %s full",
-                       brief_count(total->degenerated).text, brief_count(total->full).text);
-        page_newline(page);
+            screen_print(screen, WARNING, "  %s degenerated, %s full",
+                         brief_count(total->degenerated).text, brief_count(total->full).text);
+        screen_newline(screen);
     }
 }
 
-static void put_phases(struct page *page, const struct summary *summary)
+static void put_phases(struct screen *screen, const struct summary *summary)
 {
     int64_t all_ns = 0;
 
     if (!summary->by_phase.count)
         return;
-    start_table(page, "By concurrent phase");
-    page_print(page, DIM, " %7s %7s %15s %15s", "COUNT", "LENGTH", "WORKERS' CPU", "MUTATORS' CPU");
-    page_newline(page);
+    start_table(screen, "By concurrent phase");
+    screen_print(screen, DIM, " %7s %7s %15s %15s", "COUNT", "LENGTH", "WORKERS' CPU",
+                 "MUTATORS' CPU");
+    screen_newline(screen);
     LIST_EACH (total, summary->by_phase)
         add_known(&all_ns, total->duration_ns);
     LIST_EACH (total, summary->by_phase) {
         if (total->duration_ns < all_ns / 50 && !starts_with(total->name, "Concurrent evacuation"))
             continue;
-        start_line(page, PLAIN, total->name);
-        page_print(page, PLAIN, " %7s %7s %15s %15s", brief_count(total->count).text,
-                   brief_ns(total->duration_ns).text, brief_ns(total->worker_cpu_ns).text,
-                   brief_ns(total->mutator_cpu_ns).text);
-        page_newline(page);
+        start_line(screen, PLAIN, total->name);
+        screen_print(screen, PLAIN, " %7s %7s %15s %15s", brief_count(total->count).text,
+                     brief_ns(total->duration_ns).text, brief_ns(total->worker_cpu_ns).text,
+                     brief_ns(total->mutator_cpu_ns).text);
+        screen_newline(screen);
     }
 }
 
-static void put_threads(struct page *page, const struct summary *summary)
+static void put_threads(struct screen *screen, const struct summary *summary)
 {
-    start_table(page, "By thread");
-    page_print(page, DIM, " %7s", "PAUSES");
-    put_times_heading(page);
+    start_table(screen, "By thread");
+    screen_print(screen, DIM, " %7s", "PAUSES");
+    put_times_heading(screen);
     for (size_t i = 0; i < summary->by_thread.count && i < ROWS_SHOWN; i++) {
         const struct thread_total *thread = &summary->by_thread.items[i];
 
-        start_line(page, PLAIN, thread->tid == UNKNOWN ? "(further threads)" : thread->name);
-        page_print(page, PLAIN, " %7s", brief_count(thread->pauses).text);
-        put_times(page, thread->ns);
+        start_line(screen, PLAIN, thread->tid == UNKNOWN ? "(further threads)" : thread->name);
+        screen_print(screen, PLAIN, " %7s", brief_count(thread->pauses).text);
+        put_times(screen, thread->ns);
     }
-    put_rest(page, summary->by_thread.count);
+    put_rest(screen, summary->by_thread.count);
 }
 
-static void put_worst(struct page *page, const struct summary *summary)
+static void put_worst(struct screen *screen, const struct summary *summary)
 {
-    page_newline(page);
-    page_wrap(page, BOLD, "Worst pauses");
+    screen_newline(screen);
+    screen_wrap(screen, BOLD, "Worst pauses");
     LIST_EACH (pause, summary->worst) {
-        start_line(page, PLAIN, pause->operation);
-        page_print(page, PLAIN, " %7s  at %s  %s", brief_ns(pause->duration_ns).text,
-                   time_of_day(pause->time_ns).text, cause_label(pause->cause));
-        page_newline(page);
+        start_line(screen, PLAIN, pause->operation);
+        screen_print(screen, PLAIN, " %7s  at %s  %s", brief_ns(pause->duration_ns).text,
+                     time_of_day(pause->time_ns).text, cause_label(pause->cause));
+        screen_newline(screen);
     }
 }
 
-static void put_warnings(struct page *page, const struct summary *summary)
+static void put_warnings(struct screen *screen, const struct summary *summary)
 {
     if (summary->recomputed)
-        page_wrap(page, DIM, "These figures cover only the records that were read.");
+        screen_wrap(screen, DIM, "These figures cover only the records that were read.");
     if (summary->stalls > 0)
-        page_wrap(page, WARNING,
-                  "Outside pauses, threads stalled for memory %s times: %s in all, at most %s.",
-                  brief_count(summary->stalls).text, brief_ns(summary->stall_ns).text,
-                  brief_ns(summary->longest_stall_ns).text);
+        screen_wrap(screen, WARNING,
+                    "Outside pauses, threads stalled for memory %s times: %s in all, at most %s.",
+                    brief_count(summary->stalls).text, brief_ns(summary->stall_ns).text,
+                    brief_ns(summary->longest_stall_ns).text);
     if (summary->unfinished_pause_ns >= STUCK_NS)
-        page_wrap(page, ALARM, "Not counted: a last pause that had lasted %s when the trace ended.",
-                  brief_ns(summary->unfinished_pause_ns).text);
+        screen_wrap(screen, ALARM,
+                    "Not counted: a last pause that had lasted %s when the trace ended.",
+                    brief_ns(summary->unfinished_pause_ns).text);
     if (summary->lost_pauses > 0 || summary->lost_threads > 0)
-        page_wrap(page, ALARM,
-                  "LOST, and missing from these figures: %s pauses, %s thread records.",
-                  brief_count(summary->lost_pauses).text, brief_count(summary->lost_threads).text);
+        screen_wrap(
+            screen, ALARM, "LOST, and missing from these figures: %s pauses, %s thread records.",
+            brief_count(summary->lost_pauses).text, brief_count(summary->lost_threads).text);
 }
 
-void put_summary(struct page *page, const char *jvm_name, const struct summary *summary)
+void put_summary(struct screen *screen, const char *jvm_name, const struct summary *summary)
 {
     char during[64] = "", share[64] = "";
 
@@ -172,31 +175,31 @@ void put_summary(struct page *page, const char *jvm_name, const struct summary *
         snprintf(share, sizeof(share), " (%s of the time)",
                  brief_share(summary->total_ns, summary->traced_ns).text);
     }
-    page_newline(page);
+    screen_newline(screen);
     if (summary->pauses <= 0) {
-        page_wrap(page, BOLD, "%s: no pauses%s.", jvm_name, during);
-        put_warnings(page, summary);
+        screen_wrap(screen, BOLD, "%s: no pauses%s.", jvm_name, during);
+        put_warnings(screen, summary);
         return;
     }
-    page_wrap(page, BOLD, "%s: %s pause%s%s, %s in all%s", jvm_name,
-              brief_count(summary->pauses).text, summary->pauses == 1 ? "" : "s", during,
-              brief_ns(summary->total_ns).text, share);
-    page_wrap(page, PLAIN, "p50 %s, p99 %s, max %s", brief_ns(summary->p50_ns).text,
-              brief_ns(summary->p99_ns).text, brief_ns(summary->max_ns).text);
-    put_warnings(page, summary);
-    put_histogram(page, summary);
-    put_totals(page, summary, true);
-    put_totals(page, summary, false);
-    put_collections(page, summary);
-    put_phases(page, summary);
-    put_threads(page, summary);
-    put_worst(page, summary);
+    screen_wrap(screen, BOLD, "%s: %s pause%s%s, %s in all%s", jvm_name,
+                brief_count(summary->pauses).text, summary->pauses == 1 ? "" : "s", during,
+                brief_ns(summary->total_ns).text, share);
+    screen_wrap(screen, PLAIN, "p50 %s, p99 %s, max %s", brief_ns(summary->p50_ns).text,
+                brief_ns(summary->p99_ns).text, brief_ns(summary->max_ns).text);
+    put_warnings(screen, summary);
+    put_histogram(screen, summary);
+    put_totals(screen, summary, true);
+    put_totals(screen, summary, false);
+    put_collections(screen, summary);
+    put_phases(screen, summary);
+    put_threads(screen, summary);
+    put_worst(screen, summary);
     if (summary->advice.count) {
-        page_newline(page);
-        page_wrap(page, BOLD, "What to do");
+        screen_newline(screen);
+        screen_wrap(screen, BOLD, "What to do");
     }
     LIST_EACH (advice, summary->advice) {
-        page_print(page, WARNING, "  %-16s", cause_label(advice->cause));
-        page_wrap(page, PLAIN, "%s", or_else(advice->text, "?"));
+        screen_print(screen, WARNING, "  %-16s", cause_label(advice->cause));
+        screen_wrap(screen, PLAIN, "%s", or_else(advice->text, "?"));
     }
 }

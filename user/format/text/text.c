@@ -26,7 +26,7 @@ struct text {
     struct sink sink;
     struct stream *stream;
     struct text_options options;
-    struct page page;
+    struct screen screen;
     struct shown_jvm *jvms;
     char *first_host;
     int64_t min_ns;
@@ -83,11 +83,11 @@ static void put_jvm(struct text *text, const struct record *record)
 {
     const struct jvm_info *jvm = &record->jvm;
 
-    page_wrap(&text->page, BOLD, "Tracing %s: Java %s, %s, %s%s.%s", name_jvm(text, record),
-              or_else(jvm->java_version, "?"), or_else(jvm->collector, "unknown collector"),
-              same_text(jvm->hooks, "usdt") ? "USDT probes" : "symbols",
-              same_text(jvm->timing, "estimated") ? " alone" : "",
-              text->options.live && isatty(text->stream->fd) ? " Ctrl-C to end." : "");
+    screen_wrap(&text->screen, BOLD, "Tracing %s: Java %s, %s, %s%s.%s", name_jvm(text, record),
+                or_else(jvm->java_version, "?"), or_else(jvm->collector, "unknown collector"),
+                same_text(jvm->hooks, "usdt") ? "USDT probes" : "symbols",
+                same_text(jvm->timing, "estimated") ? " alone" : "",
+                text->options.live && isatty(text->stream->fd) ? " Ctrl-C to end." : "");
     text->options.live = false;
 }
 
@@ -98,21 +98,21 @@ static int operation_columns(const struct text *text)
 
 static void start_row(struct text *text, const struct record *record, enum style style)
 {
-    struct page *page = &text->page;
+    struct screen *screen = &text->screen;
 
     if (!text->has_heading) {
-        page_print(page, BOLD, "%-12s %s%-*s %6s %6s %6s  %-*s%s", "TIME",
-                   text->options.several ? "    PID " : "", operation_columns(text), "OPERATION",
-                   "PAUSE", "TTSP", "CPU", HEAP_COLUMNS, "HEAP", "WHY");
-        page_newline(page);
+        screen_print(screen, BOLD, "%-12s %s%-*s %6s %6s %6s  %-*s%s", "TIME",
+                     text->options.several ? "    PID " : "", operation_columns(text), "OPERATION",
+                     "PAUSE", "TTSP", "CPU", HEAP_COLUMNS, "HEAP", "WHY");
+        screen_newline(screen);
         text->has_heading = true;
     }
-    page_print(page, style, "%-12s ", time_of_day(record->time_ns).text);
+    screen_print(screen, style, "%-12s ", time_of_day(record->time_ns).text);
     if (text->options.several)
-        page_print(page, style, "%7s ", brief_count(record->pid).text);
+        screen_print(screen, style, "%7s ", brief_count(record->pid).text);
 }
 
-static void put_heap(struct page *page, const struct pause *pause)
+static void put_heap(struct screen *screen, const struct pause *pause)
 {
     int64_t before = pause->gc.count ? pause->gc.items[0].heap_before_bytes : UNKNOWN;
     int64_t after =
@@ -121,10 +121,10 @@ static void put_heap(struct page *page, const struct pause *pause)
 
     if (before != UNKNOWN && after != UNKNOWN)
         snprintf(heap, sizeof(heap), "%s->%s", brief_bytes(before).text, brief_bytes(after).text);
-    page_print(page, PLAIN, "  %-*s ", HEAP_COLUMNS - 1, heap);
+    screen_print(screen, PLAIN, "  %-*s ", HEAP_COLUMNS - 1, heap);
 }
 
-static void put_why(struct page *page, const struct pause *pause)
+static void put_why(struct screen *screen, const struct pause *pause)
 {
     int cause = (int)pause_cause(pause);
     int64_t part_ns = pause->breakdown[largest_part(pause)];
@@ -133,22 +133,22 @@ static void put_why(struct page *page, const struct pause *pause)
     if (cause == CAUSE_GC_WORK && pause->gc.count) {
         const struct gc *last = &pause->gc.items[pause->gc.count - 1];
 
-        page_print(page, PLAIN, "%s", cause_label(cause));
+        screen_print(screen, PLAIN, "%s", cause_label(cause));
         if (pause_kind(pause) != GC_OTHER)
-            page_print(page, DIM, " %s", gc_kind_names[pause_kind(pause)]);
+            screen_print(screen, DIM, " %s", gc_kind_names[pause_kind(pause)]);
         if (last->id != UNKNOWN)
-            page_print(page, DIM, " #%" PRId64, last->id);
+            screen_print(screen, DIM, " #%" PRId64, last->id);
     } else if (cause_is_healthy(cause) || part_ns == UNKNOWN) {
-        page_print(page, PLAIN, "%s", cause_label(cause));
+        screen_print(screen, PLAIN, "%s", cause_label(cause));
     } else {
         struct brief share = brief_share(part_ns, pause->duration_ns);
 
         if (snprintf(why, sizeof(why), "%s %s (%s)", cause_label(cause), brief_ns(part_ns).text,
-                     share.text) > PAGE_COLUMNS - page->column)
+                     share.text) > SCREEN_COLUMNS - screen->column)
             snprintf(why, sizeof(why), "%s %s", cause_label(cause), share.text);
-        page_print(page, pause_style(pause), "%s", why);
+        screen_print(screen, pause_style(pause), "%s", why);
     }
-    page_newline(page);
+    screen_newline(screen);
 }
 
 static bool has_note(const struct pause *pause, const char *code)
@@ -162,23 +162,23 @@ static bool has_note(const struct pause *pause, const char *code)
 static void put_pause(struct text *text, const struct record *record)
 {
     const struct pause *pause = &record->pause;
-    struct page *page = &text->page;
+    struct screen *screen = &text->screen;
     const char *operation = or_else(pause->operation, "?");
 
     if ((int)strlen(operation) > operation_columns(text) && starts_with(operation, "Shenandoah"))
         operation += strlen("Shenandoah");
     start_row(text, record, PLAIN);
-    page_cell(page, PLAIN, operation, operation_columns(text));
-    page_print(page, pause_style(pause), " %6s", brief_ns(pause->duration_ns).text);
-    page_print(page, PLAIN, " %6s %6s", brief_ns(pause->ttsp_ns).text,
-               brief_ns(pause->cpu.on_cpu_ns).text);
-    put_heap(page, pause);
-    put_why(page, pause);
-    put_explanation(page, record, &jvm_of(text, record)->notes_given);
+    screen_cell(screen, PLAIN, operation, operation_columns(text));
+    screen_print(screen, pause_style(pause), " %6s", brief_ns(pause->duration_ns).text);
+    screen_print(screen, PLAIN, " %6s %6s", brief_ns(pause->ttsp_ns).text,
+                 brief_ns(pause->cpu.on_cpu_ns).text);
+    put_heap(screen, pause);
+    put_why(screen, pause);
+    put_explanation(screen, record, &jvm_of(text, record)->notes_given);
     if (pause->duration_ns < text->min_ns && !has_note(pause, "slow_release"))
-        put_release(page, pause);
+        put_release(screen, pause);
     if (text->options.threads)
-        put_pause_details(page, pause);
+        put_pause_details(screen, pause);
 }
 
 /* A cycle's length stays out of the PAUSE column: the application ran meanwhile. */
@@ -190,16 +190,16 @@ static void put_cycle(struct text *text, const struct record *record)
     if (at_end.time_ns != UNKNOWN)
         add_known(&at_end.time_ns, cycle->duration_ns);
     start_row(text, &at_end, DIM);
-    page_wrap(&text->page, cycle->outcome ? WARNING : DIM,
-              "%s %s #%s (%s) took %s: %s in %s pause%s, %s CPU outside",
-              or_else(cycle->name, "GC"), or_else(cycle->outcome, "cycle"),
-              brief_count(cycle->gc_id).text, or_else(cycle->cause, "?"),
-              brief_ns(cycle->duration_ns).text, brief_ns(cycle->sum_of_pauses_ns).text,
-              brief_count(cycle->pauses).text, cycle->pauses == 1 ? "" : "s",
-              brief_ns(cycle->concurrent_cpu_ns).text);
+    screen_wrap(&text->screen, cycle->outcome ? WARNING : DIM,
+                "%s %s #%s (%s) took %s: %s in %s pause%s, %s CPU outside",
+                or_else(cycle->name, "GC"), or_else(cycle->outcome, "cycle"),
+                brief_count(cycle->gc_id).text, or_else(cycle->cause, "?"),
+                brief_ns(cycle->duration_ns).text, brief_ns(cycle->sum_of_pauses_ns).text,
+                brief_count(cycle->pauses).text, cycle->pauses == 1 ? "" : "s",
+                brief_ns(cycle->concurrent_cpu_ns).text);
     LIST_EACH (phase, cycle->phases)
         if (text->options.threads || starts_with(phase->name, "Concurrent evacuation"))
-            put_phase(&text->page, phase);
+            put_phase(&text->screen, phase);
 }
 
 static void put_stall(struct text *text, const struct record *record)
@@ -207,11 +207,11 @@ static void put_stall(struct text *text, const struct record *record)
     const struct stall *stall = &record->stall;
 
     start_row(text, record, PLAIN);
-    page_wrap(&text->page, stall->duration_ns >= MS ? WARNING : PLAIN,
-              "%s stall: \"%s\" waited %s for memory", or_else(stall->kind, "a"),
-              or_else(stall->thread, "?"),
-              stall->duration_ns == UNKNOWN ? "an unknown time"
-                                            : brief_ns(stall->duration_ns).text);
+    screen_wrap(&text->screen, stall->duration_ns >= MS ? WARNING : PLAIN,
+                "%s stall: \"%s\" waited %s for memory", or_else(stall->kind, "a"),
+                or_else(stall->thread, "?"),
+                stall->duration_ns == UNKNOWN ? "an unknown time"
+                                              : brief_ns(stall->duration_ns).text);
 }
 
 static void put_lost(struct text *text, const struct record *record)
@@ -229,12 +229,12 @@ static void put_lost(struct text *text, const struct record *record)
     start_row(text, record, PLAIN);
     for (size_t i = 0; i < COUNT_OF(losses); i++) {
         if (losses[i].count > 0) {
-            page_print(&text->page, ALARM, "%s%" PRId64 " %s", separator, losses[i].count,
-                       losses[i].what);
+            screen_print(&text->screen, ALARM, "%s%" PRId64 " %s", separator, losses[i].count,
+                         losses[i].what);
             separator = ", ";
         }
     }
-    page_newline(&text->page);
+    screen_newline(&text->screen);
 }
 
 static void put_summary_of(struct text *text, const struct record *record)
@@ -243,9 +243,9 @@ static void put_summary_of(struct text *text, const struct record *record)
     char unnamed[48];
 
     snprintf(unnamed, sizeof(unnamed), "PID %s", brief_count(record->pid).text);
-    put_summary(&text->page, or_else(jvm->name, unnamed), &record->summary);
+    put_summary(&text->screen, or_else(jvm->name, unnamed), &record->summary);
     if (text->options.several)
-        page_newline(&text->page);
+        screen_newline(&text->screen);
     text->has_heading = false;
     forget_jvm(text, jvm);
 }
@@ -263,8 +263,8 @@ static void put_record(struct sink *sink, const struct record *record)
         put_jvm(text, record);
         break;
     case RECORD_UNTRACEABLE:
-        page_wrap(&text->page, WARNING, "Cannot trace %s: %s.", name_jvm(text, record),
-                  or_else(record->jvm.message, "?"));
+        screen_wrap(&text->screen, WARNING, "Cannot trace %s: %s.", name_jvm(text, record),
+                    or_else(record->jvm.message, "?"));
         forget_jvm(text, jvm_of(text, record));
         break;
     case RECORD_PAUSE:
@@ -309,6 +309,6 @@ struct sink *text_sink(struct stream *stream, struct text_options options)
     *text = (struct text){.sink = {put_record, flush_sink, close_sink},
                           .stream = stream,
                           .options = options,
-                          .page = {.out = stream->file, .colour = stream_wants_colour(stream)}};
+                          .screen = {.out = stream->file, .colour = stream_wants_colour(stream)}};
     return &text->sink;
 }
