@@ -16,7 +16,8 @@ say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
 ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),arm64,x86)
 LIBRARIES := libbpf libelf zlib yajl libevent_core libevent_extra
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
-	-Wcast-qual -Wmissing-prototypes -Wstrict-prototypes -Wpointer-arith -Wnull-dereference
+	-Wcast-qual -Wmissing-prototypes -Wstrict-prototypes -Wpointer-arith -Wnull-dereference \
+	-Wswitch-enum
 HARDENING := -fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 \
 	$(if $(filter x86,$(ARCH)),-fstack-clash-protection -fcf-protection,-mbranch-protection=standard)
 CFLAGS ?= -O2 -g

@@ -136,12 +136,12 @@ TEST(the_breakdown_sums_to_the_pause)
                 .role = i ? 1 + (enum role)random_below(&world.seed, 4) : ROLE_VM,
                 .lateness = (enum lateness)random_below(&world.seed, 3),
                 .arrived_ns = (int64_t)random_below(&world.seed, 600) * scale};
-            for (int state = 0; state < SCHED_STATES; state++) {
-                facts[i].whole[state] = (int64_t)world.threads[i].truth[CLOCK_PAUSE][state] * scale;
-                facts[i].reaching[state] =
-                    (int64_t)world.threads[i].truth[CLOCK_REACHING][state] * scale;
-                facts[i].awaited[state] =
-                    (int64_t)world.threads[i].truth[CLOCK_AWAITED][state] * scale;
+            for (int at = 0; at < SCHED_STATES; at++) {
+                facts[i].whole[at] = (int64_t)world.threads[i].truth[CLOCK_PAUSE][at] * scale;
+                facts[i].reaching[at] =
+                    (int64_t)world.threads[i].truth[CLOCK_REACHING][at] * scale;
+                facts[i].awaited[at] =
+                    (int64_t)world.threads[i].truth[CLOCK_AWAITED][at] * scale;
             }
         }
         struct breakdown breakdown = break_down((facts_list){facts, THREADS}, 20);

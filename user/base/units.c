@@ -48,6 +48,15 @@ struct brief brief_bytes(int64_t bytes)
     return brief;
 }
 
+struct brief brief_count(int64_t count)
+{
+    struct brief brief = {"-"};
+
+    if (count >= 0)
+        snprintf(brief.text, sizeof(brief.text), "%" PRId64, count);
+    return brief;
+}
+
 struct brief brief_share(int64_t part, int64_t whole)
 {
     struct brief brief = {"-"};

@@ -83,7 +83,7 @@ struct target *target_attach(struct tracer *tracer, struct jvm *jvm, int index,
 
 struct record target_record(const struct target *target, enum record_type type, int64_t at_ns)
 {
-    return (struct record){.type = (int)type,
+    return (struct record){.type = type,
                            .jvm_id = target->jvm->about.jvm_id,
                            .pid = target->jvm->about.pid,
                            .time_ns = at_ns + target->tracer->wall_offset_ns};

@@ -162,14 +162,14 @@ static void describe_for_getopt(struct option *longs, char *shorts)
     }
 }
 
-static bool apply(struct options *options, int code, const char *word, uint32_t *given)
+static bool apply(struct options *options, int code, const char *word, bool *given)
 {
     for (size_t i = 0; i < COUNT_OF(specs); i++) {
         void *into = (char *)options + specs[i].offset;
 
         if (code != code_of(i))
             continue;
-        *given |= 1U << i;
+        given[i] = true;
         if (specs[i].parse)
             return specs[i].parse(&specs[i], optarg, into);
         return *(bool *)into = true;
@@ -201,12 +201,12 @@ static bool take_word(struct options *options, char *word)
     return true;
 }
 
-static bool settle_command(struct options *options, uint32_t given)
+static bool settle_command(struct options *options, const bool *given)
 {
     if (options->command == COMMAND_WATCH && options->pid_count)
         options->command = COMMAND_TRACE;
     for (size_t i = 0; i < COUNT_OF(specs); i++) {
-        if (given >> i & 1 && !(specs[i].commands >> options->command & 1)) {
+        if (given[i] && !(specs[i].commands >> options->command & 1)) {
             complain("--%s does not go with %s; see gcbpf --help", specs[i].name,
                      command_words[options->command]);
             return false;
@@ -227,7 +227,7 @@ bool parse_options(int argc, char **argv, struct options *options)
 {
     struct option longs[COUNT_OF(specs) + 1] = {0};
     char shorts[2 * COUNT_OF(specs) + 3];
-    uint32_t given = 0;
+    bool given[COUNT_OF(specs)] = {0};
     int at = optind;
 
     /* File names are gathered at the front of argv, over words that have been read. */
@@ -240,7 +240,7 @@ bool parse_options(int argc, char **argv, struct options *options)
                                 .arguments = argv + 1};
     describe_for_getopt(longs, shorts);
     for (int code; (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1; at = optind)
-        if (!(code == 1 ? take_word(options, optarg) : apply(options, code, argv[at], &given)))
+        if (!(code == 1 ? take_word(options, optarg) : apply(options, code, argv[at], given)))
             return false;
     if (at < argc && options->command == COMMAND_WATCH) {
         options->command = COMMAND_LAUNCH;

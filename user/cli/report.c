@@ -136,7 +136,8 @@ static void show_progress(struct report *report, int64_t records)
     report->progress_shown = true;
 }
 
-static struct sink *sink_for(int format, struct stream *stream, const struct options *options)
+static struct sink *sink_for(enum report_format format, struct stream *stream,
+                             const struct options *options)
 {
     switch (format) {
     case FORMAT_JSON:
@@ -147,16 +148,17 @@ static struct sink *sink_for(int format, struct stream *stream, const struct opt
         return perfetto_sink(stream);
     case FORMAT_JFR:
         return jfr_sink(stream);
-    default:
-        return text_sink(stream, (struct text_options){.threads = options->threads,
-                                                       .several = options->argument_count > 1});
+    case FORMAT_TEXT:
+        break;
     }
+    return text_sink(stream, (struct text_options){.threads = options->threads,
+                                                   .several = options->argument_count > 1});
 }
 
 static bool merge(struct report *report, const struct options *options, int format,
                   struct stream *stream)
 {
-    struct sink *sink = sink_for(format, stream, options);
+    struct sink *sink = sink_for((enum report_format)format, stream, options);
     struct filter *filter =
         filter_new(&(struct filter_options){options->min_ns, options->since_ns, options->until_ns,
                                             options->pids, options->pid_count,

@@ -136,7 +136,9 @@ const char *advise(enum cause cause, const struct culprit *culprit, const struct
                                   "\"%s\" asked for the longest of these; have it ask less often.",
                                   culprit->thread)
                    : NULL;
-    default:
-        return NULL;
+    case CAUSE_GC_WORK:
+    case CAUSE_UNKNOWN:
+        break;
     }
+    return NULL;
 }

@@ -24,6 +24,14 @@ void histogram_add(struct histogram *histogram, int64_t ns)
     add_known(&histogram->sum_ns, ns);
 }
 
+void histogram_merge(struct histogram *histogram, const struct histogram *other)
+{
+    for (size_t i = 0; i < BUCKETS; i++)
+        histogram->counts[i] += other->counts[i];
+    histogram->count += other->count;
+    add_known(&histogram->sum_ns, other->sum_ns);
+}
+
 static int fine_bucket(int64_t ns)
 {
     int shift = ns < STEPS ? 0 : 63 - STEP_BITS - __builtin_clzll((uint64_t)ns);

@@ -14,6 +14,7 @@ struct histogram {
 };
 
 void histogram_add(struct histogram *histogram, int64_t ns);
+void histogram_merge(struct histogram *histogram, const struct histogram *other);
 
 /* Exact for the first EXACT_PERCENTILES values, and within 1% after that. */
 #define EXACT_PERCENTILES 4096

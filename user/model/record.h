@@ -11,19 +11,13 @@
 #include "base/failure.h"
 #include "base/list.h"
 #include "base/units.h"
+#include "model/cause.h"
 
 #define RECORD_FORMAT 1
 
 enum record_type {
-    RECORD_HEADER,
-    RECORD_JVM,
-    RECORD_UNTRACEABLE,
-    RECORD_PAUSE,
-    RECORD_COLLECTION,
-    RECORD_STALL,
-    RECORD_LOST,
-    RECORD_SUMMARY,
-    RECORD_TYPES,
+#define RECORD(id, ...) RECORD_##id,
+#include "model/records.def"
 };
 
 enum thread_state {
@@ -62,25 +56,12 @@ enum part {
     PARTS,
 };
 
-enum cause {
-    CAUSE_GC_WORK,
-    CAUSE_VM_WORK,
-    CAUSE_KERNEL_WORK,
-    CAUSE_CPU_CONTENTION,
-    CAUSE_CPU_THROTTLED,
-    CAUSE_CPU_STEAL,
-    CAUSE_BLOCKED_IO,
-    CAUSE_SWAPPING,
-    CAUSE_STOPPED,
-    CAUSE_SLOW_SAFEPOINT,
-    CAUSE_UNKNOWN,
-    CAUSES,
-};
-
 /* As the records spell them; each list ends in NULL. */
-extern const char *const record_type_names[],
-    *const state_names[], *const role_names[], *const gc_kind_names[], *const cause_names[],
-                                                                           *const refusal_names[];
+extern const char *const record_type_names[];
+extern const char *const state_names[];
+extern const char *const role_names[];
+extern const char *const gc_kind_names[];
+extern const char *const refusal_names[];
 
 struct header {
     int64_t format, cpus, min_ns;
@@ -180,7 +161,7 @@ struct stall {
 };
 
 struct lost {
-    int64_t pauses, threads, timeline_events, gc_events;
+    int64_t pauses, threads, timeline_events, gc_events, evidence, samples, output_records;
 };
 
 struct bucket {
@@ -237,7 +218,7 @@ struct summary {
 };
 
 struct record {
-    int type;
+    enum record_type type;
     const char *jvm_id;
     int64_t pid;
     int64_t time_ns; /* since 1970, UTC */
@@ -260,16 +241,12 @@ struct sink {
     bool (*close)(struct sink *sink);
 };
 
-struct arena;
-
 extern const struct culprit no_culprit;
 
-bool sink_has_no_buffer(struct sink *sink); /* a `flush` or `close` with nothing to do */
+bool sink_has_no_buffer(struct sink *sink);      /* a `flush` or `close` with nothing to do */
+bool record_frames(const struct record *record); /* see records.def */
 bool pause_passes(const struct pause *pause, int64_t min_ns);
 enum gc_kind pause_kind(const struct pause *pause);
 enum cause pause_cause(const struct pause *pause);
-bool cause_is_healthy(int cause);
 bool collection_is_cycle(const struct collection *collection);
-struct culprit culprit_copy(struct arena *arena, const struct culprit *culprit);
-struct jvm_info jvm_info_copy(struct arena *arena, const struct jvm_info *jvm);
 int name_index(const char *const *names, const char *name); /* UNKNOWN if it is not there */

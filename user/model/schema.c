@@ -65,21 +65,15 @@ static const struct field breakdown[] = {
     PART("other_ns", PART_OTHER), END};
 
 #define T struct culprit
-#define FOR(cause) (1U << CAUSE_##cause)
-#define BLAME(member, kind, bits) FIELD(#member, kind, member, .causes = (bits), .optional = true)
-#define FOR_A_THREAD (FOR(VM_WORK) | FOR(BLOCKED_IO) | FOR(SLOW_SAFEPOINT))
+#define BLAME(member, kind, bit) FIELD(#member, kind, member, .culprit_field = (bit), .optional = true)
 static const struct field culprit[] = {
-    BLAME(tid, FIELD_NUMBER, FOR_A_THREAD),
-    BLAME(thread, FIELD_TEXT, FOR_A_THREAD),
-    BLAME(method, FIELD_TEXT, FOR(SLOW_SAFEPOINT)),
-    BLAME(pid, FIELD_NUMBER, FOR(CPU_CONTENTION)),
-    BLAME(comm, FIELD_TEXT, FOR(CPU_CONTENTION)),
-    BLAME(cgroup, FIELD_TEXT, FOR(CPU_CONTENTION) | FOR(CPU_THROTTLED)),
-    BLAME(quota_us, FIELD_NUMBER, FOR(CPU_THROTTLED)),
-    BLAME(period_us, FIELD_NUMBER, FOR(CPU_THROTTLED)),
-    BLAME(syscall, FIELD_TEXT, FOR(BLOCKED_IO)),
-    BLAME(file, FIELD_TEXT, FOR(BLOCKED_IO)),
-    BLAME(kernel_stack, FIELD_TEXTS, FOR(BLOCKED_IO) | FOR(SWAPPING) | FOR(KERNEL_WORK)), END};
+    BLAME(tid, FIELD_NUMBER, NAMES_THREAD), BLAME(thread, FIELD_TEXT, NAMES_THREAD),
+    BLAME(method, FIELD_TEXT, NAMES_METHOD),
+    BLAME(pid, FIELD_NUMBER, NAMES_PROCESS), BLAME(comm, FIELD_TEXT, NAMES_PROCESS),
+    BLAME(cgroup, FIELD_TEXT, NAMES_CGROUP),
+    BLAME(quota_us, FIELD_NUMBER, NAMES_QUOTA), BLAME(period_us, FIELD_NUMBER, NAMES_QUOTA),
+    BLAME(syscall, FIELD_TEXT, NAMES_FILE), BLAME(file, FIELD_TEXT, NAMES_FILE),
+    BLAME(kernel_stack, FIELD_TEXTS, NAMES_STACK), END};
 #undef T
 
 #define T struct note
@@ -175,7 +169,8 @@ static const struct field stall[] = {
 #undef IN
 #define IN(member) lost.member
 static const struct field lost[] = {
-    ABOUT_A_JVM, NUMBER(pauses), NUMBER(threads), NUMBER(timeline_events), NUMBER(gc_events), END};
+    ABOUT_A_JVM, NUMBER(pauses), NUMBER(threads), NUMBER(timeline_events), NUMBER(gc_events),
+    NUMBER(evidence), NUMBER(samples), NUMBER(output_records), END};
 
 #undef IN
 #define IN(member) summary.member
@@ -190,5 +185,14 @@ static const struct field summary[] = {
     FIELD("recomputed", FIELD_BOOLEAN, summary.recomputed, ), END};
 /* clang-format on */
 
-const struct field *const record_fields[RECORD_TYPES] = {header,     jvm,   untraceable, pause,
-                                                         collection, stall, lost,        summary};
+const struct field *const record_fields[] = {
+#define RECORD(id, name, frames) name,
+#include "model/records.def"
+};
+
+size_t item_bytes_of(const struct field *list)
+{
+    if (list->type == FIELD_TEXTS)
+        return sizeof(char *);
+    return list->type == FIELD_TIMELINE ? sizeof(struct change) : list->item_bytes;
+}

@@ -1,4 +1,4 @@
-/* How records look in JSON: one set of tables, for the writer and the reader. */
+/* The fields of each record: one set of tables for writing, reading and copying. */
 #pragma once
 
 #include "model/record.h"
@@ -25,7 +25,7 @@ struct field {
     const struct field *fields;
     size_t item_bytes;
     const char *const *names;
-    unsigned causes; /* a culprit's field: the causes that it belongs to, as bits */
+    unsigned culprit_field; /* which one, in a culprit */
     bool optional;
 };
 
@@ -36,4 +36,6 @@ struct any_list {
 };
 
 /* The fields after `type`, with offsets into struct record. */
-extern const struct field *const record_fields[RECORD_TYPES];
+extern const struct field *const record_fields[];
+
+size_t item_bytes_of(const struct field *list);

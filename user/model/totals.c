@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "model/advice.h"
+#include "model/copy.h"
 #include "model/distribution.h"
 
 #define MAX_NAMES 128    /* of operations, collections or phases; a real JVM has fewer */
@@ -21,44 +22,47 @@ struct thread_row {
     UT_hash_handle hh;
 };
 
-/* The longest pause of a cause supplies the numbers for its advice. */
-struct cause_row {
-    struct total total;
-    struct culprit culprit;
+/* What only a summary shows. */
+struct details {
     struct arena arena;
-};
-
-struct totals {
-    struct arena names;
-    struct histogram histogram;
     struct percentiles percentiles;
-    GROWING(struct total) operations;
     GROWING(struct collection_total) collections;
     GROWING(struct phase_total) phases;
-    struct cause_row causes[CAUSES];
+    struct record *longest[CAUSES]; /* each supplies the numbers for its cause's advice */
     struct thread_row *threads;
     struct worst_pause worst[WORST_PAUSES];
     size_t worst_count;
-    struct total stalls;
-    int64_t lost_pauses, lost_threads;
 };
 
 struct totals *totals_new(void)
 {
-    return must_alloc(sizeof(struct totals));
+    struct totals *totals = must_alloc(sizeof(*totals));
+
+    totals->details = must_alloc(sizeof(*totals->details));
+    return totals;
+}
+
+void totals_close(struct totals *totals)
+{
+    struct details *details = totals->details;
+
+    if (!details)
+        return;
+    HASH_CLEAR(hh, details->threads);
+    for (int cause = 0; cause < CAUSES; cause++)
+        free(details->longest[cause]);
+    percentiles_free(&details->percentiles);
+    free(details->collections.items);
+    free(details->phases.items);
+    arena_free(&details->arena);
+    free(details);
+    totals->details = NULL;
 }
 
 void totals_free(struct totals *totals)
 {
-    if (!totals)
-        return;
-    HASH_CLEAR(hh, totals->threads);
-    for (int cause = 0; cause < CAUSES; cause++)
-        arena_free(&totals->causes[cause].arena);
-    percentiles_free(&totals->percentiles);
+    totals_close(totals);
     free(totals->operations.items);
-    free(totals->collections.items);
-    free(totals->phases.items);
     arena_free(&totals->names);
     free(totals);
 }
@@ -92,26 +96,26 @@ static void add_to_total(struct total *total, int64_t ns)
     total->max_ns = most(total->max_ns, ns);
 }
 
-static void add_thread(struct totals *totals, const struct thread *thread)
+static void add_thread(struct details *details, const struct thread *thread)
 {
     struct thread_row *row;
     int64_t tid = thread->tid;
 
-    HASH_FIND(hh, totals->threads, &tid, sizeof(tid), row);
-    if (!row && HASH_COUNT(totals->threads) >= MAX_THREADS) {
+    HASH_FIND(hh, details->threads, &tid, sizeof(tid), row);
+    if (!row && HASH_COUNT(details->threads) >= MAX_THREADS) {
         tid = UNKNOWN;
-        HASH_FIND(hh, totals->threads, &tid, sizeof(tid), row);
+        HASH_FIND(hh, details->threads, &tid, sizeof(tid), row);
     }
     if (!row) {
-        row = arena_alloc(&totals->names, sizeof(*row));
+        row = arena_alloc(&details->arena, sizeof(*row));
         row->total.tid = tid;
         row->total.role = ROLE_OTHER;
-        HASH_ADD(hh, totals->threads, total.tid, sizeof(tid), row);
+        HASH_ADD(hh, details->threads, total.tid, sizeof(tid), row);
     }
     /* A thread may get its name after its first pause; renaming for ever must not cost memory. */
     if (tid != UNKNOWN && row->total.pauses < 2) {
         if (!same_text(row->total.name, thread->name))
-            row->total.name = arena_text(&totals->names, thread->name, NAME_BYTES);
+            row->total.name = arena_text(&details->arena, thread->name, NAME_BYTES);
         row->total.role = thread->role;
     }
     row->total.pauses++;
@@ -119,36 +123,48 @@ static void add_thread(struct totals *totals, const struct thread *thread)
         add_known(&row->total.ns[state], thread->ns[state]);
 }
 
-static void add_if_worst(struct totals *totals, struct worst_pause pause)
+static void add_if_worst(struct details *details, struct worst_pause pause)
 {
-    size_t at = totals->worst_count;
+    size_t at = details->worst_count;
 
     if (at < WORST_PAUSES)
-        totals->worst_count++;
-    for (; at > 0 && totals->worst[at - 1].duration_ns < pause.duration_ns; at--)
+        details->worst_count++;
+    for (; at > 0 && details->worst[at - 1].duration_ns < pause.duration_ns; at--)
         if (at < WORST_PAUSES)
-            totals->worst[at] = totals->worst[at - 1];
+            details->worst[at] = details->worst[at - 1];
     if (at < WORST_PAUSES)
-        totals->worst[at] = pause;
+        details->worst[at] = pause;
 }
 
-static void add_pause(struct totals *totals, const struct pause *pause, int64_t time_ns)
+static void keep_as_longest(struct record **longest, struct record record)
 {
-    struct total *operation = ROW(totals, totals->operations, pause->operation);
-    struct cause_row *cause = &totals->causes[pause_cause(pause)];
+    record.pause.threads.count = 0;
+    free(*longest);
+    *longest = record_copy(&record, NULL);
+}
 
-    histogram_add(&totals->histogram, pause->duration_ns);
-    percentiles_add(&totals->percentiles, pause->duration_ns);
+static void add_pause(struct totals *totals, const struct record *record)
+{
+    const struct pause *pause = &record->pause;
+    struct details *details = totals->details;
+    struct total *operation = ROW(totals, totals->operations, pause->operation);
+    enum cause cause = pause_cause(pause);
+
+    histogram_add(&totals->pauses[pause_kind(pause)], pause->duration_ns);
+    if (pause->ttsp_ns != UNKNOWN)
+        histogram_add(&totals->reaching, pause->ttsp_ns);
+    percentiles_add(&details->percentiles, pause->duration_ns);
     add_to_total(operation, pause->duration_ns);
-    if (pause->duration_ns >= cause->total.max_ns) {
-        arena_reset(&cause->arena);
-        cause->culprit = culprit_copy(&cause->arena, &pause->verdict.culprit);
+    if (pause->duration_ns >= totals->causes[cause].max_ns)
+        keep_as_longest(&details->longest[cause], *record);
+    add_to_total(&totals->causes[cause], pause->duration_ns);
+    LIST_EACH (thread, pause->threads) {
+        add_thread(details, thread);
+        add_known(&totals->cpu_ns[thread->role == UNKNOWN ? ROLE_OTHER : thread->role],
+                  thread->ns[ON_CPU]);
     }
-    add_to_total(&cause->total, pause->duration_ns);
-    LIST_EACH (thread, pause->threads)
-        add_thread(totals, thread);
-    add_if_worst(totals, (struct worst_pause){pause->seq, time_ns, pause->duration_ns,
-                                              operation->name, (int)pause_cause(pause)});
+    add_if_worst(details, (struct worst_pause){pause->seq, record->time_ns, pause->duration_ns,
+                                               operation->name, (int)cause});
 }
 
 /* A sum stays unknown until something known is added to it. */
@@ -161,15 +177,16 @@ static void add_optional(int64_t *sum, int64_t amount, bool first)
 
 static void add_collection(struct totals *totals, const struct collection *collection)
 {
-    struct collection_total *row = ROW(totals, totals->collections, collection->name);
+    struct collection_total *row = ROW(totals, totals->details->collections, collection->name);
 
     add_optional(&row->concurrent_cpu_ns, collection->concurrent_cpu_ns, !row->collections++);
+    add_known(&totals->concurrent_cpu_ns, collection->concurrent_cpu_ns);
     add_known(&row->duration_ns, collection->duration_ns);
     add_known(&row->sum_of_pauses_ns, collection->sum_of_pauses_ns);
     row->degenerated += same_text(collection->outcome, "degenerated");
     row->full += same_text(collection->outcome, "full");
     LIST_EACH (phase, collection->phases) {
-        struct phase_total *total = ROW(totals, totals->phases, phase->name);
+        struct phase_total *total = ROW(totals, totals->details->phases, phase->name);
 
         add_known(&total->duration_ns, phase->duration_ns);
         add_optional(&total->worker_cpu_ns, phase->worker_cpu_ns, !total->count);
@@ -180,15 +197,27 @@ static void add_collection(struct totals *totals, const struct collection *colle
 
 void totals_add(struct totals *totals, const struct record *record)
 {
-    if (record->type == RECORD_PAUSE) {
-        add_pause(totals, &record->pause, record->time_ns);
-    } else if (record->type == RECORD_COLLECTION) {
+    switch (record->type) {
+    case RECORD_PAUSE:
+        add_pause(totals, record);
+        break;
+    case RECORD_COLLECTION:
         add_collection(totals, &record->collection);
-    } else if (record->type == RECORD_STALL) {
+        break;
+    case RECORD_STALL:
         add_to_total(&totals->stalls, record->stall.duration_ns);
-    } else if (record->type == RECORD_LOST) {
+        if (same_text(record->stall.kind, "allocation"))
+            add_known(&totals->allocation_stall_ns, record->stall.duration_ns);
+        break;
+    case RECORD_LOST:
         add_known(&totals->lost_pauses, record->lost.pauses);
         add_known(&totals->lost_threads, record->lost.threads);
+        break;
+    case RECORD_HEADER:
+    case RECORD_JVM:
+    case RECORD_UNTRACEABLE:
+    case RECORD_SUMMARY:
+        break;
     }
 }
 
@@ -230,9 +259,9 @@ static void summarise_causes(struct summary *summary, const struct totals *total
     summary->by_cause.items = arena_alloc(arena, CAUSES * sizeof(struct total));
     summary->advice.items = arena_alloc(arena, CAUSES * sizeof(struct advice));
     for (int cause = 0; cause < CAUSES; cause++) {
-        summary->by_cause.items[summary->by_cause.count] = totals->causes[cause].total;
+        summary->by_cause.items[summary->by_cause.count] = totals->causes[cause];
         summary->by_cause.items[summary->by_cause.count].name = cause_names[cause];
-        summary->by_cause.count += totals->causes[cause].total.pauses > 0;
+        summary->by_cause.count += totals->causes[cause].pauses > 0;
     }
     qsort(summary->by_cause.items, summary->by_cause.count, sizeof(struct total), by_total);
     LIST_EACH (total, summary->by_cause) {
@@ -241,7 +270,9 @@ static void summarise_causes(struct summary *summary, const struct totals *total
                        (total->total_ns >= scaled(summary->total_ns, ADVICE_PERCENT, 100) ||
                         total->max_ns >= summary->max_ns / 2);
         const char *text =
-            matters ? advise((enum cause)cause, &totals->causes[cause].culprit, jvm, arena) : NULL;
+            matters ? advise((enum cause)cause,
+                             &totals->details->longest[cause]->pause.verdict.culprit, jvm, arena)
+                    : NULL;
 
         if (text)
             summary->advice.items[summary->advice.count++] = (struct advice){cause, text};
@@ -252,23 +283,37 @@ static void summarise_threads(struct summary *summary, const struct totals *tota
                               struct arena *arena)
 {
     summary->by_thread.items =
-        arena_alloc(arena, HASH_COUNT(totals->threads) * sizeof(struct thread_total));
-    for (const struct thread_row *row = totals->threads; row; row = row->hh.next)
+        arena_alloc(arena, HASH_COUNT(totals->details->threads) * sizeof(struct thread_total));
+    for (const struct thread_row *row = totals->details->threads; row; row = row->hh.next)
         summary->by_thread.items[summary->by_thread.count++] = row->total;
     qsort(summary->by_thread.items, summary->by_thread.count, sizeof(struct thread_total),
           by_awake_time);
 }
 
+static void summarise_operations(struct summary *summary, const struct totals *totals,
+                                 struct arena *arena)
+{
+    summary->by_operation.items =
+        arena_alloc(arena, totals->operations.count * sizeof(struct total));
+    LIST_EACH (operation, totals->operations)
+        summary->by_operation.items[summary->by_operation.count++] = *operation;
+    qsort(summary->by_operation.items, summary->by_operation.count, sizeof(struct total), by_total);
+}
+
 struct summary totals_summarise(struct totals *totals, const struct record *jvm, int64_t traced_ns,
                                 struct arena *arena)
 {
+    struct histogram all = {0};
+
+    for (int kind = 0; kind < GC_KINDS; kind++)
+        histogram_merge(&all, &totals->pauses[kind]);
     struct summary summary = {
         .traced_ns = traced_ns,
-        .pauses = totals->histogram.count,
-        .total_ns = totals->histogram.sum_ns,
-        .p50_ns = percentile(&totals->percentiles, 50),
-        .p99_ns = percentile(&totals->percentiles, 99),
-        .max_ns = totals->histogram.count ? totals->percentiles.max_ns : UNKNOWN,
+        .pauses = all.count,
+        .total_ns = all.sum_ns,
+        .p50_ns = percentile(&totals->details->percentiles, 50),
+        .p99_ns = percentile(&totals->details->percentiles, 99),
+        .max_ns = all.count ? totals->details->percentiles.max_ns : UNKNOWN,
         .stalls = totals->stalls.pauses,
         .stall_ns = totals->stalls.total_ns,
         .longest_stall_ns = totals->stalls.pauses ? totals->stalls.max_ns : UNKNOWN,
@@ -276,18 +321,14 @@ struct summary totals_summarise(struct totals *totals, const struct record *jvm,
         .lost_threads = totals->lost_threads,
         .unfinished_pause_ns = UNKNOWN,
         .histogram = {arena_alloc(arena, BUCKETS * sizeof(struct bucket)), BUCKETS},
-        .by_operation = {totals->operations.items, totals->operations.count},
-        .by_collection = {totals->collections.items, totals->collections.count},
-        .by_phase = {totals->phases.items, totals->phases.count},
-        .worst = {totals->worst, totals->worst_count},
+        .by_collection = {totals->details->collections.items, totals->details->collections.count},
+        .by_phase = {totals->details->phases.items, totals->details->phases.count},
+        .worst = {totals->details->worst, totals->details->worst_count},
     };
 
     for (size_t i = 0; i < BUCKETS; i++)
-        summary.histogram.items[i] =
-            (struct bucket){bucket_bounds_ns[i], totals->histogram.counts[i]};
-    if (summary.by_operation.count)
-        qsort(summary.by_operation.items, summary.by_operation.count, sizeof(struct total),
-              by_total);
+        summary.histogram.items[i] = (struct bucket){bucket_bounds_ns[i], all.counts[i]};
+    summarise_operations(&summary, totals, arena);
     summarise_causes(&summary, totals, jvm, arena);
     summarise_threads(&summary, totals, arena);
     return summary;

@@ -1,13 +1,23 @@
-/* One JVM's totals, in bounded memory, and the summary made from them. */
+/* One JVM's running totals, in bounded memory. Summaries and metrics are both made from them. */
 #pragma once
 
-#include "base/arena.h"
-#include "model/record.h"
+#include "model/distribution.h"
+
+struct totals {
+    struct histogram pauses[GC_KINDS], reaching;
+    GROWING(struct total) operations; /* in the order in which they first ran */
+    struct total causes[CAUSES], stalls;
+    int64_t cpu_ns[ROLES], concurrent_cpu_ns, allocation_stall_ns;
+    int64_t lost_pauses, lost_threads;
+    struct arena names;
+    struct details *details;
+};
 
 struct totals *totals_new(void);
 void totals_free(struct totals *totals);
-/* Counts a pause, collection, stall or loss, and ignores the rest. */
 void totals_add(struct totals *totals, const struct record *record);
 /* The summary points into `totals` and `arena`. */
 struct summary totals_summarise(struct totals *totals, const struct record *jvm, int64_t traced_ns,
                                 struct arena *arena);
+/* Frees what only a summary needs. After this the totals can only be read. */
+void totals_close(struct totals *totals);

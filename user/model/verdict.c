@@ -140,9 +140,11 @@ static enum cause find_cause(struct pause *pause, facts_list threads, enum part 
         return judge_block(pause, evidence, arena);
     case PART_STOPPED:
         return CAUSE_STOPPED;
-    default:
-        return CAUSE_UNKNOWN;
+    case PART_OTHER:
+    case PARTS:
+        break;
     }
+    return CAUSE_UNKNOWN;
 }
 
 static void note_workers(struct pause *pause, facts_list threads, const struct evidence *evidence,
@@ -229,10 +231,8 @@ void judge(struct pause *pause, facts_list threads, const struct breakdown *brea
     verdict->cause = (int)find_cause(pause, threads, breakdown->largest, evidence, arena);
     verdict->share =
         (double)scaled(10000, breakdown->ns[breakdown->largest], pause->duration_ns) / 10000;
-    bool blames = !cause_is_healthy(verdict->cause) && verdict->cause != CAUSE_UNKNOWN &&
-                  verdict->cause != CAUSE_CPU_STEAL;
-
-    verdict->culprit = blames ? evidence->culprit : no_culprit;
+    verdict->culprit =
+        cause_traits(verdict->cause)->blame == BLAMES_CULPRIT ? evidence->culprit : no_culprit;
     if (verdict->cause == CAUSE_SWAPPING)
         verdict->culprit.file = NULL; /* the page came from swap, whatever it once was a copy of */
     if (verdict->cause == CAUSE_VM_WORK) {

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "base/utf8.h"
+#include "model/copy.h"
 #include "model/totals.h"
 
 #define MAX_OPEN_JVMS 16384
@@ -17,12 +18,12 @@
 struct span {
     int64_t start_ns, end_ns, subject;
     size_t source;
-    int type;
+    enum record_type type;
 };
 
 /* One JVM, from its first record to its summary. */
 struct replayed {
-    struct record about;
+    struct record *about; /* its `jvm` record, or as much of one as the others tell */
     struct totals *totals;
     int recordings; /* that have it attached just now */
     bool overlapped, cut;
@@ -64,8 +65,12 @@ static struct replayed *replayed_of(struct filter *filter, const struct record *
     *replayed =
         (struct replayed){.totals = totals_new(), .from_ns = UNKNOWN, .long_pause_ns = UNKNOWN};
     id = arena_copy(&replayed->arena, id);
-    replayed->about = (struct record){
-        .jvm_id = record->jvm_id ? id : NULL, .pid = record->pid, .jvm.gc_workers = UNKNOWN};
+    replayed->about = record_copy(&(struct record){.type = RECORD_JVM,
+                                                   .jvm_id = record->jvm_id,
+                                                   .pid = record->pid,
+                                                   .time_ns = UNKNOWN,
+                                                   .jvm.gc_workers = UNKNOWN},
+                                  NULL);
     HASH_ADD_KEYPTR(hh, filter->jvms, id, strlen(id), replayed);
     return replayed;
 }
@@ -74,6 +79,7 @@ static void forget(struct filter *filter, struct replayed *replayed)
 {
     HASH_DEL(filter->jvms, replayed);
     totals_free(replayed->totals);
+    free(replayed->about);
     arena_free(&replayed->arena);
     free(replayed);
 }
@@ -83,12 +89,12 @@ static void summarise(struct filter *filter, struct replayed *replayed)
     int64_t until_ns = least(replayed->until_ns, filter->options.until_ns);
     int64_t from_ns = most(replayed->from_ns, filter->options.since_ns);
     struct record record = {.type = RECORD_SUMMARY,
-                            .jvm_id = replayed->about.jvm_id,
-                            .pid = replayed->about.pid,
+                            .jvm_id = replayed->about->jvm_id,
+                            .pid = replayed->about->pid,
                             .time_ns = until_ns ? until_ns : UNKNOWN};
 
     record.summary = totals_summarise(
-        replayed->totals, &replayed->about,
+        replayed->totals, replayed->about,
         replayed->from_ns == UNKNOWN ? UNKNOWN : most(until_ns - from_ns, 0), &replayed->arena);
     record.summary.recomputed = filter->recomputed = true;
     filter->output->put(filter->output, &record);
@@ -116,17 +122,28 @@ static struct span span_of(const struct record *record, size_t source)
 {
     struct span span = {.start_ns = UNKNOWN};
 
-    if (record->type == RECORD_PAUSE)
+    switch (record->type) {
+    case RECORD_PAUSE:
         span =
             (struct span){.start_ns = record->pause.start_ns, .end_ns = record->pause.duration_ns};
-    else if (record->type == RECORD_STALL)
+        break;
+    case RECORD_STALL:
         span = (struct span){.start_ns = record->stall.start_ns,
                              .end_ns = record->stall.duration_ns,
                              .subject = record->stall.tid};
-    else if (record->type == RECORD_COLLECTION)
+        break;
+    case RECORD_COLLECTION:
         span = (struct span){.start_ns = record->collection.start_ns,
                              .end_ns = record->collection.duration_ns,
                              .subject = record->collection.gc_id};
+        break;
+    case RECORD_HEADER:
+    case RECORD_JVM:
+    case RECORD_UNTRACEABLE:
+    case RECORD_LOST:
+    case RECORD_SUMMARY:
+        break;
+    }
     span.end_ns = span.start_ns + most(span.end_ns, 0);
     span.source = source;
     span.type = record->type;
@@ -218,7 +235,8 @@ static void put_jvm(struct filter *filter, struct replayed *replayed, const stru
         replayed->overlapped = true;
         return;
     }
-    replayed->about.jvm = jvm_info_copy(&replayed->arena, &record->jvm);
+    free(replayed->about);
+    replayed->about = record_copy(record, NULL);
     replayed->until_ns = replayed->from_ns = record->time_ns;
     filter->output->put(filter->output, record);
 }

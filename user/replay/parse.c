@@ -30,6 +30,7 @@ struct parser {
     struct frame frames[MAX_NESTING];
     int depth;
     size_t items;
+    int type; /* UNKNOWN for one from a later release */
     bool finding_type, at_type, has_type;
 };
 
@@ -59,13 +60,6 @@ static int mismatch(struct parser *parser, const struct field *field, const char
     return fail(parser->failure, REFUSED_ERROR, "\"%s\" cannot hold %s", field->name, found);
 }
 
-static size_t item_bytes(const struct field *field)
-{
-    return field->type == FIELD_TEXTS      ? sizeof(char *)
-           : field->type == FIELD_TIMELINE ? sizeof(struct change)
-                                           : field->item_bytes;
-}
-
 static struct any_list *list_of(const struct frame *frame)
 {
     return (struct any_list *)(void *)frame->base;
@@ -75,7 +69,7 @@ static void *add_item(struct parser *parser)
 {
     struct frame *frame = top(parser);
     struct any_list *list = list_of(frame);
-    size_t bytes = item_bytes(frame->field);
+    size_t bytes = item_bytes_of(frame->field);
 
     if (++parser->items > MAX_ITEMS) {
         fail(parser->failure, REFUSED_LIMIT, "it has more than %d list items", MAX_ITEMS);
@@ -118,7 +112,7 @@ static int on_object(void *context)
 {
     struct parser *parser = context;
 
-    if (!parser->depth && !parser->finding_type && parser->record->type != UNKNOWN)
+    if (!parser->depth && !parser->finding_type && parser->type != UNKNOWN)
         return open_object(parser, record_fields[parser->record->type], parser->record);
     const struct frame *frame = parser->depth ? top(parser) : NULL;
     const struct field *field = frame ? frame->field : NULL;
@@ -208,7 +202,7 @@ static int on_text(void *context, const unsigned char *bytes, size_t length)
     const char *text = arena_text(parser->arena, (const char *)bytes, length);
 
     if (!field) {
-        parser->record->type = name_index(record_type_names, text);
+        parser->type = name_index(record_type_names, text);
         parser->has_type = true;
         return false;
     }
@@ -346,10 +340,11 @@ enum parse_status parse_record(const char *text, size_t bytes, struct record *re
         return status;
     parser.finding_type = parser.at_type = false;
     parser.depth = 0;
-    if (record->type == UNKNOWN) {
+    if (parser.type == UNKNOWN) {
         status = run(&parser, text, bytes);
         return status == PARSED ? PARSED_FOREIGN : status;
     }
+    record->type = (enum record_type)parser.type;
     set_unknown(record_fields[record->type], (char *)record);
     status = run(&parser, text, bytes);
     /* Before any other complaint, since a newer format may have changed anything. */

@@ -1,21 +1,8 @@
 // The recording, and words for its numbers. Text from it enters the page only as text nodes.
 
-// Label, colour, and a shape in a box from -6 to 6, so that colour is never the only sign.
-const CAUSES = {
-  gc_work: ["GC work", "grey", "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0"],
-  vm_work: ["VM work", "sky", "M-5-1.5h10v3h-10z"],
-  kernel_work: ["Kernel work", "pink", "M-1.5-6h3v4.5h4.5v3h-4.5v4.5h-3v-4.5h-4.5v-3h4.5z"],
-  cpu_contention: ["Waited for CPU", "orange", "M0-6l6 6l-6 6l-6-6z"],
-  cpu_throttled: ["Throttled", "red", "M0-6l6 11h-12z"],
-  cpu_steal: ["CPU stolen", "brown", "M-5-5h10l-10 10h10z"],
-  blocked_io: ["Blocked on I/O", "purple", "M-4.5-4.5h9v9h-9z"],
-  swapping: ["Swapping", "blue", "M-5-6l11 6l-11 6z"],
-  stopped: ["Stopped", "brown", "M-5-5h3.5v10h-3.5zM1.5-5h3.5v10h-3.5z"],
-  slow_safepoint: ["Slow safepoint", "green", "M0 6l6-11h-12z"],
-  unknown: ["Unknown", "ink", "M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0M-3 0a3 3 0 1 1 6 0a3 3 0 1 1-6 0"],
-};
+// html.c puts CAUSES before this: each name's label, colour, shape, and whether it is healthy.
 const causeOf = (name) => (Object.hasOwn(CAUSES, name) ? CAUSES[name] : CAUSES.unknown);
-const isHealthy = (cause) => cause === "gc_work" || cause === "vm_work";
+const isHealthy = (cause) => causeOf(cause)[3];
 const byId = (id) => document.getElementById(id);
 const sum = (items, value) => items.reduce((total, item) => total + (value(item) ?? 0), 0);
 const highest = (items, value) => items.reduce((best, item) => Math.max(best, value(item) ?? 0), 0);

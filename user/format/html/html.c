@@ -4,11 +4,12 @@
  */
 #include "format/html/html.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <zlib.h>
 
+#include "format/culprit_line.h"
 #include "format/json/json.h"
-#include "format/text/detail.h"
 
 #define BATCH_BYTES (512 << 10)
 
@@ -87,25 +88,17 @@ static void put_index_row(FILE *out, const struct record *record)
     fputc(']', out);
 }
 
-static void put_record(struct sink *sink, const struct record *record)
+static FILE *start_index_item(struct html *html)
 {
-    struct html *html = (struct html *)sink;
-    FILE *out = html->stream->file;
-
-    /* The summaries have the totals of these. */
-    if (record->type == RECORD_COLLECTION || record->type == RECORD_STALL)
-        return;
-    fputs(html->in_batch ? ",\n" : "<script type=\"application/json\" class=\"index\">[", out);
+    fputs(html->in_batch ? ",\n" : "<script type=\"application/json\" class=\"index\">[",
+          html->stream->file);
     html->in_batch = true;
-    if (record->type != RECORD_PAUSE) {
-        struct record brief = *record;
+    return html->stream->file;
+}
 
-        if (record->type == RECORD_SUMMARY)
-            brief.summary.by_thread.count = 0;
-        json_record(out, &brief);
-        return;
-    }
-    put_index_row(out, record);
+static void put_pause(struct html *html, const struct record *record)
+{
+    put_index_row(start_index_item(html), record);
     arena_reset(&html->arena);
     fputc('[', html->details);
     json_record(html->details, record);
@@ -116,13 +109,53 @@ static void put_record(struct sink *sink, const struct record *record)
         end_batch(html);
 }
 
+static void put_record(struct sink *sink, const struct record *record)
+{
+    struct html *html = (struct html *)sink;
+    struct record brief = *record;
+
+    switch (record->type) {
+    case RECORD_PAUSE:
+        put_pause(html, record);
+        break;
+    case RECORD_SUMMARY:
+        brief.summary.by_thread.count = 0;
+        json_record(start_index_item(html), &brief);
+        break;
+    case RECORD_HEADER:
+    case RECORD_JVM:
+    case RECORD_UNTRACEABLE:
+    case RECORD_LOST:
+        json_record(start_index_item(html), record);
+        break;
+    case RECORD_COLLECTION: /* the summaries have the totals of these */
+    case RECORD_STALL:
+        break;
+    }
+}
+
+static void put_causes(FILE *out)
+{
+    fputs("const CAUSES = {\n", out);
+    for (int cause = 0; cause < CAUSES; cause++) {
+        const struct cause_traits *traits = cause_traits(cause);
+
+        fprintf(out, "  %s: [\"%c%s\", \"%s\", \"%s\", %s],\n", cause_names[cause],
+                toupper(*traits->label), traits->label + 1, traits->colour, traits->shape,
+                cause_is_healthy(cause) ? "true" : "false");
+    }
+    fputs("};\n", out);
+}
+
 static bool close_sink(struct sink *sink)
 {
     struct html *html = (struct html *)sink;
 
     end_batch(html);
-    fprintf(html->stream->file, "<script>\n\"use strict\";\n%s%s%s%s</script>\n</body>\n</html>\n",
-            html_data_js, html_charts_js, html_detail_js, html_page_js);
+    fputs("<script>\n\"use strict\";\n", html->stream->file);
+    put_causes(html->stream->file);
+    fprintf(html->stream->file, "%s%s%s%s</script>\n</body>\n</html>\n", html_data_js,
+            html_charts_js, html_detail_js, html_page_js);
     bool closed = stream_close(html->stream);
 
     fclose(html->details);

@@ -36,13 +36,16 @@ function showHeadline(jvms, summaries, causes) {
 function showWarnings(jvms, summaries) {
   const of = (field) => sum(summaries, (summary) => summary[field]);
   const lost = (field) => sum(jvms.flatMap((jvm) => jvm.lost), (record) => record[field]);
+  const details = Object.entries({
+    timeline_events: "timeline events", gc_events: "GC events", evidence: "details of waits",
+    samples: "kernel stack samples", output_records: "records that the recording was too slow to take",
+  }).filter(([field]) => lost(field) > 0);
   const least = highest(recording.headers, (header) => header.min_ns);
   const unfinished = highest(summaries, (summary) => summary.unfinished_pause_ns);
   byId("warnings").replaceChildren(...[
     of("lost_pauses") + of("lost_threads") > 0 &&
       `LOST, and missing from these figures: ${count(of("lost_pauses"))} pauses, ${count(of("lost_threads"))} thread records.`,
-    lost("timeline_events") + lost("gc_events") > 0 &&
-      `LOST: ${count(lost("timeline_events"))} timeline events, ${count(lost("gc_events"))} GC events.`,
+    details.length > 0 && `LOST: ${details.map(([field, what]) => `${count(lost(field))} ${what}`).join(", ")}.`,
     of("stalls") > 0 && `Outside pauses, threads stalled for memory ${count(of("stalls"))} times: ${duration(of("stall_ns"))} in all, ` +
       `at most ${duration(highest(summaries, (summary) => summary.longest_stall_ns))}.`,
     unfinished >= 1e9 && `Not counted: a last pause that had lasted ${duration(unfinished)} when the trace ended.`,

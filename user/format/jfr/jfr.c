@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "format/culprit_line.h"
 #include "format/jfr/file.h"
-#include "format/text/detail.h"
 
 enum event {
     GARBAGE_COLLECTION,
@@ -54,7 +54,8 @@ static const struct jfr_type types[EVENTS + 1] = {
         EVENT_THREAD, {"kind", "Kind", JFR_TEXT})},
     [LOST] = {"gcbpf.Lost", "Lost Data", "gcbpf", FIELDS(
         {"pauses", "Pauses", JFR_LONG}, {"threads", "Thread Records", JFR_LONG},
-        {"gcEvents", "GC Events", JFR_LONG})},
+        {"gcEvents", "GC Events", JFR_LONG}, {"evidence", "Details of Waits", JFR_LONG},
+        {"samples", "Stack Samples", JFR_LONG}, {"outputRecords", "Records Not Written", JFR_LONG})},
     [JVM] = {"gcbpf.Jvm", "Traced JVM", "gcbpf", FIELDS(
         {"host", "Host", JFR_TEXT}, {"name", "Name", JFR_TEXT},
         {"javaVersion", "Java Version", JFR_TEXT}, {"collector", "Collector", JFR_TEXT})},
@@ -147,21 +148,33 @@ static void put_record(struct sink *sink, const struct record *record)
     const struct collection *collection = &record->collection;
 
     arena_reset(&jfr->arena);
-    if (record->type == RECORD_PAUSE)
+    switch (record->type) {
+    case RECORD_PAUSE:
         put_pause(jfr, record);
-    else if (record->type == RECORD_COLLECTION)
+        break;
+    case RECORD_COLLECTION:
         ADD(GARBAGE_COLLECTION, 0, collection->duration_ns, NUMBER(collection->gc_id),
             TEXT(collection->name), TEXT(collection->cause), NUMBER(collection->sum_of_pauses_ns),
             NUMBER(collection->longest_pause_ns));
-    else if (record->type == RECORD_STALL)
+        break;
+    case RECORD_STALL:
         ADD(STALL, 0, record->stall.duration_ns, THREAD(record->stall.tid, record->stall.thread),
             TEXT(record->stall.kind));
-    else if (record->type == RECORD_LOST)
+        break;
+    case RECORD_LOST:
         ADD(LOST, 0, 0, NUMBER(record->lost.pauses), NUMBER(record->lost.threads),
-            NUMBER(record->lost.gc_events));
-    else if (record->type == RECORD_JVM)
+            NUMBER(record->lost.gc_events), NUMBER(record->lost.evidence),
+            NUMBER(record->lost.samples), NUMBER(record->lost.output_records));
+        break;
+    case RECORD_JVM:
         ADD(JVM, 0, 0, TEXT(record->jvm.host), TEXT(record->jvm.name),
             TEXT(record->jvm.java_version), TEXT(record->jvm.collector));
+        break;
+    case RECORD_HEADER:
+    case RECORD_UNTRACEABLE:
+    case RECORD_SUMMARY:
+        break;
+    }
 }
 
 static bool close_sink(struct sink *sink)

@@ -77,7 +77,7 @@ static bool is_wanted(const struct field *field, const void *base, int cause)
 {
     if (field->type == FIELD_TIMELINE)
         return is_known(field, base);
-    return !field->causes || (cause != UNKNOWN && field->causes >> cause & 1) ||
+    return !field->culprit_field || cause_traits(cause)->culprit_fields & field->culprit_field ||
            is_known(field, base);
 }
 
@@ -86,7 +86,8 @@ static void put_object(FILE *out, const struct field *field, const void *object,
     bool empty = field->optional || field->type == FIELD_CULPRIT;
 
     for (const struct field *member = field->fields; empty && member->name; member++)
-        empty = member->causes ? !is_wanted(member, object, cause) : !is_known(member, object);
+        empty =
+            member->culprit_field ? !is_wanted(member, object, cause) : !is_known(member, object);
     if (empty) {
         put(out, "null");
         return;
@@ -177,7 +178,10 @@ static void put_value(FILE *out, const struct field *field, const void *base)
     case FIELD_CULPRIT:
         put_object(out, field, value, ((const struct verdict *)base)->cause);
         break;
-    default:
+    case FIELD_LIST:
+    case FIELD_MAP:
+    case FIELD_TEXTS:
+    case FIELD_TIMELINE:
         put_list(out, field, AT(struct any_list, base, field));
     }
 }

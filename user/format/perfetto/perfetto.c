@@ -5,8 +5,8 @@
 #include <uthash.h>
 
 #include "base/utf8.h"
+#include "format/culprit_line.h"
 #include "format/json/json.h"
-#include "format/text/detail.h"
 
 /* Past any real id: for tracks that are no thread, and for a PID that two JVMs share. */
 #define FIRST_MADE_UP_ID 5000000
@@ -187,7 +187,7 @@ static void put_pause(struct perfetto *trace, const struct record *record)
     without_threads.pause.threads.count = 0;
     start_slice(row,
                 arena_printf(&trace->scratch, "%s: %s", or_else(pause->operation, "?"),
-                             cause_label(pause->verdict.cause)),
+                             cause_traits(pause->verdict.cause)->label),
                 pause->start_ns, pause->duration_ns);
     end_with_record(trace->out, &without_threads);
     if (ttsp_ns != UNKNOWN) {
@@ -247,17 +247,30 @@ static void put_record(struct sink *sink, const struct record *record)
     struct perfetto *trace = (struct perfetto *)sink;
 
     arena_reset(&trace->scratch);
-    if (record->type == RECORD_JVM)
+    switch (record->type) {
+    case RECORD_JVM:
         process_of(trace, record, UNKNOWN);
-    else if (record->type == RECORD_PAUSE && record->pause.start_ns != UNKNOWN)
-        put_pause(trace, record);
-    else if (record->type == RECORD_COLLECTION && record->collection.start_ns != UNKNOWN &&
-             collection_is_cycle(&record->collection))
-        put_cycle(trace, record);
-    else if (record->type == RECORD_STALL && record->stall.start_ns != UNKNOWN)
-        put_stall(trace, record);
-    else if (record->type == RECORD_LOST)
+        break;
+    case RECORD_PAUSE:
+        if (record->pause.start_ns != UNKNOWN)
+            put_pause(trace, record);
+        break;
+    case RECORD_COLLECTION:
+        if (record->collection.start_ns != UNKNOWN && collection_is_cycle(&record->collection))
+            put_cycle(trace, record);
+        break;
+    case RECORD_STALL:
+        if (record->stall.start_ns != UNKNOWN)
+            put_stall(trace, record);
+        break;
+    case RECORD_LOST:
         put_lost(trace, record);
+        break;
+    case RECORD_HEADER:
+    case RECORD_UNTRACEABLE:
+    case RECORD_SUMMARY:
+        break;
+    }
 }
 
 static bool close_sink(struct sink *sink)

@@ -1,13 +1,11 @@
 /* The lines under a pause's row. */
 #pragma once
 
-#include "base/arena.h"
+#include "format/culprit_line.h"
 #include "format/text/screen.h"
 
 enum part largest_part(const struct pause *pause);
 enum style pause_style(const struct pause *pause);
-/* One line on who or what held the pause up, or NULL. */
-const char *culprit_line(const struct record *record, struct arena *arena);
 /* The culprit, the parts of a mixed pause, and notes. A standing note is given once per JVM. */
 void put_explanation(struct screen *screen, const struct record *record, unsigned *notes_given);
 void put_pause_details(struct screen *screen, const struct pause *pause);

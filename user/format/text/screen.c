@@ -87,29 +87,3 @@ struct brief time_of_day(int64_t unix_ns)
                  local.tm_sec, (int)(unix_ns % SECOND / MS));
     return brief;
 }
-
-struct brief brief_count(int64_t count)
-{
-    struct brief brief = {"-"};
-
-    if (count >= 0)
-        snprintf(brief.text, sizeof(brief.text), "%" PRId64, count);
-    return brief;
-}
-
-const char *cause_label(int cause)
-{
-    static const char *const labels[CAUSES] = {[CAUSE_GC_WORK] = "GC work",
-                                               [CAUSE_VM_WORK] = "VM work",
-                                               [CAUSE_KERNEL_WORK] = "kernel work",
-                                               [CAUSE_CPU_CONTENTION] = "waited for CPU",
-                                               [CAUSE_CPU_THROTTLED] = "throttled",
-                                               [CAUSE_CPU_STEAL] = "CPU stolen",
-                                               [CAUSE_BLOCKED_IO] = "blocked on I/O",
-                                               [CAUSE_SWAPPING] = "swapping",
-                                               [CAUSE_STOPPED] = "stopped",
-                                               [CAUSE_SLOW_SAFEPOINT] = "slow safepoint",
-                                               [CAUSE_UNKNOWN] = "unknown"};
-
-    return labels[cause == UNKNOWN ? CAUSE_UNKNOWN : cause];
-}

@@ -29,5 +29,3 @@ void screen_newline(struct screen *screen);
 void screen_wrap(struct screen *screen, enum style style, const char *format, ...) PRINTF(3);
 
 struct brief time_of_day(int64_t unix_ns); /* local, to the millisecond */
-struct brief brief_count(int64_t count);   /* "-" when unknown */
-const char *cause_label(int cause);

@@ -68,7 +68,7 @@ static void put_totals(struct screen *screen, const struct summary *summary, boo
         start_line(screen,
                    cause != UNKNOWN && !cause_is_healthy(cause) && total->max_ns >= MS ? WARNING
                                                                                        : PLAIN,
-                   cause == UNKNOWN ? total->name : cause_label(cause));
+                   cause == UNKNOWN ? total->name : cause_traits(cause)->label);
         screen_print(screen, PLAIN, " %7s %7s %7s %7s", brief_count(total->pauses).text,
                      brief_ns(total->total_ns).text,
                      brief_share(total->total_ns, summary->total_ns).text,
@@ -142,7 +142,7 @@ static void put_worst(struct screen *screen, const struct summary *summary)
     LIST_EACH (pause, summary->worst) {
         start_line(screen, PLAIN, pause->operation);
         screen_print(screen, PLAIN, " %7s  at %s  %s", brief_ns(pause->duration_ns).text,
-                     time_of_day(pause->time_ns).text, cause_label(pause->cause));
+                     time_of_day(pause->time_ns).text, cause_traits(pause->cause)->label);
         screen_newline(screen);
     }
 }
@@ -199,7 +199,7 @@ void put_summary(struct screen *screen, const char *jvm_name, const struct summa
         screen_wrap(screen, BOLD, "What to do");
     }
     LIST_EACH (advice, summary->advice) {
-        screen_print(screen, WARNING, "  %-16s", cause_label(advice->cause));
+        screen_print(screen, WARNING, "  %-16s", cause_traits(advice->cause)->label);
         screen_wrap(screen, PLAIN, "%s", or_else(advice->text, "?"));
     }
 }

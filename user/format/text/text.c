@@ -133,19 +133,19 @@ static void put_why(struct screen *screen, const struct pause *pause)
     if (cause == CAUSE_GC_WORK && pause->gc.count) {
         const struct gc *last = &pause->gc.items[pause->gc.count - 1];
 
-        screen_print(screen, PLAIN, "%s", cause_label(cause));
+        screen_print(screen, PLAIN, "%s", cause_traits(cause)->label);
         if (pause_kind(pause) != GC_OTHER)
             screen_print(screen, DIM, " %s", gc_kind_names[pause_kind(pause)]);
         if (last->id != UNKNOWN)
             screen_print(screen, DIM, " #%" PRId64, last->id);
     } else if (cause_is_healthy(cause) || part_ns == UNKNOWN) {
-        screen_print(screen, PLAIN, "%s", cause_label(cause));
+        screen_print(screen, PLAIN, "%s", cause_traits(cause)->label);
     } else {
         struct brief share = brief_share(part_ns, pause->duration_ns);
 
-        if (snprintf(why, sizeof(why), "%s %s (%s)", cause_label(cause), brief_ns(part_ns).text,
-                     share.text) > SCREEN_COLUMNS - screen->column)
-            snprintf(why, sizeof(why), "%s %s", cause_label(cause), share.text);
+        if (snprintf(why, sizeof(why), "%s %s (%s)", cause_traits(cause)->label,
+                     brief_ns(part_ns).text, share.text) > SCREEN_COLUMNS - screen->column)
+            snprintf(why, sizeof(why), "%s %s", cause_traits(cause)->label, share.text);
         screen_print(screen, pause_style(pause), "%s", why);
     }
     screen_newline(screen);
@@ -223,7 +223,10 @@ static void put_lost(struct text *text, const struct record *record)
     } losses[] = {{lost->pauses, "pauses"},
                   {lost->threads, "thread records"},
                   {lost->timeline_events, "timeline events"},
-                  {lost->gc_events, "GC events"}};
+                  {lost->gc_events, "GC events"},
+                  {lost->evidence, "details of waits"},
+                  {lost->samples, "kernel stack samples"},
+                  {lost->output_records, "records that this output was too slow to take"}};
     const char *separator = "LOST: ";
 
     start_row(text, record, PLAIN);
@@ -280,7 +283,7 @@ static void put_record(struct sink *sink, const struct record *record)
     case RECORD_LOST:
         put_lost(text, record);
         break;
-    default:
+    case RECORD_SUMMARY:
         put_summary_of(text, record);
     }
 }

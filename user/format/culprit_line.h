@@ -1,0 +1,7 @@
+#pragma once
+
+#include "base/arena.h"
+#include "model/record.h"
+
+/* One line on who or what held the pause up, or NULL. */
+const char *culprit_line(const struct record *record, struct arena *arena);
