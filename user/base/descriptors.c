@@ -1,0 +1,110 @@
+#include "base/descriptors.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+#define MOMENTARY 5 /* the most that one look at a JVM has open */
+#define PLENTY 16
+
+static atomic_int budget = INT_MAX, claimed;
+static void (*_Atomic give_way_to_claim)(void);
+static _Thread_local bool ran_out;
+
+static int limit(void)
+{
+    struct rlimit files = {0};
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    return files.rlim_cur < INT_MAX / 2 ? (int)files.rlim_cur : INT_MAX / 2;
+}
+
+void descriptors_raise_limit(void)
+{
+    struct rlimit files;
+
+    if (!getrlimit(RLIMIT_NOFILE, &files))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+int descriptors_unused(void)
+{
+    DIR *directory = opendir("/proc/self/fd");
+    int unused = limit() + 1; /* the listing has its own among them */
+
+    if (!directory)
+        return errno == EMFILE ? 0 : unused;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        unused -= *entry->d_name != '.';
+    closedir(directory);
+    return unused;
+}
+
+void descriptors_take_stock(void)
+{
+    budget = descriptors_unused() + claimed - MOMENTARY;
+}
+
+static bool claim(int count, int leaving)
+{
+    if (atomic_fetch_add(&claimed, count) + count <= budget - leaving)
+        return true;
+    claimed -= count;
+    return false;
+}
+
+bool descriptors_claim(int count)
+{
+    void (*give_way)(void) = give_way_to_claim;
+
+    if (claim(count, 0))
+        return true;
+    if (give_way)
+        give_way();
+    return claim(count, 0);
+}
+
+bool descriptors_claim_optional(int count)
+{
+    return claim(count, PLENTY);
+}
+
+void descriptors_release(int count)
+{
+    claimed -= count;
+}
+
+void descriptors_on_shortage(void (*give_way)(void))
+{
+    give_way_to_claim = give_way;
+}
+
+bool fail_for_descriptors(struct failure *failure, const char *what)
+{
+    return fail(failure, REFUSED_LIMIT,
+                "gcbpf may have only %d files open, too few for %s; raise the hard limit with "
+                "`ulimit -n`, or with LimitNOFILE= in its unit",
+                limit(), what);
+}
+
+int noting_shortage(int fd)
+{
+    ran_out |= fd < 0 && (errno == EMFILE || errno == ENFILE);
+    return fd;
+}
+
+int open_at(int directory, const char *path, int flags)
+{
+    return noting_shortage(openat(directory, path, flags | O_CLOEXEC));
+}
+
+bool ran_out_of_descriptors(void)
+{
+    bool did = ran_out;
+
+    ran_out = false;
+    return did;
+}

@@ -1,0 +1,28 @@
+/* File descriptors are budgeted, so that running out refuses one JVM and breaks nothing else. */
+#pragma once
+
+#include "base/failure.h"
+
+void descriptors_raise_limit(void);
+/* How many more can be opened just now. */
+int descriptors_unused(void);
+/* Makes what is unused the budget, less a few for files that are open only for a moment. */
+void descriptors_take_stock(void);
+
+/* For what tracing cannot do without. If need be, `give_way` is first called to free the rest. */
+bool descriptors_claim(int count);
+/* Succeeds only while there is plenty. */
+bool descriptors_claim_optional(int count);
+void descriptors_release(int count);
+void descriptors_on_shortage(void (*give_way)(void));
+
+/* Sets `failure` to say that the limit is too low for `what`, and how to raise it. Returns false.
+ */
+bool fail_for_descriptors(struct failure *failure, const char *what);
+
+/* openat(), with O_CLOEXEC. Most callers take a failure for an absent file, so shortage is noted.
+ */
+int open_at(int directory, const char *path, int flags);
+int noting_shortage(int fd); /* for a descriptor from another call */
+/* Has this thread been refused a descriptor since it last asked? */
+bool ran_out_of_descriptors(void);
