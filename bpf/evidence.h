@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "maps.h"
+#include "ring.h"
+#include "roles.h"
 
 #define MAX_PATH_DEPTH 24
 #define NAME_BYTES 160
@@ -97,17 +98,32 @@ INLINE struct file *faulting_file(struct task_struct *task)
     return NULL;
 }
 
-INLINE struct evidence_event *new_evidence(struct jvm_slot *slot, const struct event_head *thread,
+INLINE enum evidence_priority priority_of(const struct jvm_slot *slot,
+                                          const struct thread_entry *entry)
+{
+    if (entry->event.head.tid == slot->vm.event.head.tid)
+        return OF_VM_THREAD;
+    return entry->event.holds_up || class_of_name(entry->event.comm) != NO_COLLECTOR
+               ? OF_AWAITED_THREAD
+               : OF_BYSTANDER;
+}
+
+INLINE struct evidence_event *new_evidence(struct jvm_slot *slot, const struct thread_entry *entry,
                                            enum evidence_kind kind, __u64 weight_ns)
 {
-    struct evidence_event *evidence = reserve(slot, EVENT_EVIDENCE, sizeof(*evidence));
+    enum evidence_priority priority = priority_of(slot, entry);
+    struct evidence_event *evidence = reserve(slot, EVENT_EVIDENCE, sizeof(*evidence),
+                                              priority == OF_BYSTANDER ? DETAIL : ESSENTIAL);
 
-    if (evidence) {
-        evidence->head.tid = thread->tid;
-        evidence->head.pause_ns = thread->pause_ns;
-        evidence->kind = kind;
-        evidence->weight_ns = weight_ns;
+    if (!evidence) {
+        __sync_fetch_and_add(&slot->pause.lost.evidence, 1);
+        return NULL;
     }
+    evidence->head.tid = entry->event.head.tid;
+    evidence->head.pause_ns = entry->event.head.pause_ns;
+    evidence->kind = (__u8)kind;
+    evidence->priority = (__u8)priority;
+    evidence->weight_ns = weight_ns;
     return evidence;
 }
 
@@ -124,10 +140,10 @@ INLINE __u64 unreported_ns(struct thread_entry *entry, enum sched_state state)
 }
 
 /* `task` has been woken but has not run yet, so its stack still shows the wait. */
-INLINE void report_block(struct jvm_slot *slot, const struct event_head *thread,
+INLINE void report_block(struct jvm_slot *slot, const struct thread_entry *entry,
                          struct task_struct *task, enum evidence_kind kind, __u64 weight_ns)
 {
-    struct evidence_event *evidence = new_evidence(slot, thread, kind, weight_ns);
+    struct evidence_event *evidence = new_evidence(slot, entry, kind, weight_ns);
 
     if (!evidence)
         return;
@@ -137,15 +153,14 @@ INLINE void report_block(struct jvm_slot *slot, const struct event_head *thread,
 
     if (file)
         describe_file(evidence, file);
-    bpf_ringbuf_submit(evidence, BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_submit(evidence, wakeup_flag());
 }
 
 static __noinline void report_throttle(struct jvm_slot *slot, const struct thread_entry *entry,
                                        __u64 weight_ns)
 {
     struct task_group *group = (struct task_group *)entry->limit;
-    struct evidence_event *evidence =
-        new_evidence(slot, &entry->event.head, EVIDENCE_THROTTLED, weight_ns);
+    struct evidence_event *evidence = new_evidence(slot, entry, EVIDENCE_THROTTLED, weight_ns);
 
     if (!evidence)
         return;
@@ -164,5 +179,5 @@ static __noinline void report_throttle(struct jvm_slot *slot, const struct threa
             break;
         cgroup = BPF_CORE_READ(parent, cgroup);
     }
-    bpf_ringbuf_submit(evidence, BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_submit(evidence, wakeup_flag());
 }

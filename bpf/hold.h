@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "maps.h"
+#include "ring.h"
 
 #define SIGSTOP 19
 #define MAX_ANCESTORS 64
 #define VM_THREAD "VM Thread"
 
-MAP(held, BPF_MAP_TYPE_HASH, __u32, __u32, 0); /* from PID to enum hold_state */
+MAP(held, BPF_MAP_TYPE_HASH, __u32, struct held_jvm, 0); /* by PID */
 
 INLINE bool descends_from_loader(struct task_struct *task)
 {
@@ -27,23 +27,24 @@ int on_rename(__u64 *arguments)
 {
     struct task_struct *task = current_task();
     struct event_head wake = {.type = EVENT_HELD, .slot = NO_SLOT};
-    __u32 armed = HOLD_ARMED_KEY, state = HOLD_COMING;
+    __u32 armed = HOLD_ARMED_KEY;
     char name[sizeof(VM_THREAD)] = "";
 
     bpf_probe_read_kernel(name, sizeof(name), (void *)arguments[1]);
     if (compare_prefix(name, VM_THREAD, sizeof(name)) || !descends_from_loader(task))
         return 0;
     __u32 pid = visible_pid(task, (__u32)(bpf_get_current_pid_tgid() >> 32));
+    struct held_jvm jvm = {bpf_ktime_get_ns(), HOLD_COMING};
 
     /* Entered before the check, so whoever disarms and then empties the map leaves none stopped. */
-    if (bpf_map_update_elem(&held, &pid, &state, BPF_NOEXIST))
+    if (bpf_map_update_elem(&held, &pid, &jvm, BPF_NOEXIST))
         return 0;
     if (!bpf_map_lookup_elem(&held, &armed) || bpf_send_signal_thread(SIGSTOP)) {
         bpf_map_delete_elem(&held, &pid);
         return 0;
     }
-    state = HOLD_STOPPED;
-    bpf_map_update_elem(&held, &pid, &state, BPF_ANY);
+    jvm.state = HOLD_STOPPED;
+    bpf_map_update_elem(&held, &pid, &jvm, BPF_ANY);
     bpf_ringbuf_output(&ring, &wake, sizeof(wake), BPF_RB_FORCE_WAKEUP);
     return 0;
 }

@@ -16,11 +16,23 @@ enum {
 #define MAX_OPEN_GC_IDS (1 << 20)
 #define PROMPT_ARRIVAL_NS 200000 /* never blamed, so not worth the reads */
 
-INLINE __u64 current_hotspot_thread(const struct jvm_layout *layout)
+INLINE __u64 hotspot_thread(const struct jvm_layout *layout, __u64 pthread)
 {
     if (!layout->thread_from_pthread)
         return 0;
-    return user_word(pthread_of(current_task()) + (__u64)(__s64)layout->thread_from_pthread);
+    return user_word(pthread + (__u64)(__s64)layout->thread_from_pthread);
+}
+
+INLINE __u64 current_hotspot_thread(const struct jvm_layout *layout)
+{
+    return hotspot_thread(layout, pthread_of(current_task()));
+}
+
+INLINE __s32 ns_tid_of(const struct jvm_layout *layout, __u64 thread)
+{
+    __u64 osthread = thread && layout->osthread ? user_word(thread + layout->osthread) : 0;
+
+    return osthread ? user_int(osthread + layout->osthread_tid) : -1;
 }
 
 /* The offset is inferred, so only an id that the JVM has handed out lately is believed. */
@@ -45,10 +57,9 @@ INLINE void read_requester(const struct jvm_layout *layout, __u64 operation,
                            struct operation_entry *entry)
 {
     __u64 thread = operation ? user_word(operation + CALLING_THREAD_OFFSET) : 0;
-    __u64 osthread = thread && layout->osthread ? user_word(thread + layout->osthread) : 0;
 
     entry->requester = thread;
-    entry->requester_ns_tid = osthread ? user_int(osthread + layout->osthread_tid) : -1;
+    entry->requester_ns_tid = ns_tid_of(layout, thread);
     entry->requester_gc_id = thread_gc_id(layout, thread);
 }
 

@@ -5,9 +5,8 @@
 #pragma once
 
 #include "evidence.h"
+#include "flush.h"
 #include "marks.h"
-#include "queue_wait.h"
-#include "thread_table.h"
 
 /* Hooks inside a safepoint count only on its VM thread. */
 INLINE struct jvm_slot *paused_slot(__u32 index)
@@ -25,6 +24,7 @@ INLINE __u64 pause_age_ns(const struct jvm_slot *slot)
 INLINE void close_pause(struct jvm_slot *slot)
 {
     slot->open_ns = 0;
+    __sync_fetch_and_add(&paused_processes[slot->tgid % PAUSED_CELLS], -1);
     __sync_fetch_and_add(&open_pauses, -1);
 }
 
@@ -46,16 +46,19 @@ GLOBAL begin_pause(__u32 index)
     clock_begin(&pause->clock);
     pause->seq = ++slot->begun;
     pause->heap_reached_bytes = pause->heap_released_bytes = pause->cleanup_ns = -1;
-    pause->threads_lost = pause->segments_lost = pause->operation_count = pause->gc_count = 0;
+    pause->lost = (struct pause_losses){};
+    pause->operation_count = pause->gc_count = 0;
     pause->first_gc_id = user_int(slot->layout.next_gc_id);
     slot->tgid = (__u32)(ids >> 32);
     slot->vm_tid = (__u32)ids;
     slot->vm_blocked_ns = slot->operation.identity = 0;
-    slot->scanned_tid = slot->segments = slot->operation_depth = 0;
+    slot->scanned_tid = slot->segments = slot->names = slot->crowded = slot->operation_depth = 0;
     read_counters(task, &slot->vm.at_switch_in);
     slot->vm.counting = true;
     start_entry(&slot->vm, slot, task, (__u32)ids, 0);
     /* Tracking is on before the clock starts, so no switch falls between the two. */
+    spare_bystanders = false;
+    __sync_fetch_and_add(&paused_processes[(ids >> 32) % PAUSED_CELLS], 1);
     __sync_fetch_and_add(&open_pauses, 1);
     __u64 now = bpf_ktime_get_ns();
 
@@ -128,6 +131,7 @@ GLOBAL evaluate_operation(__u32 index, __u64 operation)
     slot->operation.identity = user_word(operation);
     slot->operation.start_ns = now;
     read_requester(&slot->layout, operation, &slot->operation);
+    name_requester(slot, &slot->operation);
     return 0;
 }
 
@@ -260,10 +264,12 @@ INLINE void read_statistics(struct jvm_slot *slot)
     }
     if (layout->operation) {
         read_requester(layout, user_word(layout->operation), &pause->operations[0]);
+        name_requester(slot, &pause->operations[0]);
         pause->operation_count = 1;
     }
 }
 
+/* Returns whether there was one. */
 GLOBAL end_pause(__u32 index)
 {
     struct jvm_slot *slot = paused_slot(index);
@@ -271,7 +277,6 @@ GLOBAL end_pause(__u32 index)
     if (!slot)
         return 0;
     struct pause_event *pause = &slot->pause;
-    __u64 begin = slot->open_ns;
     bool released = clock_released(&pause->clock);
 
     release_threads(index);
@@ -280,19 +285,12 @@ GLOBAL end_pause(__u32 index)
     read_statistics(slot);
     for (__u32 cpu = 0; cpu < cpu_count; cpu++)
         scan_run_queue(index, cpu);
+    slot->ending = true;
+    barrier();
     close_pause(slot);
     pause->vm = slot->vm.event;
     pause->vm.head.type = EVENT_PAUSE;
-    flush_list(index, slot->scanned_tid);
-    for (__u32 cpu = 0; cpu < cpu_count; cpu++)
-        flush_lane(index, cpu, begin);
-    __u64 gcs = min_ns(pause->gc_count, MAX_GCS);
-
-    if (!send(slot, pause, __builtin_offsetof(struct pause_event, gcs) + gcs * sizeof(*pause->gcs),
-              wakeup_flag()))
-        slot->lost_pauses++;
-    slot->finished++;
-    return 0;
+    return true;
 }
 
 GLOBAL find_site(__u32 index, __u64 address)
@@ -350,7 +348,8 @@ int on_probe(__u64 *registers)
         release_threads(index);
         break;
     case HOOK_END:
-        end_pause(index);
+        if (end_pause(index))
+            flush_pause(index);
         break;
     case HOOK_EVALUATE:
         evaluate_operation(index, arg0);

@@ -1,18 +1,20 @@
-/* The maps, and the ways in and out of them. The loader sets every size. */
+/* The maps, and the ways into them. The loader sets every size. */
 #pragma once
 
 #include "core.h"
 
 #define SLICE_HISTORY 16
-#define MODEST_BACKLOG_BYTES (128 << 10)
 
 const volatile __u32 cpu_count = 1;
-const volatile __u64 ring_bytes = 0;
-const volatile __u64 ring_share_bytes = 0; /* the part that is open to any JVM */
 const volatile bool keep_timeline = false;
 
 /* All that the scheduler hooks look at between pauses. */
 __u64 open_pauses;
+/* Set by user space when every open pause is old, and cleared by the next begin. */
+bool spare_bystanders;
+/* Open pauses by the low bits of their process's id: most tasks are ruled out without a lookup. */
+__u32 paused_processes[PAUSED_CELLS] __attribute__((aligned(64)));
+__u64 threads_in_table __attribute__((aligned(64)));
 /* CLOCK_MONOTONIC less the run queues' clock, as of the last switch in a pause. */
 __u64 scheduler_clock_offset;
 
@@ -45,6 +47,12 @@ struct lane {
     __u32 throttled;
 };
 
+/* Notes on threads that have no entry. Ids share cells, so each note carries a tag. */
+struct tid_cell {
+    __u64 turned_away; /* see crowd.h */
+    __u64 named;       /* see names.h */
+};
+
 #define MAP(name, map_type, key_type, value_type, flags)                                           \
     struct {                                                                                       \
         __uint(type, map_type);                                                                    \
@@ -56,14 +64,10 @@ struct lane {
 
 MAP(slot_of_pid, BPF_MAP_TYPE_HASH, __u32, __u32, 0);
 MAP(slots, BPF_MAP_TYPE_ARRAY, __u32, struct jvm_slot, BPF_F_MMAPABLE);
-MAP(threads, BPF_MAP_TYPE_HASH, __u32, struct thread_entry, 0); /* of open pauses only */
+MAP(threads, BPF_MAP_TYPE_HASH, struct thread_key, struct thread_entry, 0);
+MAP(tid_cells, BPF_MAP_TYPE_ARRAY, __u32, struct tid_cell, 0);
 MAP(cpus, BPF_MAP_TYPE_ARRAY, __u32, struct cpu_state, 0);
 MAP(lanes, BPF_MAP_TYPE_ARRAY, __u32, struct lane, 0);
-
-struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 4096);
-} ring SEC(".maps");
 
 static const struct thread_entry blank_entry;
 
@@ -97,38 +101,14 @@ INLINE struct jvm_slot *slot_of(struct task_struct *task, __u32 tgid)
     return index ? slot_at(*index) : NULL;
 }
 
-/* The reader comes by on a timer. Waking it costs the JVM, so only a filling ring does that. */
-INLINE __u64 wakeup_flag(void)
+INLINE struct jvm_slot *slot_if_paused(struct task_struct *task, __u32 tgid)
 {
-    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_bytes / 8 ? BPF_RB_FORCE_WAKEUP
-                                                                        : BPF_RB_NO_WAKEUP;
+    return tgid && paused_processes[tgid % PAUSED_CELLS] ? slot_of(task, tgid) : NULL;
 }
 
-/* Part of the ring is kept for the JVMs that have little waiting, so a flood starves no other. */
-INLINE bool within_share(const struct jvm_slot *slot)
+INLINE struct tid_cell *cell_of(__u32 tid)
 {
-    return elapsed_ns(slot->bytes_read, slot->bytes_sent) < MODEST_BACKLOG_BYTES ||
-           bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < ring_share_bytes;
-}
+    __u32 key = tid % TID_CELLS;
 
-INLINE bool send(struct jvm_slot *slot, void *event, __u64 bytes, __u64 flags)
-{
-    if (!within_share(slot) || bpf_ringbuf_output(&ring, event, bytes, flags))
-        return false;
-    __sync_fetch_and_add(&slot->bytes_sent, bytes);
-    return true;
-}
-
-/* For an event too large for the stack. It comes zeroed, and must be submitted. */
-INLINE void *reserve(struct jvm_slot *slot, enum event_type type, const __u32 bytes)
-{
-    struct event_head *head = within_share(slot) ? bpf_ringbuf_reserve(&ring, bytes, 0) : NULL;
-
-    if (!head)
-        return NULL;
-    __sync_fetch_and_add(&slot->bytes_sent, bytes);
-    __builtin_memset(head, 0, bytes);
-    head->type = type;
-    head->slot = (__u16)slot_index(slot);
-    return head;
+    return bpf_map_lookup_elem(&tid_cells, &key);
 }

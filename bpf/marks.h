@@ -2,6 +2,8 @@
 #pragma once
 
 #include "hotspot.h"
+#include "ring.h"
+#include "roles.h"
 
 #define WALK_BATCH 128
 #define MAX_UNACCOUNTED_NS 10000000 /* a tick at the lowest rate */
@@ -15,20 +17,6 @@ struct cpu_walk {
 
 /* Keyed by the walking thread: generational ZGC's two drivers may walk at once. */
 MAP(walks, BPF_MAP_TYPE_HASH, __u32, struct cpu_walk, 0);
-
-/* Only the threads that do a cycle's concurrent work: G1's and CMS's pause workers do none. */
-INLINE enum cpu_class classify(const char *comm)
-{
-    if (STARTS_WITH(comm, "ZWorkerOld") || STARTS_WITH(comm, "ZDriverMajor"))
-        return CPU_GC_OLD;
-    if ((comm[0] == 'Z' || comm[0] == 'X') &&
-        (STARTS_WITH(comm + 1, "Worker") || STARTS_WITH(comm + 1, "Driver")))
-        return CPU_GC;
-    return STARTS_WITH(comm, "Shenandoah ") || STARTS_WITH(comm, "G1 Conc#") ||
-                   STARTS_WITH(comm, "G1 Ma") || STARTS_WITH(comm, "CMS ")
-               ? CPU_GC
-               : CPU_OTHER;
-}
 
 /* The kernel's own count lags a running task by up to a tick, which is longer than many a phase. */
 INLINE __u64 task_cpu_ns(struct task_struct *task)
@@ -48,15 +36,15 @@ INLINE __u64 task_cpu_ns(struct task_struct *task)
 GLOBAL walk_thread(__u32 walker)
 {
     struct cpu_walk *walk = bpf_map_lookup_elem(&walks, &walker);
-    char comm[COMM_BYTES];
 
     if (!walk || !walk->cursor || walk->cursor == walk->head)
         return false;
     struct task_struct *task = entry_of(walk->cursor, struct task_struct, thread_node);
+    __u32 named = class_of_task(task);
+    enum cpu_class class = named == CPU_GC ? CPU_GC : CPU_OTHER;
 
-    BPF_CORE_READ_INTO(&comm, task, comm);
-    enum cpu_class class = classify(comm);
-
+    if (named == CPU_GC_OLD)
+        class = CPU_GC_OLD;
     walk->cpu_ns[class] += task_cpu_ns(task);
     walk->gc_threads += class != CPU_OTHER;
     walk->cursor = kernel_word(walk->cursor);
@@ -98,7 +86,7 @@ INLINE void read_process_cpu(struct mark_event *mark)
 GLOBAL send_mark(__u32 index, __u32 kind, __u64 subject, __s32 cause)
 {
     struct jvm_slot *slot = slot_at(index);
-    struct mark_event *mark = slot ? reserve(slot, EVENT_MARK, sizeof(*mark)) : NULL;
+    struct mark_event *mark = slot ? reserve(slot, EVENT_MARK, sizeof(*mark), ESSENTIAL) : NULL;
 
     if (!slot)
         return 0;

@@ -2,7 +2,8 @@
  * Divides a finished wait in the run queue: throttled, or behind whom?
  *
  * The second answer is exact while the CPU switched at most SLICE_HISTORY times during the wait,
- * and scaled up from the latest slices otherwise.
+ * and scaled up from the latest slices otherwise. While bystanders are spared, the time between two
+ * of the JVM's own switches goes to the task that ran last.
  */
 #pragma once
 
@@ -17,6 +18,14 @@ INLINE void record_slice(struct cpu_state *cpu, __u64 now, struct task_struct *t
 
     cpu->slices[latest] = (struct slice){.end_ns = now, .task = (__u64)task, .tgid = tgid};
     cpu->latest = latest;
+}
+
+/* When the task that is leaving this CPU got on it, or some moment before the oldest open pause. */
+INLINE __u64 leaving_task_since_ns(void)
+{
+    struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
+
+    return here ? here->slices[(here->latest - 1) % SLICE_HISTORY].end_ns : 0;
 }
 
 INLINE __u64 overlap_ns(__u64 from, __u64 until, __u64 other_from, __u64 other_until)

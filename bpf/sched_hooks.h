@@ -2,8 +2,7 @@
 #pragma once
 
 #include "evidence.h"
-#include "hotspot.h"
-#include "queue_wait.h"
+#include "names.h"
 #include "thread_table.h"
 
 #define LATE_SWITCH_NS 1000000 /* a thread may leave the CPU a little after it was counted in */
@@ -47,9 +46,9 @@ static __noinline void send_segment(struct jvm_slot *slot, const struct thread_e
         segment.throttled_until_ns = split->throttled_until_ns;
     }
     __sync_fetch_and_add(&slot->segments, 1);
-    if (slot->segments > MAX_TIMELINE_EVENTS ||
+    if (slot->segments > MAX_TIMELINE_EVENTS || !has_room(slot, DETAIL) ||
         !send(slot, &segment, sizeof(segment), BPF_RB_NO_WAKEUP))
-        __sync_fetch_and_add(&slot->pause.segments_lost, 1);
+        __sync_fetch_and_add(&slot->pause.lost.segments, 1);
 }
 
 INLINE void follow(struct jvm_slot *slot, const struct thread_entry *entry, __u32 tid, __u64 now)
@@ -68,6 +67,9 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
 
     if (!entry)
         return;
+    /* Later tries could meet a collector that is moving objects; the end probe makes the last. */
+    if (tid != slot->vm_tid && !entry->event.times.switches && !entry->named)
+        name_thread(slot, entry, false);
     if (clock_released(clock)) {
         if (tid == slot->vm_tid)
             slot->vm_blocked_ns = state == SCHED_BLOCKED ? now : 0;
@@ -124,8 +126,13 @@ static __noinline void take_cpu(struct jvm_slot *slot, struct task_struct *task,
 static __noinline int track_switch(bool preempted, struct task_struct *prev,
                                    struct task_struct *next)
 {
-    __u64 now = bpf_ktime_get_ns();
     __u32 prev_tgid = (__u32)prev->tgid, next_tgid = (__u32)next->tgid;
+
+    /* A pause that never ends must not tax every switch on the host for ever. */
+    if (spare_bystanders &&
+        !(paused_processes[prev_tgid % PAUSED_CELLS] | paused_processes[next_tgid % PAUSED_CELLS]))
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
     struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
 
     if (!here)
@@ -133,7 +140,7 @@ static __noinline int track_switch(bool preempted, struct task_struct *prev,
     if (!here->run_queue) /* a CPU that came online later */
         here->run_queue = (__u64)task_run_queue(prev);
     record_slice(here, now, prev, prev_tgid);
-    struct jvm_slot *slot = prev_tgid ? slot_of(prev, prev_tgid) : NULL;
+    struct jvm_slot *slot = slot_if_paused(prev, prev_tgid);
     __u64 begin = slot ? slot->open_ns : 0;
 
     if (slot && begin) {
@@ -143,7 +150,7 @@ static __noinline int track_switch(bool preempted, struct task_struct *prev,
             scheduler_clock_offset = now - BPF_CORE_READ(queue, clock);
         leave_cpu(slot, prev, state_on_leaving(prev, preempted), begin, elapsed_ns(begin, now));
     }
-    slot = next_tgid ? slot_of(next, next_tgid) : NULL;
+    slot = slot_if_paused(next, next_tgid);
     begin = slot ? slot->open_ns : 0;
     if (slot && begin)
         take_cpu(slot, next, here, begin, elapsed_ns(begin, now));
@@ -173,7 +180,7 @@ static __noinline __u64 wake_entry(struct jvm_slot *slot, struct thread_entry *e
 
 static __noinline int track_wakeup(struct task_struct *task, bool born)
 {
-    struct jvm_slot *slot = slot_of(task, (__u32)task->tgid);
+    struct jvm_slot *slot = slot_if_paused(task, (__u32)task->tgid);
     __u64 begin = slot ? slot->open_ns : 0;
 
     /* A task that is woken before it has left the CPU never slept. */
@@ -198,7 +205,7 @@ static __noinline int track_wakeup(struct task_struct *task, bool born)
         kind = EVIDENCE_BLOCKED_AFTER_RELEASE;
     }
     if (weight >= WORTH_EVIDENCE_NS)
-        report_block(slot, &entry->event.head, task, kind, weight);
+        report_block(slot, entry, task, kind, weight);
     return 0;
 }
 
@@ -229,7 +236,7 @@ int on_sample(__u64 *registers)
     if (!open_pauses)
         return 0;
     __u64 ids = bpf_get_current_pid_tgid();
-    struct jvm_slot *slot = slot_of(current_task(), (__u32)(ids >> 32));
+    struct jvm_slot *slot = slot_if_paused(current_task(), (__u32)(ids >> 32));
     __u64 begin = slot ? slot->open_ns : 0;
 
     if (!slot || !begin || clock_released(&slot->pause.clock))
@@ -246,13 +253,17 @@ int on_sample(__u64 *registers)
 
     if (count > MAX_STACK_SAMPLES || (count > FIRST_STACK_SAMPLES && count % FIRST_STACK_SAMPLES))
         return 0;
-    struct evidence_event *evidence = new_evidence(
-        slot, &entry->event.head, EVIDENCE_KERNEL_SAMPLE,
-        count > FIRST_STACK_SAMPLES ? FIRST_STACK_SAMPLES * SAMPLE_PERIOD_NS : SAMPLE_PERIOD_NS);
+    struct sample_event *sample = reserve(slot, EVENT_SAMPLE, sizeof(*sample), DETAIL);
 
-    if (evidence) {
-        bpf_get_stack(registers, evidence->stack, sizeof(evidence->stack), 0);
-        bpf_ringbuf_submit(evidence, BPF_RB_NO_WAKEUP);
+    if (!sample) {
+        __sync_fetch_and_add(&slot->pause.lost.samples, 1);
+        return 0;
     }
+    sample->head.tid = entry->event.head.tid;
+    sample->head.pause_ns = begin;
+    sample->weight_ns =
+        count > FIRST_STACK_SAMPLES ? FIRST_STACK_SAMPLES * SAMPLE_PERIOD_NS : SAMPLE_PERIOD_NS;
+    bpf_get_stack(registers, sample->stack, sizeof(sample->stack), 0);
+    bpf_ringbuf_submit(sample, BPF_RB_NO_WAKEUP);
     return 0;
 }

@@ -1,4 +1,24 @@
-/* What the BPF programs and user space both see: a JVM's slot, and the events in the ring. */
+/*
+ * What the BPF programs and user space both see: a JVM's slot, and the events in the ring.
+ *
+ * There are no locks. Each field has one writer at a time, and these are the writers:
+ *
+ *   attach    user space, before it enters the JVM's PID in `slot_of_pid`. Until then no program
+ *             touches the slot; afterwards these fields are only read.
+ *   drain     user space's draining thread.
+ *   begin, release, end
+ *             the probes at those moments of a pause, and "probes" any in between. All run on the
+ *             JVM's VM thread, so never two at once.
+ *   switch    the scheduler hooks. They write the entry of the thread that is switched or woken,
+ *             under its run queue's lock, and stop charging time at the release.
+ *   any       hooks on several CPUs at once, so only by atomic adds.
+ *
+ * An event is written whole before it is committed to the ring, and never afterwards. A pause's
+ * events come in this order: evidence, samples, segments and names as they happen, then its
+ * threads, and last the pause itself. Marks come at any time.
+ *
+ * Whatever was read from a JVM's memory is the JVM's to choose. Such fields are marked "untrusted".
+ */
 #pragma once
 
 #include "thread_times.h"
@@ -14,6 +34,14 @@
 #define COMM_BYTES 16
 #define LABEL_BYTES 56
 #define PATH_BYTES 512
+#define MAX_NAME_CHARS 256
+#define MAX_PLAUSIBLE_CHARS 65536
+#define MAX_NAME_RULES 40
+#define MAX_PAUSED_THREADS 8192 /* in all open pauses together */
+#define KEY_THREADS 128         /* so many go with their pause, however short room is */
+#define TID_CELLS 16384
+#define PAUSED_CELLS 1024
+#define ACTIVITY_RANKS 48
 
 enum hook {
     HOOK_NONE,
@@ -52,7 +80,31 @@ struct hook_site {
     __u16 register_index; /* among the words of the saved registers */
 };
 
-/* Where things lie in one JVM. An address or offset of 0 is unknown. */
+/* The way from a JavaThread to its name. Without `eetop` there is none. */
+struct name_layout {
+    __u64 oop_base;
+    __u32 thread_object, handle_object;
+    __u32 name, eetop;  /* in java.lang.Thread */
+    __u32 value, coder; /* in java.lang.String */
+    __u32 array_length;
+    __u8 has_handle, compressed, oop_shift, coloured;
+};
+
+/* Generational ZGC keeps colours below the address. */
+TIMES_FN __u64 without_colour(__u64 pointer)
+{
+#if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
+    /* The address starts just above whichever of the four remap bits is set. */
+    for (int bit = 12; bit < 16; bit++)
+        if (pointer >> bit & 1)
+            return pointer >> (bit + 1);
+    return 0;
+#else
+    return pointer >> 16;
+#endif
+}
+
+/* Where things lie in one JVM: all by attach. An address or offset of 0 is unknown. */
 struct jvm_layout {
     struct hook_site sites[MAX_SITES];
     __u64 begin_time, reached_time, cleanup_time;
@@ -69,6 +121,7 @@ struct jvm_layout {
     __u32 space_top, space_bottom;
     __u32 osthread, osthread_tid, thread_gc_id;
     __u32 thread_state, poll_pc, last_sp, last_pc, last_fp;
+    struct name_layout names;
     __u8 releases_early;        /* Java threads resume before the end probe */
     __u8 cause_outlasts_pauses; /* one cycle at a time, whose cause stays set */
 };
@@ -77,8 +130,10 @@ enum event_type {
     EVENT_THREAD,
     EVENT_PAUSE,
     EVENT_EVIDENCE,
+    EVENT_SAMPLE,
     EVENT_SEGMENT,
     EVENT_MARK,
+    EVENT_NAME,
     EVENT_HELD,
 };
 
@@ -87,15 +142,24 @@ enum event_type {
 #define HOLD_ARMED_KEY 0 /* JVMs are held only while the map has this */
 
 enum hold_state {
-    HOLD_COMING,
-    HOLD_STOPPED,
+    HOLD_COMING,  /* by on_rename, before it sends the signal */
+    HOLD_STOPPED, /* and after */
+    HOLD_TAKEN,   /* by user space, which has begun to attach */
+    HOLD_EXPIRED, /* by whoever resumed it for taking too long */
+};
+
+/* A launched JVM that is being held. User space deletes it. */
+struct held_jvm {
+    __u64 since_ns;
+    __u64 state;
 };
 
 struct event_head {
     __u16 type;
     __u16 slot;
     __u32 tid;
-    __u64 pause_ns; /* the begin of the pause, which identifies it; for a mark, its own time */
+    __u64 pause_ns; /* the begin of the pause, which identifies it; for a mark or a name, its own
+                       time */
 };
 
 struct cpu_counters {
@@ -108,39 +172,43 @@ enum arrival_flag {
     ARRIVED = 4,
 };
 
-/* Where a Java thread stopped for the safepoint. */
+/* Where a Java thread stopped for the safepoint: by switch, as it leaves the CPU. */
 struct arrival {
     __u64 at_ns;
-    __u64 poll_pc, last_pc;
-    __u64 stub_caller_pc, frame_caller_pc, interpreted_method;
+    __u64 poll_pc, last_pc;                                    /* untrusted */
+    __u64 stub_caller_pc, frame_caller_pc, interpreted_method; /* untrusted */
     __u32 flags;
 };
 
-/* The process that held the CPU for the greater part of a thread's waits. */
+/* The process that held the CPU for the greater part of a thread's waits: by switch. */
 struct rival {
     __u64 lead_ns;
     __u32 tgid, pid;
     char comm[COMM_BYTES];
 };
 
+/* By switch while it lies in its entry. The end probe sends it as it finds it. */
 struct thread_event {
-    struct event_head head;
+    struct event_head head; /* on joining, as are `pthread` and `ns_tid` */
     struct thread_times times;
     struct cpu_counters counters;
     struct arrival arrival;
     struct rival rival;
-    __u64 pthread; /* see pthread_of() */
-    __u32 user_samples, kernel_samples;
-    __u32 ns_tid; /* as the JVM sees it */
+    __u64 pthread;                      /* see pthread_of() */
+    __u32 user_samples, kernel_samples; /* by the thread's own sampler */
+    __u32 ns_tid;                       /* as the JVM sees it */
+    __u32 holds_up; /* on joining: runnable or in a fault, so the safepoint may wait for it */
     char comm[COMM_BYTES];
 };
 
+/* By the probes. All but the times are untrusted. */
 struct operation_entry {
     __u64 identity; /* its vtable, or its name where USDT supplies that */
     __u64 start_ns, duration_ns, requester;
     __s32 requester_ns_tid, requester_gc_id;
 };
 
+/* By the probes at a collection's start and end. All but the times are untrusted. */
 struct gc_entry {
     __u64 tracer_vtable; /* 0 where only USDT saw it */
     __u64 start_ns, end_ns;
@@ -150,16 +218,29 @@ struct gc_entry {
     char cause[LABEL_BYTES];
 };
 
+/* What found no room in the thread table or the ring. Zeroed by begin, then by any. */
+struct pause_losses {
+    __u32 threads, segments, evidence, samples;
+};
+
 struct pause_event {
-    struct thread_event vm;
+    struct thread_event vm; /* by end, from the VM thread's entry; `head.slot` by attach too */
+    /* `released_ns` by release, and `awaited` by switch of the VM thread. `reached_ns` is
+     * untrusted, and by the first hook to notice: any other would write the same. */
     struct pause_clock clock;
-    __u64 seq, end_ns;
-    __s64 cleanup_ns, heap_reached_bytes, heap_released_bytes;
-    __u64 quota_ns, period_ns; /* 0 without one */
-    __s32 threads_total, threads_running, operation_type, cpus_allowed, first_gc_id;
-    __u32 threads_lost, segments_lost;
-    __u32 operation_count, gc_count;
-    char cycle_cause[LABEL_BYTES];
+    __u64 seq;                             /* by begin */
+    __u64 end_ns;                          /* by end */
+    __s64 cleanup_ns;                      /* by end; untrusted */
+    __s64 heap_reached_bytes;              /* with `reached_ns`; untrusted */
+    __s64 heap_released_bytes;             /* by release; untrusted */
+    __u64 quota_ns, period_ns;             /* by end; 0 without one */
+    __s32 first_gc_id;                     /* by begin; untrusted */
+    __s32 threads_total;                   /* by release; untrusted */
+    __s32 threads_running, operation_type; /* by end; untrusted */
+    __s32 cpus_allowed;                    /* by end */
+    struct pause_losses lost;
+    __u32 operation_count, gc_count; /* by the probes; `gc_count` goes on past MAX_GCS */
+    char cycle_cause[LABEL_BYTES];   /* by end; untrusted */
     struct operation_entry operations[MAX_OPERATIONS];
     struct gc_entry gcs[MAX_GCS]; /* last: only gc_count of them are sent */
 };
@@ -168,22 +249,46 @@ enum evidence_kind {
     EVIDENCE_BLOCKED,
     EVIDENCE_BLOCKED_AFTER_RELEASE,
     EVIDENCE_THROTTLED,
-    EVIDENCE_KERNEL_SAMPLE,
 };
 
+/* When room is short, the lower gives way. */
+enum evidence_priority {
+    OF_BYSTANDER,
+    OF_AWAITED_THREAD, /* a GC thread, or one that the safepoint may have waited for */
+    OF_VM_THREAD,
+};
+
+/* By switch, when a long wait ends. */
 struct evidence_event {
     struct event_head head;
     __u64 weight_ns;
     __u64 quota_ns, period_ns;
     __u64 inode;
     __s32 syscall; /* negative in a fault */
-    __u16 kind, file_mode;
+    __u16 file_mode;
+    __u8 kind, priority;
     __u64 stack[MAX_STACK_DEPTH];
     __u32 path_bytes, path_complete;
     char path[PATH_BYTES]; /* of the file or cgroup: names from the leaf up, each ending in NUL */
 };
 
-/* A finished stretch of a thread's timeline. */
+/* By a sampler that found its thread in the kernel. */
+struct sample_event {
+    struct event_head head;
+    __u64 weight_ns;
+    __u64 stack[MAX_STACK_DEPTH];
+};
+
+/* By switch or by a probe, while the thread is sure to be there. `head.tid` may be 0. */
+struct name_event {
+    struct event_head head;
+    __u64 thread; /* the JavaThread; this and the rest are untrusted */
+    __s32 ns_tid;
+    __u16 chars, wide;
+    __u8 bytes[2 * MAX_NAME_CHARS]; /* Latin-1, or UTF-16 if `wide` */
+};
+
+/* A finished stretch of a thread's timeline: by switch. */
 struct segment_event {
     struct event_head head;
     __u64 end_ns, throttled_from_ns, throttled_until_ns;
@@ -207,19 +312,33 @@ enum cpu_class {
     CPU_CLASSES,
 };
 
-/* Something that a collector did outside a safepoint. */
+/* A collector's threads whose names start so. By user space, before the programs are loaded. */
+struct name_rule {
+    __u64 prefix[2], mask[2];
+    __u64 cpu_class;
+};
+
+/* Something that a collector did outside a safepoint: by a probe on the thread that did it. */
 struct mark_event {
     struct event_head head;
-    __u64 tracer_vtable, duration_ns, pthread;
+    __u64 tracer_vtable, duration_ns; /* untrusted */
+    __u64 pthread;
     __u64 cpu_ns[CPU_CLASSES];
-    __u32 gc_threads; /* 0 when cpu_ns is unknown */
-    __s32 gc_id, cause;
+    __u32 gc_threads;   /* 0 when cpu_ns is unknown */
+    __s32 gc_id, cause; /* untrusted, as is `label` */
     __u32 kind, ns_tid;
     char label[LABEL_BYTES];
     char comm[COMM_BYTES];
 };
 
-/* A thread in an open pause. */
+/* With the pause in the key, an entry that missed its flush is in no later pause's way. */
+struct thread_key {
+    __u32 tid;
+    __u32 pause; /* the low half of its begin */
+};
+
+/* A thread in an open pause: by switch, or by end for one that it finds on a run queue. End deletes
+ * it; user space sweeps up those of a pause that never ended. */
 struct thread_entry {
     struct thread_event event;
     struct cpu_counters at_switch_in;
@@ -230,21 +349,41 @@ struct thread_entry {
     __u8 counting; /* at_switch_in is valid */
     __u8 absent;   /* it only woke after the release */
     __u8 scanned;  /* found on a run queue, not through an event */
+    __u8 named;    /* user space has been told its name */
+    __u8 rank;     /* by end, when not all threads fit in the ring */
+};
+
+/* The end probe's own notes, as it walks a pause's threads. */
+struct flush {
+    __u32 next_tid, sent, removed;
+    __u32 ranking;              /* this walk only counts them by rank */
+    __u32 last_rank, last_room; /* the lowest rank that is sent, and how many of it */
+    __u32 ranked[ACTIVITY_RANKS];
 };
 
 struct jvm_slot {
     struct jvm_layout layout;
-    __u64 bytes_read; /* by user space, which writes nothing below */
+    __u64 bytes_read; /* by drain */
 
-    __u64 bytes_sent;
-    __u64 begun, finished;
-    __u64 lost_pauses, lost_marks;
-    __u64 open_ns; /* the begin of the open pause, or 0 */
-    __u64 vm_blocked_ns;
-    __u32 tgid, vm_tid, scanned_tid, list_cursor;
-    __u32 segments, operation_depth;
+    __u64 bytes_sent;  /* by any */
+    __u64 lost_marks;  /* by any */
+    __u64 begun;       /* by begin */
+    __u64 sent_pauses; /* by end */
+    __u64 lost_pauses; /* by end, and by begin for one whose end never came */
+    /* The begin of the open pause, or 0. Set last by begin, and cleared by end or, once the JVM is
+     * out of `slot_of_pid`, by drain. */
+    __u64 open_ns;
+    __u64 vm_blocked_ns;   /* by switch of the VM thread, after the release */
+    __u32 tgid, vm_tid;    /* by begin */
+    __u32 ending;          /* by end: the pause is closed, but not all of it is sent */
+    __u32 scanned_tid;     /* by end: the first in the list of those that it found */
+    __u32 crowded;         /* cleared by begin, set by switch: a thread has been turned away */
+    __u32 segments, names; /* zeroed by begin, then by any */
+    __u32 operation_depth; /* by the probes, as is `operation` */
     struct operation_entry operation;
-    struct thread_entry vm, scratch;
+    struct thread_entry vm;      /* by begin and release, and by switch */
+    struct thread_entry scratch; /* by end */
+    struct flush flush;
     struct pause_event pause;
 };
 

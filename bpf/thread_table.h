@@ -1,16 +1,15 @@
 /*
- * The threads of open pauses: how one joins, and how all are collected at the end.
+ * The threads of open pauses, and how one joins.
  *
  * Linux 5.10 can neither iterate a map from BPF nor fetch atomically, so each CPU chains the
  * entries that it made into a list of its own. The cost is per thread that was active, never per
- * thread of the JVM.
+ * thread of the JVM. No entry is replaced or deleted while its pause is open, so no list breaks.
  */
 #pragma once
 
-#include "maps.h"
+#include "crowd.h"
 
 #define MAX_QUEUE_SCAN 64
-#define FLUSH_BATCH 128
 
 INLINE void start_entry(struct thread_entry *entry, const struct jvm_slot *slot,
                         struct task_struct *task, __u32 tid, __u64 pause_ns)
@@ -28,9 +27,9 @@ INLINE struct thread_entry *find_entry(struct jvm_slot *slot, __u32 tid, __u64 p
 {
     if (tid == slot->vm_tid)
         return &slot->vm;
-    struct thread_entry *entry = bpf_map_lookup_elem(&threads, &tid);
+    struct thread_key key = {tid, (__u32)pause_ns};
 
-    return entry && entry->event.head.pause_ns == pause_ns ? entry : NULL;
+    return bpf_map_lookup_elem(&threads, &key);
 }
 
 INLINE struct lane *open_lane(const struct jvm_slot *slot, __u32 cpu, __u64 pause_ns)
@@ -42,30 +41,52 @@ INLINE struct lane *open_lane(const struct jvm_slot *slot, __u32 cpu, __u64 paus
     return lane;
 }
 
+static __noinline struct thread_entry *add_entry(struct jvm_slot *slot, struct task_struct *task,
+                                                 __u32 tid, __u32 state, __u64 pause_ns)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct thread_key key = {tid, (__u32)pause_ns};
+    struct lane *lane = open_lane(slot, cpu, pause_ns);
+    long refused = lane ? bpf_map_update_elem(&threads, &key, &blank_entry, BPF_NOEXIST) : -1;
+    struct thread_entry *entry = bpf_map_lookup_elem(&threads, &key);
+
+    if (refused || !lane || !entry)
+        return entry; /* the end probe may just have found it */
+    __sync_fetch_and_add(&threads_in_table, 1);
+    start_entry(entry, slot, task, tid, pause_ns);
+    entry->event.times.state = state;
+    entry->event.holds_up = is_runnable(state) || in_fault(task, state);
+    entry->queue_cpu = cpu;
+    entry->next_tid = lane->first_tid;
+    barrier();
+    if (*(volatile __u64 *)&slot->open_ns == pause_ns) {
+        lane->first_tid = tid;
+        return entry;
+    }
+    /* Too late for the flush. */
+    if (!bpf_map_delete_elem(&threads, &key))
+        __sync_fetch_and_add(&threads_in_table, -1);
+    return NULL;
+}
+
 /* For a thread's first event in a pause. `state` is what that event shows it was doing before. */
 static __noinline struct thread_entry *join_pause(struct jvm_slot *slot, struct task_struct *task,
                                                   __u32 tid, __u32 state, __u64 pause_ns)
 {
-    __u32 cpu = bpf_get_smp_processor_id();
-    struct lane *lane = open_lane(slot, cpu, pause_ns);
+    __u64 note = note_on(slot, tid, pause_ns);
+    struct thread_entry *entry = deserves_place(slot, task, state, note != 0)
+                                     ? add_entry(slot, task, tid, state, pause_ns)
+                                     : NULL;
 
-    /* An entry that is here already came too late for an earlier pause's flush. */
-    if (!lane || bpf_map_update_elem(&threads, &tid, &blank_entry, BPF_ANY)) {
-        /* Count a thread that found no room once per turn on the CPU, not per event. */
-        if (state == SCHED_ON_CPU && !clock_released(&slot->pause.clock))
-            __sync_fetch_and_add(&slot->pause.threads_lost, 1);
+    if (!entry) {
+        if (slot->open_ns == pause_ns)
+            turn_away(slot, tid, state, pause_ns);
         return NULL;
     }
-    struct thread_entry *entry = bpf_map_lookup_elem(&threads, &tid);
-
-    if (!entry)
-        return NULL;
-    start_entry(entry, slot, task, tid, pause_ns);
-    entry->event.times.state = state;
-    entry->queue_cpu = cpu;
-    entry->next_tid = lane->first_tid;
-    barrier();
-    lane->first_tid = tid;
+    if (is_own_note(note, tid))
+        __sync_fetch_and_add(&slot->pause.lost.threads, -1);
+    if (note && state == SCHED_ON_CPU)
+        catch_up(slot, &entry->event.times, note, pause_ns);
     return entry;
 }
 
@@ -81,18 +102,25 @@ GLOBAL adopt_task(__u32 index, __u64 address)
     __u32 state = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? SCHED_ON_CPU
                   : task_throttled(task)                      ? SCHED_THROTTLED
                                                               : SCHED_QUEUED_OWN;
+    __u64 pause_ns = slot->open_ns;
+    struct thread_key key = {tid, (__u32)pause_ns};
     struct thread_entry *entry = &slot->scratch;
 
-    if (find_entry(slot, tid, slot->open_ns))
+    if (find_entry(slot, tid, pause_ns))
         return 0;
-    start_entry(entry, slot, task, tid, slot->open_ns);
+    __u64 note = note_on(slot, tid, pause_ns);
+
+    start_entry(entry, slot, task, tid, pause_ns);
     entry->event.times.state = state;
     entry->scanned = true;
+    entry->event.holds_up = true;
     entry->next_tid = slot->scanned_tid;
-    if (!bpf_map_update_elem(&threads, &tid, entry, BPF_NOEXIST))
+    if (!note && !bpf_map_update_elem(&threads, &key, entry, BPF_NOEXIST)) {
+        __sync_fetch_and_add(&threads_in_table, 1);
         slot->scanned_tid = tid;
-    else if (!bpf_map_lookup_elem(&threads, &tid))
-        slot->pause.threads_lost++;
+    } else if (!bpf_map_lookup_elem(&threads, &key)) {
+        turn_away(slot, tid, SCHED_QUEUED_OWN, pause_ns);
+    }
     return 0;
 }
 
@@ -118,51 +146,6 @@ GLOBAL scan_run_queue(__u32 index, __u32 cpu)
         node = next == node ? 0 : next;
     }
     return 0;
-}
-
-GLOBAL flush_thread(__u32 index)
-{
-    struct jvm_slot *slot = slot_at(index);
-
-    if (!slot)
-        return false;
-    __u32 tid = slot->list_cursor;
-    struct thread_entry *entry = tid ? bpf_map_lookup_elem(&threads, &tid) : NULL;
-
-    if (!entry || entry->event.head.pause_ns != slot->pause.vm.head.pause_ns)
-        return false;
-    if (!entry->absent && !send(slot, &entry->event, sizeof(entry->event), BPF_RB_NO_WAKEUP))
-        slot->pause.threads_lost++;
-    slot->list_cursor = entry->next_tid;
-    bpf_map_delete_elem(&threads, &tid);
-    return slot->list_cursor != 0;
-}
-
-GLOBAL flush_batch(__u32 index)
-{
-    for (int i = 0; i < FLUSH_BATCH; i++)
-        if (!flush_thread(index))
-            return false;
-    return true;
-}
-
-GLOBAL flush_list(__u32 index, __u32 first_tid)
-{
-    struct jvm_slot *slot = slot_at(index);
-
-    if (!slot || !first_tid)
-        return 0;
-    slot->list_cursor = first_tid;
-    for (int i = 0; i < FLUSH_BATCH && flush_batch(index); i++)
-        ;
-    return 0;
-}
-
-GLOBAL flush_lane(__u32 index, __u32 cpu, __u64 pause_ns)
-{
-    struct lane *lane = lane_at(index, cpu);
-
-    return lane && lane->pause_ns == pause_ns ? flush_list(index, lane->first_tid) : 0;
 }
 
 INLINE void add_counters(struct thread_entry *entry, struct task_struct *task, __u64 slice_ns)

@@ -43,6 +43,7 @@ struct pause_clock {
 struct thread_times {
     __u64 ns[CLOCK_KINDS][SCHED_STATES];
     __u64 charged_ns[CLOCK_KINDS];
+    __u64 made_up_ns; /* charged without the event that would have told its state */
     __u32 state;
     __u32 switches;
 };
@@ -128,12 +129,20 @@ TIMES_FN void times_enter(struct thread_times *times, const struct pause_clock *
     times->state = state;
 }
 
+/* For an event that cannot follow the present state: one in between was missed. */
+TIMES_FN void times_doubt(struct thread_times *times, __u64 now)
+{
+    times->made_up_ns += elapsed_ns(times->charged_ns[CLOCK_PAUSE], now);
+}
+
 /* After the release the times stand still, so that they can be collected without a lock. */
 TIMES_FN void times_switch_out(struct thread_times *times, const struct pause_clock *clock,
                                __u64 now, __u32 state)
 {
     if (clock_released(clock))
         return;
+    if (times->state != SCHED_ON_CPU)
+        times_doubt(times, now);
     times_enter(times, clock, now, state);
     times->switches++;
 }
@@ -156,8 +165,22 @@ TIMES_FN void times_switch_in(struct thread_times *times, const struct pause_clo
         times_charge(times, clock, now, SCHED_QUEUED_IDLE, split->idle_ns);
         times_charge(times, clock, now, SCHED_QUEUED_RIVAL, split->rival_ns);
         times->state = SCHED_QUEUED_OWN;
+    } else {
+        times_doubt(times, now);
     }
     times_enter(times, clock, now, SCHED_ON_CPU);
+}
+
+/* Its time on the CPU, or awake if the safepoint may have waited for it. The least gives way. */
+TIMES_FN __u64 times_activity_ns(const struct thread_times *times, __u64 released_ns, bool holds_up)
+{
+    __u32 state = holds_up ? SCHED_SLEEP : SCHED_ON_CPU;
+    __u64 ns =
+        holds_up ? times->ns[CLOCK_PAUSE][SCHED_SLEEP] : times->ns[CLOCK_PAUSE][SCHED_ON_CPU];
+
+    if (times->state == state)
+        ns += elapsed_ns(times->charged_ns[CLOCK_PAUSE], released_ns);
+    return holds_up ? elapsed_ns(ns, released_ns) : ns;
 }
 
 #ifndef __bpf__
@@ -176,11 +199,16 @@ TIMES_FN void times_trim(struct thread_times *times, int kind, __u64 limit)
     times->charged_ns[kind] = sum;
 }
 
-/* Afterwards the times on CLOCK_PAUSE sum to the pause exactly, even after a torn read. */
+/* Afterwards the times on CLOCK_PAUSE sum to the pause exactly, even after a torn read. What that
+ * took is added to `made_up_ns`. */
 TIMES_FN void times_close(struct thread_times *times, const struct pause_clock *clock)
 {
-    __u64 end = clock->released_ns;
+    __u64 end = clock->released_ns, sum = 0;
+    __u64 charged = min_ns(times->charged_ns[CLOCK_PAUSE], end);
 
+    for (int state = 0; state < SCHED_STATES; state++)
+        sum += times->ns[CLOCK_PAUSE][state];
+    times->made_up_ns += sum > charged ? sum - charged : charged - sum;
     times_trim(times, CLOCK_PAUSE, end);
     times_charge(times, clock, end, times->state, NOT_YET);
     times_trim(times, CLOCK_REACHING, min_ns(clock->reached_ns, end));

@@ -3,8 +3,7 @@
 INSTRUMENTED := $(BUILD)/sanitized
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # All that runs without BPF, which the unit tests and the fuzzers link.
-PORTABLE := $(filter-out user/main.c user/cli/% user/kernel/% user/capture/% user/assemble/% \
-	user/discover/fleet.c user/discover/mappings.c,$(SOURCES))
+PORTABLE := $(filter-out user/main.c user/cli/% user/kernel/%,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 WORKLOADS := $(BUILD)/workloads/.built $(patsubst tests/%.c,$(BUILD)/%.so,$(wildcard tests/workloads/*.c))

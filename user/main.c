@@ -1,5 +1,8 @@
+#include <malloc.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/threading.h"
 #include "cli/commands.h"
 #include "cli/run.h"
 
@@ -19,5 +22,12 @@ int main(int argc, char **argv)
     /* A launched command must first inherit the signals as they were. */
     if (options.command != COMMAND_LAUNCH)
         run_survive_write_errors();
-    return commands[options.command](&options);
+    /* An arena for each thread would cost megabytes, and the threads seldom allocate at once. */
+    mallopt(M_ARENA_MAX, 1);
+    int status = commands[options.command](&options);
+
+    log_finish();
+    if (threads_left_behind())
+        _exit(status);
+    return status;
 }

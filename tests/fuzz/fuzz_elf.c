@@ -6,23 +6,26 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct failure failure;
-    struct libjvm *library = libjvm_read(as_file(data, size, 0), &failure);
+    int fd = as_file(data, size, 0);
+    struct libjvm *library = libjvm_read(fd, &failure);
+    struct libjvm_file file = {library, fd};
 
     is_native_image(as_file(data, size, 0));
     if (!library)
-        return 0;
+        return close(fd);
     struct jvm *jvm = must_alloc(sizeof(*jvm));
 
-    *jvm = (struct jvm){.process.directory = -1, .library = library, .vm = unknown_vm("", 0)};
+    *jvm = (struct jvm){
+        .process.directory = -1, .library_handle = -1, .library = library, .vm = unknown_vm("", 0)};
     libjvm_add_debug_file(library, as_file(data, size, 0));
     jvm->threads = threads_new(&jvm->process, &jvm->vm, 1);
-    jvm->gc_causes = read_gc_causes(library, &jvm->arena);
+    jvm->gc_causes = read_gc_causes(file, &jvm->arena);
     LIST_EACH (cause, jvm->gc_causes)
         require_text(*cause);
-    plan_layout(jvm, HOOKS_AUTO, &failure);
+    plan_layout(jvm, file, HOOKS_AUTO, &failure);
     for (size_t i = 0; i < jvm->site_count; i++)
         require(libjvm_region(library, jvm->layout.sites[i].address)->executable);
     jvm_free(jvm);
     libjvm_free(library);
-    return 0;
+    return close(fd);
 }

@@ -47,7 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(words, texts, sizeof(texts));
     struct jvm *jvm = must_alloc(sizeof(*jvm));
 
-    *jvm = (struct jvm){.process.directory = -1, .vm = unknown_vm(words, sizeof(words))};
+    *jvm = (struct jvm){
+        .process.directory = -1, .library_handle = -1, .vm = unknown_vm(words, sizeof(words))};
     for (size_t i = 0; i < VM_ENTRIES; i++, data++)
         jvm->vm.entries[i] = *data == UINT8_MAX ? UNKNOWN : (int64_t)word_of(*data);
     for (size_t i = 0; i < VM_FLAGS; i++)

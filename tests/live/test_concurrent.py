@@ -102,7 +102,8 @@ def test_shenandoah_phases_and_failures_equal_the_log(jdk, tmp_path):
     failures = len(re.findall(r"Failed to allocate (?!.*evacuation)", log))
     stalls = of_type(records, "stall")
     assert 0 < failures <= len(stalls) <= 3 * len(gave_up)
-    assert {stall["thread"] for stall in stalls} <= {"a", "b", "main"}
+    # A compiler allocates too, for the strings in the code.
+    assert {s["thread"] for s in stalls if "Compiler" not in s["thread"]} <= {"a", "b", "main"}
 
 
 @pytest.mark.parametrize(

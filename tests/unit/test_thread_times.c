@@ -138,10 +138,8 @@ TEST(the_breakdown_sums_to_the_pause)
                 .arrived_ns = (int64_t)random_below(&world.seed, 600) * scale};
             for (int at = 0; at < SCHED_STATES; at++) {
                 facts[i].whole[at] = (int64_t)world.threads[i].truth[CLOCK_PAUSE][at] * scale;
-                facts[i].reaching[at] =
-                    (int64_t)world.threads[i].truth[CLOCK_REACHING][at] * scale;
-                facts[i].awaited[at] =
-                    (int64_t)world.threads[i].truth[CLOCK_AWAITED][at] * scale;
+                facts[i].reaching[at] = (int64_t)world.threads[i].truth[CLOCK_REACHING][at] * scale;
+                facts[i].awaited[at] = (int64_t)world.threads[i].truth[CLOCK_AWAITED][at] * scale;
             }
         }
         struct breakdown breakdown = break_down((facts_list){facts, THREADS}, 20);

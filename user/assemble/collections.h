@@ -1,13 +1,23 @@
-/* Collections and stalls, from the entries in a pause and the marks between pauses. */
+/* The collections in a pause. */
 #pragma once
 
-#include "capture/target.h"
+#include "assemble/assembly.h"
+#include "jvm/operations.h"
 
-/* Fills pause->gc. Returns its entry for a concurrent cycle, or NULL. */
-const struct gc *add_gcs(struct target *target, struct pause *pause,
-                         const struct pause_event *event, const struct operation_entry *longest);
+/* What pause->gc does not say of its items. */
+struct pause_gcs {
+    const struct gc_entry **entries; /* of each; NULL for one that is no collection of its own */
+    const struct gc *in_cycle;       /* the one that belongs to a concurrent cycle, or NULL */
+};
+
+/* Fills pause->gc. `operation` is the longest, or NULL. */
+struct pause_gcs add_gcs(struct assembly *assembly, struct pause *pause,
+                         const struct pause_event *event, const struct operation_entry *operation);
 /* Emits the collections that ran wholly inside the pause, and adds it to its cycle. */
-void record_collections(struct target *target, const struct pause *pause,
-                        const struct pause_event *event, const struct gc *in_cycle, bool shown);
-void record_mark(struct target *target, const struct mark_event *mark);
-void record_unfinished_stalls(struct target *target);
+void record_collections(struct assembly *assembly, const struct pause *pause,
+                        const struct pause_gcs *gcs, bool shown);
+
+void emit_collection(struct assembly *assembly, const struct collection *collection, bool shown);
+const struct tracer_kind *tracer_of(struct assembly *assembly, uint64_t vtable);
+/* By the JVM's number for it where its words are known, or else by PerfData's label. */
+const char *gc_cause_of(struct assembly *assembly, int32_t code, const char *label);

@@ -1,14 +1,10 @@
 #include "assemble/culprit.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/units.h"
-#include "discover/cgroup.h"
-#include "jvm/methods.h"
-#include "kernel/kallsyms.h"
+#include "base/utf8.h"
 
 #define ON_FILE(name)                                                                              \
     {                                                                                              \
@@ -72,8 +68,7 @@ static const char *file_of(const struct evidence_event *evidence, struct arena *
 }
 
 /* The suspect's weightiest evidence of a kind; failing that, a worker's or the VM thread's. */
-static const struct evidence_event *weightiest(const struct target *target,
-                                               const struct pause_parts *parts,
+static const struct evidence_event *weightiest(const struct pause_parts *parts,
                                                enum evidence_kind kind, size_t *suspect)
 {
     const struct evidence_event *best = NULL;
@@ -82,7 +77,7 @@ static const struct evidence_event *weightiest(const struct target *target,
     for (size_t i = 0; i < parts->facts.count; i++) {
         if (i != wanted && parts->facts.items[i].role != ROLE_GC && i != 0)
             continue;
-        LIST_EACH (evidence, target->pending.evidence) {
+        LIST_EACH (evidence, parts->raw->evidence) {
             if (evidence->kind != kind || evidence->head.tid != parts->events[i]->head.tid)
                 continue;
             if (!best || (*suspect == i ? evidence->weight_ns > best->weight_ns : i == wanted)) {
@@ -94,59 +89,41 @@ static const struct evidence_event *weightiest(const struct target *target,
     return best;
 }
 
-/* A return address may be the first of the next function. */
-static uint64_t frame_address(const struct evidence_event *evidence, size_t depth)
+/* `exact` is how many addresses are no return addresses, which may be the next function's first. */
+static text_list stack_of(struct assembly *assembly, const __u64 *addresses, size_t exact)
 {
-    return evidence->stack[depth] - (depth || evidence->kind != EVIDENCE_KERNEL_SAMPLE);
-}
+    text_list stack = {arena_alloc(&assembly->arena, MAX_STACK_DEPTH * sizeof(char *)), 0};
 
-static void list_frames(const struct evidence_event *evidence, address_list *addresses)
-{
-    for (size_t depth = 0; depth < MAX_STACK_DEPTH && evidence->stack[depth]; depth++)
-        *APPEND(*addresses) = frame_address(evidence, depth);
-}
+    for (size_t depth = 0; depth < MAX_STACK_DEPTH && addresses[depth]; depth++) {
+        const char *name =
+            resolve(assembly, KERNEL_FUNCTION_AT, addresses[depth] - (depth >= exact));
 
-static text_list stack_of(const struct evidence_event *evidence, struct arena *arena)
-{
-    text_list stack = {arena_alloc(arena, MAX_STACK_DEPTH * sizeof(char *)), 0};
-    address_list addresses = {0};
-
-    list_frames(evidence, &addresses);
-    kallsyms_learn(&addresses);
-    LIST_EACH (address, addresses)
-        if (kallsyms_name(*address))
-            stack.items[stack.count++] = arena_copy(arena, kallsyms_name(*address));
-    free(addresses.items);
+        if (name)
+            stack.items[stack.count++] = name;
+    }
     return stack;
 }
 
 /* A sample from the function that was seen most. */
-static text_list commonest_stack(const struct pending *pending, struct arena *arena)
+static text_list commonest_stack(struct assembly *assembly, const struct raw_pause *raw)
 {
-    const char **tops = arena_alloc(arena, pending->evidence.count * sizeof(char *));
-    const struct evidence_event *samples = pending->evidence.items, *best = NULL;
-    address_list addresses = {0};
+    const struct sample_event *samples = raw->samples.items, *best = NULL;
+    const char **tops = arena_alloc(&assembly->arena, raw->samples.count * sizeof(char *));
     uint64_t best_ns = 0;
 
-    LIST_EACH (evidence, pending->evidence)
-        if (evidence->kind == EVIDENCE_KERNEL_SAMPLE)
-            list_frames(evidence, &addresses);
-    kallsyms_learn(&addresses);
-    free(addresses.items);
-    for (size_t i = 0; i < pending->evidence.count; i++)
-        if (samples[i].kind == EVIDENCE_KERNEL_SAMPLE && samples[i].stack[0])
-            tops[i] = kallsyms_name(samples[i].stack[0]);
-    for (size_t i = 0; i < pending->evidence.count; i++) {
+    for (size_t i = 0; i < raw->samples.count; i++)
+        tops[i] = resolve(assembly, KERNEL_FUNCTION_AT, samples[i].stack[0]);
+    for (size_t i = 0; i < raw->samples.count; i++) {
         uint64_t ns = 0;
 
-        for (size_t j = i; tops[i] && j < pending->evidence.count; j++)
-            ns += tops[j] == tops[i] ? samples[j].weight_ns : 0;
+        for (size_t j = i; tops[i] && j < raw->samples.count; j++)
+            ns += same_text(tops[j], tops[i]) ? samples[j].weight_ns : 0;
         if (ns > best_ns) {
             best = &samples[i];
             best_ns = ns;
         }
     }
-    return best ? stack_of(best, arena) : (text_list){0};
+    return best ? stack_of(assembly, best->stack, 1) : (text_list){0};
 }
 
 static void name_thread(struct culprit *culprit, const struct pause_parts *parts, size_t index)
@@ -155,11 +132,11 @@ static void name_thread(struct culprit *culprit, const struct pause_parts *parts
     culprit->thread = parts->pause->threads.items[index].name;
 }
 
-static void explain_block(struct target *target, const struct pause_parts *parts, size_t suspect,
-                          struct evidence *found)
+static void explain_block(struct assembly *assembly, const struct pause_parts *parts,
+                          size_t suspect, struct evidence *found)
 {
-    struct arena *arena = &target->tracer->arena;
-    const struct evidence_event *evidence = weightiest(target, parts, EVIDENCE_BLOCKED, &suspect);
+    struct arena *arena = &assembly->arena;
+    const struct evidence_event *evidence = weightiest(parts, EVIDENCE_BLOCKED, &suspect);
 
     name_thread(&found->culprit, parts, suspect);
     if (!evidence)
@@ -173,17 +150,17 @@ static void explain_block(struct target *target, const struct pause_parts *parts
                                  ? NULL
                                  : arena_printf(arena, "syscall %d", evidence->syscall);
     found->culprit.file = file_of(evidence, arena);
-    found->culprit.kernel_stack = stack_of(evidence, arena);
+    found->culprit.kernel_stack = stack_of(assembly, evidence->stack, 0);
 }
 
-static void explain_throttle(struct target *target, const struct pause_parts *parts, size_t suspect,
-                             struct culprit *culprit)
+static void explain_throttle(struct assembly *assembly, const struct pause_parts *parts,
+                             size_t suspect, struct culprit *culprit)
 {
-    const struct evidence_event *evidence = weightiest(target, parts, EVIDENCE_THROTTLED, &suspect);
+    const struct evidence_event *evidence = weightiest(parts, EVIDENCE_THROTTLED, &suspect);
 
     if (!evidence)
         return;
-    culprit->cgroup = path_of(evidence, &target->tracer->arena);
+    culprit->cgroup = path_of(evidence, &assembly->arena);
     /* The quota may have been lifted to end the wait. */
     if ((int64_t)evidence->quota_ns > 0) {
         culprit->quota_us = (int64_t)evidence->quota_ns / US;
@@ -213,50 +190,50 @@ static const struct rival *strongest_rival(const struct pause_parts *parts, size
     return best;
 }
 
-static void explain_contention(struct target *target, const struct pause_parts *parts,
+static void explain_contention(struct assembly *assembly, const struct pause_parts *parts,
                                const struct breakdown *breakdown, struct culprit *culprit)
 {
-    struct arena *arena = &target->tracer->arena;
+    struct arena *arena = &assembly->arena;
     const struct rival *rival = strongest_rival(parts, breakdown->suspect[PART_CPU_WAIT]);
 
     if (breakdown->behind_own_ns > breakdown->ns[PART_CPU_WAIT] / 2) {
-        culprit->pid = target->jvm->about.pid;
-        culprit->comm = arena_copy(arena, target->jvm->process.comm);
-        culprit->cgroup = target->jvm->about.jvm.cgroup;
+        culprit->pid = assembly->traits.pid;
+        culprit->comm = arena_text(arena, assembly->traits.comm, COMM_BYTES);
+        culprit->cgroup = resolve(assembly, CGROUP_OF_PID, (uint64_t)culprit->pid);
     } else if (rival->tgid) {
         /* It has no PID if it lives outside gcbpf's PID namespace. */
         culprit->pid = rival->pid ? (int64_t)rival->pid : UNKNOWN;
         culprit->comm = arena_text(arena, rival->comm, COMM_BYTES);
-        culprit->cgroup = rival->pid ? cgroup_of_pid((pid_t)rival->pid, arena) : NULL;
+        culprit->cgroup = rival->pid ? resolve(assembly, CGROUP_OF_PID, rival->pid) : NULL;
     }
 }
 
-struct evidence gather_evidence(struct target *target, const struct pause_parts *parts,
+struct evidence gather_evidence(struct assembly *assembly, const struct pause_parts *parts,
                                 const struct breakdown *breakdown)
 {
-    struct arena *arena = &target->tracer->arena;
+    struct arena *arena = &assembly->arena;
     size_t suspect = breakdown->suspect[breakdown->largest], vm_thread = 0;
     const struct evidence_event *release =
-        weightiest(target, parts, EVIDENCE_BLOCKED_AFTER_RELEASE, &vm_thread);
+        weightiest(parts, EVIDENCE_BLOCKED_AFTER_RELEASE, &vm_thread);
     struct evidence found = {.culprit = no_culprit,
                              .release_file = release ? file_of(release, arena) : NULL,
-                             .gc_workers = most(target->jvm->about.jvm.gc_workers, 0),
-                             .cpus = parts->event->cpus_allowed,
-                             .quota_us = (int64_t)parts->event->quota_ns / US,
-                             .period_us = (int64_t)parts->event->period_ns / US};
+                             .gc_workers = most(assembly->traits.gc_workers, 0),
+                             .cpus = parts->raw->event->cpus_allowed,
+                             .quota_us = (int64_t)parts->raw->event->quota_ns / US,
+                             .period_us = (int64_t)parts->raw->event->period_ns / US};
 
     if (breakdown->largest == PART_BLOCKED) {
-        explain_block(target, parts, suspect, &found);
+        explain_block(assembly, parts, suspect, &found);
     } else if (breakdown->largest == PART_THROTTLED) {
-        explain_throttle(target, parts, suspect, &found.culprit);
+        explain_throttle(assembly, parts, suspect, &found.culprit);
     } else if (breakdown->largest == PART_CPU_WAIT) {
-        explain_contention(target, parts, breakdown, &found.culprit);
+        explain_contention(assembly, parts, breakdown, &found.culprit);
     } else if (breakdown->largest == PART_STRAGGLER) {
         name_thread(&found.culprit, parts, suspect);
         found.culprit.method =
-            arrival_method(&target->jvm->vm, &parts->events[suspect]->arrival, arena);
+            assembly->resolver->method(assembly->resolver, &parts->events[suspect]->arrival, arena);
     } else if (breakdown->largest == PART_WORK && mostly_in_kernel(parts->facts)) {
-        found.culprit.kernel_stack = commonest_stack(&target->pending, arena);
+        found.culprit.kernel_stack = commonest_stack(assembly, parts->raw);
     }
     return found;
 }

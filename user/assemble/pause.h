@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/target.h"
+#include "assemble/assembly.h"
 
-/* Makes a pause's record from its last event and the pending ones, and emits it. */
-void record_pause(struct target *target, const struct pause_event *event);
+/* Emits the pause, and then the collections that ran wholly inside it. */
+void assemble_pause(struct assembly *assembly, const struct raw_pause *raw);

@@ -37,16 +37,16 @@ static void extend(struct builder *builder, enum thread_state state, uint64_t un
 }
 
 void build_timeline(struct thread *thread, const struct thread_event *event,
-                    const struct pending *pending, int64_t duration_ns, struct arena *arena)
+                    const struct raw_pause *raw, int64_t duration_ns, struct arena *arena)
 {
     struct builder builder = {.thread = thread, .duration_ns = duration_ns};
     size_t segments = 1;
 
-    LIST_EACH (segment, pending->segments)
+    LIST_EACH (segment, raw->segments)
         segments += segment->head.tid == event->head.tid;
     thread->timeline.items =
         arena_alloc(arena, segments * CHANGES_PER_SEGMENT * sizeof(struct change));
-    LIST_EACH (segment, pending->segments) {
+    LIST_EACH (segment, raw->segments) {
         if (segment->head.tid != event->head.tid)
             continue;
         bool split = segment->throttled_until_ns > segment->throttled_from_ns;

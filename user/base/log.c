@@ -2,65 +2,106 @@
 
 #include <limits.h>
 #include <stdarg.h>
-#include <string.h>
+#include <stdlib.h>
 
-#include "base/utf8.h"
+#include "base/clock.h"
+#include "base/printable.h"
+#include "base/threading.h"
 
-#define ELLIPSIS ".."
+#define MAX_WAITING 256
+#define PATIENCE_NS (SECOND / 2)
 
 bool verbose;
 
-static int printable_form(const char *text, size_t *consumed, char form[static 12])
-{
-    uint32_t point;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t all_written = PTHREAD_COND_INITIALIZER;
+static char *waiting[MAX_WAITING];
+static size_t added, written, dropped;
+static _Atomic bool in_background;
+static bool writing;
 
-    *consumed = utf8_decode(text, strnlen(text, 4), &point);
-    if (utf8_is_control(point))
-        return sprintf(form, point < 0x100 ? "\\x%02x" : "\\u%04x", point);
-    form[utf8_encode(point, form)] = '\0';
-    return 1;
+static void write_line(char *line)
+{
+    fputs(line, stderr);
+    free(line);
 }
 
-int put_printable(FILE *out, const char *text, int max_columns)
+static void *write_waiting(void *unused __attribute__((unused)))
 {
-    char form[12];
-    size_t consumed;
-    int needed = 0, columns = 0;
+    pthread_mutex_lock(&lock);
+    while (written < added || dropped) {
+        char *line = NULL;
 
-    for (const char *at = text; max_columns < INT_MAX && *at; at += consumed)
-        needed += printable_form(at, &consumed, form);
-    /* Names mostly differ at their end, so it is the middle that goes. */
-    int tail = max_columns / 3;
-    int head = needed > max_columns ? max_columns - tail - (int)strlen(ELLIPSIS) : INT_MAX;
-    bool cut = false;
-
-    for (; *text; text += consumed) {
-        int width = printable_form(text, &consumed, form);
-
-        if (!cut && columns + width > head) {
-            columns += fprintf(out, ELLIPSIS);
-            cut = true;
-        }
-        if (!cut || needed <= tail) {
-            fputs_unlocked(form, out);
-            columns += width;
-        }
-        needed -= width;
+        if (written < added)
+            line = waiting[written++ % MAX_WAITING];
+        else if (asprintf(&line,
+                          "gcbpf: %zu messages were dropped while standard error was not read\n",
+                          dropped) < 0)
+            abort();
+        else
+            dropped = 0;
+        pthread_mutex_unlock(&lock);
+        write_line(line);
+        pthread_mutex_lock(&lock);
     }
-    return columns;
+    writing = false;
+    pthread_cond_broadcast(&all_written);
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+static void hand_over(char *line)
+{
+    pthread_mutex_lock(&lock);
+    if (added - written < MAX_WAITING) {
+        waiting[added++ % MAX_WAITING] = line;
+    } else {
+        dropped++;
+        free(line);
+    }
+    writing = writing || thread_start(write_waiting, NULL);
+    pthread_mutex_unlock(&lock);
 }
 
 static void __attribute__((format(printf, 1, 0))) say(const char *format, va_list arguments)
 {
-    char line[2048];
+    char message[2048], *line;
+    size_t bytes;
+    FILE *out = open_memstream(&line, &bytes);
 
-    vsnprintf(line, sizeof(line), format, arguments);
-    flockfile(stderr);
-    fputs("gcbpf: ", stderr);
-    put_printable(stderr, line, INT_MAX);
-    fputc('\n', stderr);
-    fflush(stderr);
-    funlockfile(stderr);
+    if (!out)
+        abort();
+    vsnprintf(message, sizeof(message), format, arguments);
+    fputs("gcbpf: ", out);
+    put_printable(out, message, INT_MAX);
+    fputc('\n', out);
+    fclose(out);
+    if (in_background)
+        hand_over(line);
+    else
+        write_line(line);
+}
+
+void log_in_background(void)
+{
+    in_background = true;
+}
+
+void log_finish(void)
+{
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+
+    pthread_mutex_lock(&lock);
+    if (!writing && written < added) { /* no thread could be started */
+        pthread_mutex_unlock(&lock);
+        write_waiting(NULL);
+        return;
+    }
+    while (writing && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+        wait_until(&all_written, &lock, deadline_ns);
+    if (writing)
+        leave_thread_behind();
+    pthread_mutex_unlock(&lock);
 }
 
 void complain(const char *format, ...)

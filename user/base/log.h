@@ -1,4 +1,4 @@
-/* Diagnostics, on stderr. Text from a traced process cannot reach the terminal as control codes. */
+/* Diagnostics, on stderr, from any thread. Control characters are escaped. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,5 +17,7 @@ extern bool verbose;
 void complain(const char *format, ...) PRINTF(1);
 void debug(const char *format, ...) PRINTF(1);
 
-/* Writes control characters as escapes, and returns the columns used. Cuts to `max_columns`. */
-int put_printable(FILE *out, const char *text, int max_columns);
+/* From now on a thread of its own writes the messages, and nobody waits for stderr. */
+void log_in_background(void);
+/* Waits for messages that are still to be written, unless stderr is stuck. */
+void log_finish(void);

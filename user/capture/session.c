@@ -7,244 +7,252 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "capture/target.h"
 
 #define TICK_NS (100 * MS)
 #define DRAIN_BUDGET_NS (20 * MS) /* then signals and scrapes get their turn */
 #define EVENTS_PER_CLOCK_READ 64
+#define LOOP_DESCRIPTORS 4
 #define SWEEP_NS (10 * SECOND)
-#define MAX_SINKS 8
-
-/* One for each slot. */
-struct seat {
-    struct session *session;
-    struct target *target;
-    struct event *exit_watch;
-};
+#define OLD_PAUSE_NS (5 * SECOND)
+#define LAST_PATIENCE_NS (2 * SECOND)
 
 struct session {
-    struct tracer tracer; /* first: emit() is given this */
-    struct session_options options;
+    struct capture capture;
+    struct session_client *client;
     struct event_base *loop;
-    struct event *tick, *ring_watch;
-    struct seat *seats;
-    int traced, seats_used;
-    struct {
-        struct sink *sink;
-        bool unfiltered;
-    } sinks[MAX_SINKS];
-    size_t sink_count;
-    bool (*chore)(void *context);
-    void *chore_context;
-    int64_t deadline_ns, swept_ns;
+    struct event *tick, *ring_watch, *jobs_watch;
+    struct target **targets;     /* by slot */
+    struct event **exit_watches; /* likewise */
+    int max_jvms, traced, slots_used;
+    int64_t now_ns, swept_ns;
     unsigned events;
-    bool failed, stopped;
+    bool stopped, has_abandoned;
 };
-
-static void emit(struct tracer *tracer, const struct record *record, bool shown)
-{
-    struct session *session = (struct session *)tracer;
-
-    for (size_t i = 0; i < session->sink_count; i++)
-        if (shown || session->sinks[i].unfiltered)
-            session->sinks[i].sink->put(session->sinks[i].sink, record);
-}
-
-static void flush(struct session *session)
-{
-    for (size_t i = 0; i < session->sink_count; i++)
-        if (!session->sinks[i].sink->flush(session->sinks[i].sink))
-            session_stop(session);
-}
-
-void session_put(struct session *session, const struct record *record)
-{
-    emit(&session->tracer, record, true);
-    flush(session);
-}
 
 static bool on_event(void *context, const struct event_head *event, size_t bytes)
 {
     struct session *session = context;
 
-    if (event->slot < session->seats_used && session->seats[event->slot].target)
-        target_handle(session->seats[event->slot].target, event, bytes);
+    if (event->slot < session->slots_used && session->targets[event->slot])
+        target_take(session->targets[event->slot], event, bytes);
     return ++session->events % EVENTS_PER_CLOCK_READ ||
-           kernel_now_ns(session->tracer.kernel) < session->deadline_ns;
+           kernel_now_ns(session->capture.kernel) - session->now_ns < DRAIN_BUDGET_NS;
 }
 
-static void read_clocks(struct tracer *tracer)
+static void read_clocks(struct session *session)
 {
-    tracer->now_ns = kernel_now_ns(tracer->kernel);
-    int64_t offset_ns = clock_ns(CLOCK_REALTIME) - tracer->now_ns;
+    struct capture *capture = &session->capture;
+
+    session->now_ns = kernel_now_ns(capture->kernel);
+    int64_t offset_ns = clock_ns(CLOCK_REALTIME) - session->now_ns;
 
     /* Only a real step of the wall clock, so that records keep their order and spacing. */
-    if (!tracer->wall_offset_ns || (labs(offset_ns - tracer->wall_offset_ns) > 100 * US &&
-                                    kernel_now_ns(tracer->kernel) - tracer->now_ns < 50 * US))
-        tracer->wall_offset_ns = offset_ns;
+    if (!capture->wall_offset_ns || (labs(offset_ns - capture->wall_offset_ns) > 100 * US &&
+                                     kernel_now_ns(capture->kernel) - session->now_ns < 50 * US))
+        capture->wall_offset_ns = offset_ns;
 }
 
+static void free_slot(struct session *session, int index)
+{
+    struct target *target = session->targets[index];
+    int pidfd = event_get_fd(session->exit_watches[index]);
+    struct departure departure = {.pid = (pid_t)target->about->pid,
+                                  .was_traced = target->work.attached_ns};
+
+    if (!target->is_abandoned) {
+        departure.refusal = target->work.refusal;
+        departure.was_alive = target->work.was_alive;
+    }
+    event_free(session->exit_watches[index]);
+    close(pidfd);
+    descriptors_release(1);
+    session->targets[index] = NULL;
+    session->traced--;
+    session->client->left(session->client, &departure);
+    target_free(target);
+}
+
+static void hear_reports(struct session *session)
+{
+    jobs_attend();
+    for (int i = 0; i < session->slots_used; i++) {
+        struct target *target = session->targets[i];
+
+        if (target && target->stage == GONE) {
+            free_slot(session, i);
+        } else if (target && target->is_confirmed) {
+            target->is_confirmed = false;
+            if (session->client->traced)
+                session->client->traced(session->client, (pid_t)target->about->pid);
+        }
+    }
+}
+
+/* Returns whether the ring is empty. */
 static bool drain(struct session *session)
 {
-    read_clocks(&session->tracer);
-    session->deadline_ns = session->tracer.now_ns + DRAIN_BUDGET_NS;
-    return kernel_drain(session->tracer.kernel);
-}
+    bool has_old_pause = false, has_young_pause = false;
 
-/* Other JVMs may keep the ring from ever being empty, so this waits only for the one. */
-static void drain_stopped(struct session *session, const struct target *target)
-{
-    while (!drain(session) && target->slot->bytes_read < target->slot->bytes_sent)
-        ;
-}
+    read_clocks(session);
+    bool emptied = kernel_drain(session->capture.kernel);
 
-static void vacate(struct seat *seat)
-{
-    int pidfd = event_get_fd(seat->exit_watch);
+    for (int i = 0; i < session->slots_used; i++) {
+        if (!session->targets[i])
+            continue;
+        target_attend(session->targets[i], session->now_ns);
+        int64_t age_ns = target_pause_age_ns(session->targets[i], session->now_ns);
 
-    event_free(seat->exit_watch);
-    close(pidfd);
-    target_free(seat->target);
-    seat->target = NULL;
-    if (!--seat->session->traced && seat->session->options.ends_with_jvms)
-        session_stop(seat->session);
-}
-
-static void retire(struct seat *seat, const struct failure *refusal)
-{
-    struct session *session = seat->session;
-
-    target_stop(seat->target);
-    drain_stopped(session, seat->target);
-    if (refusal) {
-        struct record record = jvm_refusal(seat->target->jvm, refusal);
-
-        session->failed |= session->options.ends_with_jvms;
-        emit(&session->tracer, &record, true);
-    } else {
-        target_summarise(seat->target);
+        has_old_pause |= age_ns >= OLD_PAUSE_NS;
+        has_young_pause |= age_ns != UNKNOWN && age_ns < OLD_PAUSE_NS;
     }
-    flush(session);
-    vacate(seat);
-}
-
-static void on_jvm_exit(evutil_socket_t fd, short what, void *seat)
-{
-    (void)fd, (void)what;
-    retire(seat, NULL);
+    kernel_spare_bystanders(session->capture.kernel, has_old_pause && !has_young_pause);
+    hear_reports(session);
+    return emptied;
 }
 
 static void on_tick(evutil_socket_t fd, short what, void *context)
 {
     struct session *session = context;
-    struct failure failure;
 
     (void)fd, (void)what;
-    bool done = drain(session);
-
-    for (int i = 0; i < session->seats_used; i++)
-        if (session->seats[i].target && !target_check(session->seats[i].target, &failure))
-            retire(&session->seats[i], &failure);
-    flush(session);
-    if (session->chore)
-        done &= session->chore(session->chore_context);
-    event_add(session->tick, &(struct timeval){.tv_usec = done ? TICK_NS / US : 0});
-    if (session->tracer.now_ns - session->swept_ns > SWEEP_NS) {
-        session->swept_ns = session->tracer.now_ns;
-        kernel_sweep(session->tracer.kernel);
+    event_add(session->tick, &(struct timeval){.tv_usec = drain(session) ? TICK_NS / US : 0});
+    if (session->client->attend)
+        session->client->attend(session->client);
+    if (!publisher_is_wanted(session->capture.publisher))
+        session_stop(session);
+    if (session->now_ns - session->swept_ns > SWEEP_NS) {
+        session->swept_ns = session->now_ns;
+        kernel_sweep(session->capture.kernel);
     }
+}
+
+static void on_reports(evutil_socket_t fd, short what, void *session)
+{
+    (void)fd, (void)what;
+    hear_reports(session);
+}
+
+static void on_jvm_exit(evutil_socket_t fd, short what, void *context)
+{
+    struct session *session = context;
+
+    for (int i = 0; i < session->slots_used; i++)
+        if (session->targets[i] && event_get_fd(session->exit_watches[i]) == fd)
+            target_leave(session->targets[i]);
+    on_tick(fd, what, session);
+}
+
+static bool start(struct session *session, const struct session_options *options,
+                  struct failure *failure)
+{
+    struct name_rule rules[MAX_NAME_RULES];
+    struct kernel_options settings = {options->max_jvms, options->timeline,
+                                      options->holds_descendants, rules, list_name_rules(rules)};
+
+    /* libevent exits if it cannot have its own. */
+    if (descriptors_unused() < LOOP_DESCRIPTORS)
+        return fail_for_descriptors(failure, "its BPF programs");
+    if (!proc_is_ours())
+        return fail(failure, REFUSED_ERROR,
+                    "/proc belongs to another PID namespace; mount gcbpf's own there");
+    session->loop = jobs_fd() < 0 ? NULL : event_base_new();
+    if (!session->loop)
+        return fail(failure, REFUSED_LIMIT, "cannot start the event loop: %s", strerror(errno));
+    session->capture.kernel = kernel_load(&settings, on_event, session, failure);
+    return session->capture.kernel;
 }
 
 struct session *session_new(const struct session_options *options, struct failure *failure)
 {
     struct session *session = must_alloc(sizeof(*session));
-    struct kernel *kernel = kernel_load(&options->kernel, on_event, session, failure);
-    struct event_base *loop = kernel ? event_base_new() : NULL;
+    size_t slots = (size_t)options->max_jvms;
 
-    if (!loop) {
-        if (kernel)
-            fail(failure, REFUSED_LIMIT, "cannot start the event loop: %s", strerror(errno));
-        kernel_unload(kernel);
+    session->capture = (struct capture){.cgroup_of = options->cgroup_of,
+                                        .min_ns = options->min_ns,
+                                        .timeline = options->timeline,
+                                        .sampling = options->sampling};
+    if (!start(session, options, failure)) {
+        if (session->loop)
+            event_base_free(session->loop);
         free(session);
         return NULL;
     }
-    *session = (struct session){
-        .tracer = {.kernel = kernel,
-                   .min_ns = options->min_ns,
-                   .timeline = options->kernel.timeline,
-                   .sampling = options->sampling,
-                   .emit = emit},
-        .options = *options,
-        .loop = loop,
-        .seats = must_alloc((size_t)options->kernel.max_jvms * sizeof(struct seat)),
-        .tick = evtimer_new(loop, on_tick, session),
-        /* Edge-triggered: the ring is readable whenever it holds anything, but signals only when
-           filling. */
-        .ring_watch = event_new(loop, kernel_ring_fd(kernel), EV_READ | EV_ET | EV_PERSIST, on_tick,
-                                session)};
+    session->capture.publisher = publisher_new();
+    session->max_jvms = options->max_jvms;
+    session->targets = must_alloc(slots * sizeof(struct target *));
+    session->exit_watches = must_alloc(slots * sizeof(struct event *));
+    session->tick = evtimer_new(session->loop, on_tick, session);
+    /* Edge-triggered: the ring is readable whenever it holds anything, but signals only at need. */
+    session->ring_watch = event_new(session->loop, kernel_ring_fd(session->capture.kernel),
+                                    EV_READ | EV_ET | EV_PERSIST, on_tick, session);
+    session->jobs_watch =
+        event_new(session->loop, jobs_fd(), EV_READ | EV_PERSIST, on_reports, session);
     event_add(session->tick, &(struct timeval){0});
     event_add(session->ring_watch, NULL);
+    event_add(session->jobs_watch, NULL);
     return session;
 }
 
-void session_add_sink(struct session *session, struct sink *sink, bool unfiltered)
+void session_set_client(struct session *session, struct session_client *client)
 {
-    session->sinks[session->sink_count].sink = sink;
-    session->sinks[session->sink_count++].unfiltered = unfiltered;
+    session->client = client;
+}
+
+static int open_pidfd(pid_t pid, struct failure *failure)
+{
+    bool claimed = descriptors_claim(1);
+    int pidfd = claimed ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+
+    if (pidfd >= 0)
+        return pidfd;
+    if (!claimed || errno == EMFILE)
+        fail_for_descriptors(failure, "another JVM");
+    else
+        fail(failure, refusal_for(errno), "%s", errno == ESRCH ? "it has exited" : strerror(errno));
+    descriptors_release(claimed);
+    return -1;
 }
 
 bool session_adopt(struct session *session, struct jvm *jvm, struct failure *failure)
 {
     int index = 0;
 
-    while (index < session->seats_used && session->seats[index].target)
+    while (index < session->slots_used && session->targets[index])
         index++;
-    if (index == session->options.kernel.max_jvms)
+    if (index == session->max_jvms)
         return fail(failure, REFUSED_LIMIT, "%d JVMs are being traced already; raise --max-jvms",
                     index);
-    struct seat *seat = &session->seats[index];
-    int pidfd = (int)syscall(SYS_pidfd_open, jvm->process.pid, 0);
+    int pidfd = open_pidfd(jvm->process.pid, failure);
 
     if (pidfd < 0)
-        return fail(failure, refusal_for(errno), "%s",
-                    errno == ESRCH ? "it has exited" : strerror(errno));
-    read_clocks(&session->tracer);
-    *seat = (struct seat){session, target_attach(&session->tracer, jvm, index, failure), NULL};
-    if (!seat->target) {
-        close(pidfd);
         return false;
-    }
-    seat->exit_watch = event_new(session->loop, pidfd, EV_READ, on_jvm_exit, seat);
-    event_add(seat->exit_watch, NULL);
+    read_clocks(session);
+    session->targets[index] = target_new(&session->capture, jvm, index);
+    session->exit_watches[index] = event_new(session->loop, pidfd, EV_READ, on_jvm_exit, session);
+    event_add(session->exit_watches[index], NULL);
     session->traced++;
-    session->seats_used += index == session->seats_used;
-    session_put(session, &jvm->about);
+    session->slots_used += index == session->slots_used;
     return true;
 }
 
-bool session_traces(struct session *session, pid_t pid)
+void session_verify(struct session *session, pid_t pid)
 {
-    for (int i = 0; i < session->seats_used; i++) {
-        const struct target *target = session->seats[i].target;
-
-        if (!target || target->jvm->process.pid != pid)
-            continue;
-        if (jvm_is_running(target->jvm))
-            return true;
-        retire(&session->seats[i], NULL);
-    }
-    return false;
+    for (int i = 0; i < session->slots_used; i++)
+        if (session->targets[i] && session->targets[i]->about->pid == pid)
+            target_verify(session->targets[i]);
 }
 
 int session_room(const struct session *session)
 {
-    return session->options.kernel.max_jvms - session->traced;
+    return session->max_jvms - session->traced;
 }
 
-void session_on_tick(struct session *session, bool (*chore)(void *context), void *context)
+void session_put(struct session *session, const struct record *record)
 {
-    session->chore = chore;
-    session->chore_context = context;
+    publish(session->capture.publisher, record, true);
+    publisher_flush(session->capture.publisher);
 }
 
 struct event_base *session_loop(const struct session *session)
@@ -254,7 +262,12 @@ struct event_base *session_loop(const struct session *session)
 
 struct kernel *session_kernel(const struct session *session)
 {
-    return session->tracer.kernel;
+    return session->capture.kernel;
+}
+
+struct publisher *session_publisher(const struct session *session)
+{
+    return session->capture.publisher;
 }
 
 void session_run(struct session *session)
@@ -269,29 +282,44 @@ void session_stop(struct session *session)
     event_base_loopbreak(session->loop);
 }
 
-int session_end(struct session *session)
+static void abandon_those_that_hang(struct session *session)
 {
-    for (int i = 0; i < session->seats_used; i++)
-        if (session->seats[i].target)
-            target_stop(session->seats[i].target);
-    while (!drain(session))
-        ;
-    for (int i = 0; i < session->seats_used; i++)
-        if (session->seats[i].target)
-            target_summarise(session->seats[i].target);
-    for (size_t i = 0; i < session->sink_count; i++)
-        session->failed |= !session->sinks[i].sink->close(session->sinks[i].sink);
-    for (int i = 0; i < session->seats_used; i++)
-        if (session->seats[i].target)
-            vacate(&session->seats[i]);
-    int status = session->failed ? STATUS_FAILED : STATUS_DONE;
+    for (int i = 0; i < session->slots_used; i++) {
+        struct target *target = session->targets[i];
+
+        if (!target || job_hung_ns(&target->work.job) < LAST_PATIENCE_NS)
+            continue;
+        complain("gave up on PID %d: " JVM_HANGS, (int)target->about->pid);
+        target_abandon(target);
+        session->has_abandoned = true;
+    }
+}
+
+bool session_end(struct session *session)
+{
+    for (int i = 0; i < session->slots_used; i++)
+        if (session->targets[i])
+            target_leave(session->targets[i]);
+    while (session->traced) {
+        drain(session);
+        if (session->traced)
+            jobs_await();
+        abandon_those_that_hang(session);
+    }
+    bool written = publisher_close(session->capture.publisher);
 
     event_free(session->tick);
     event_free(session->ring_watch);
+    event_free(session->jobs_watch);
     event_base_free(session->loop);
-    kernel_unload(session->tracer.kernel);
-    arena_free(&session->tracer.arena);
-    free(session->seats);
+    if (session->has_abandoned) { /* its job may yet go on, and use the rest */
+        kernel_detach(session->capture.kernel);
+        return written;
+    }
+    kernel_unload(session->capture.kernel);
+    publisher_free(session->capture.publisher);
+    free(session->targets);
+    free(session->exit_watches);
     free(session);
-    return status;
+    return written;
 }

@@ -1,33 +1,50 @@
-/* A run of the tracer: the event loop, the JVMs being traced, and where their records go. */
+/*
+ * A run of the tracer: the main thread's loop, which drains the ring. It never waits for a file, a
+ * pipe or a JVM, and neither may anything that is called from it.
+ */
 #pragma once
 
 #include <event2/event.h>
 
-#include "jvm/jvm.h"
-#include "kernel/kernel.h"
+#include "capture/live_resolver.h"
+#include "output/publisher.h"
 
 struct session_options {
-    struct kernel_options kernel;
+    int max_jvms;
     int64_t min_ns;
-    bool sampling;
-    bool ends_with_jvms;
+    bool timeline, sampling, holds_descendants;
+    cgroup_finder *cgroup_of;
+};
+
+struct departure {
+    pid_t pid;
+    const struct record *refusal; /* NULL if it exited, or the trace ended */
+    bool was_traced, was_alive;
+};
+
+/* Whoever brings the JVMs. */
+struct session_client {
+    /* After attaching, and in answer to session_verify(). May be NULL. */
+    void (*traced)(struct session_client *client, pid_t pid);
+    /* A refusal is the client's to report. */
+    void (*left)(struct session_client *client, const struct departure *departure);
+    /* After each round of draining. May be NULL. */
+    void (*attend)(struct session_client *client);
 };
 
 struct session *session_new(const struct session_options *options, struct failure *failure);
-/* The session closes the sink. One that is `unfiltered` also gets what --min hides. */
-void session_add_sink(struct session *session, struct sink *sink, bool unfiltered);
-void session_put(struct session *session, const struct record *record);
-/* Takes a ready JVM, on success, and starts tracing it. */
+void session_set_client(struct session *session, struct session_client *client);
+/* Takes a ready JVM, on success, and starts attaching to it. The client hears how that went. */
 bool session_adopt(struct session *session, struct jvm *jvm, struct failure *failure);
-/* Forgets a traced JVM that has exited or run exec, so that its PID is free for another. */
-bool session_traces(struct session *session, pid_t pid);
+/* Has a traced JVM leave if it has run exec, or its PID is another's by now. */
+void session_verify(struct session *session, pid_t pid);
 int session_room(const struct session *session); /* for how many more JVMs */
-/* Called after each round of draining. It returns false to be called again at once. */
-void session_on_tick(struct session *session, bool (*chore)(void *context), void *context);
+void session_put(struct session *session, const struct record *record);
 
 struct event_base *session_loop(const struct session *session);
 struct kernel *session_kernel(const struct session *session);
+struct publisher *session_publisher(const struct session *session);
 void session_run(struct session *session);
 void session_stop(struct session *session);
-/* Summarises, closes the sinks, and only then detaches. Returns an exit status. */
-int session_end(struct session *session);
+/* Every JVM leaves, and the outputs are closed. False if one of those failed. */
+bool session_end(struct session *session);

@@ -1,230 +1,232 @@
 #include "capture/target.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "assemble/collections.h"
-#include "assemble/pause.h"
-#include "base/units.h"
-#include "kernel/uprobes.h"
+#include "base/threading.h"
+#include "model/copy.h"
 
-#define THREADS_SEARCHED                                                                           \
-    512 /* the JVM's own come first; later ones are found in their first pause */
-#define MAX_EVIDENCE 1024
-#define MAX_PENDING_THREADS 32768
 #define CHECK_NS (250 * MS)
-#define SILENT_SAFEPOINTS 2
 #define STORM_PAUSES 50 /* between two checks */
 #define TINY_PAUSE_NS (SAMPLE_PERIOD_NS / 2)
+#define LAST_EVENTS_NS SECOND
+#define LOSSES_WAIT_NS (500 * MS)
 
-struct worker_search {
-    struct target *target;
-    int threads;
-};
+#define READ(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 
-static bool sample_if_worker(pid_t tid, void *context)
+static void request(struct target *target, enum request request)
 {
-    struct worker_search *search = context;
-    char comm[COMM_SIZE];
-
-    if (process_thread_comm(&search->target->jvm->process, tid, comm) && is_pause_worker(comm))
-        samplers_add(&search->target->samplers, tid, 0);
-    return ++search->threads < THREADS_SEARCHED;
+    target->work.requests |= request;
+    job_schedule(&target->work.job);
 }
 
-static bool attach_probes(struct target *target, struct failure *failure)
+static void notice_kernel_losses(struct target *target)
 {
-    const struct jvm *jvm = target->jvm;
-    uint64_t offsets[MAX_SITES];
+    uint64_t pauses = READ(target->work.slot->lost_pauses),
+             marks = READ(target->work.slot->lost_marks);
+    struct lost lost = {.pauses = (int64_t)(pauses - target->lost_pauses),
+                        .gc_events = (int64_t)(marks - target->lost_marks)};
 
-    for (size_t i = 0; i < jvm->site_count; i++) {
-        uint64_t address = jvm->layout.sites[i].address - jvm->bias;
-        const struct region *region = libjvm_region(jvm->library, address);
+    target->lost_pauses = pauses;
+    target->lost_marks = marks;
+    if (lost_anything(&lost))
+        backlog_count_losses(target->work.backlog, &lost, true);
+}
 
-        offsets[i] = address - region->address + region->offset;
+static void publish_losses(struct target *target, int64_t now_ns)
+{
+    const struct capture *capture = target->work.capture;
+    struct record record = {.type = RECORD_LOST,
+                            .jvm_id = target->about->jvm_id,
+                            .pid = target->about->pid,
+                            .time_ns = now_ns + capture->wall_offset_ns,
+                            .lost = backlog_take_losses(target->work.backlog)};
+
+    target->losses_seen_ns = 0;
+    if (!lost_anything(&record.lost))
+        return;
+    publish(capture->publisher, &record, true);
+    publisher_flush(capture->publisher);
+}
+
+/* After the pauses that came before them, unless those are long in being assembled. */
+static void report_losses(struct target *target, int64_t now_ns)
+{
+    if (!backlog_has_losses(target->work.backlog) || !target->work.attached_ns)
+        return;
+    if (!target->losses_seen_ns)
+        target->losses_seen_ns = now_ns;
+    if (backlog_is_empty(target->work.backlog) || now_ns - target->losses_seen_ns >= LOSSES_WAIT_NS)
+        publish_losses(target, now_ns);
+}
+
+static void conclude(struct target *target, bool summarises)
+{
+    struct capture *capture = target->work.capture;
+
+    target->stage = GONE;
+    if (!summarises)
+        return;
+    publish_losses(target, kernel_now_ns(capture->kernel));
+    publish_summary(capture->publisher, target->about->jvm_id, &target->ending);
+}
+
+static void hear_news(struct job *job)
+{
+    struct target *target = (struct target *)job;
+
+    if (target->work.news == HAS_FINISHED) {
+        conclude(target, !target->work.refusal);
+        return;
     }
-    target->uprobes = kernel_attach(target->tracer->kernel, jvm->process.pid, jvm->library->fd,
-                                    offsets, jvm->site_count, failure);
-    /* Probes go by PID: they are in the right process if the one inspected is still there. */
-    if (!process_is_alive(&jvm->process))
-        return fail(failure, REFUSED_ERROR, "it has exited");
-    return target->uprobes;
+    if (target->stage == ATTACHING)
+        target->stage = TRACING;
+    if (target->work.news == MUST_LEAVE || target->must_leave)
+        target_leave(target);
+    else if (!(target->work.requests & CHECK_PROCESS))
+        target->is_confirmed = true;
+    job_schedule(job);
 }
 
-struct target *target_attach(struct tracer *tracer, struct jvm *jvm, int index,
-                             struct failure *failure)
+struct target *target_new(struct capture *capture, struct jvm *jvm, int index)
 {
     struct target *target = must_alloc(sizeof(*target));
-    bool attached;
 
-    *target = (struct target){.tracer = tracer,
-                              .jvm = jvm,
-                              .index = index,
-                              .slot = kernel_prepare_slot(tracer->kernel, index, &jvm->layout),
-                              .samplers.program =
-                                  tracer->sampling ? kernel_sampler_program(tracer->kernel) : -1,
-                              .totals = totals_new(),
-                              .cycles = cycles_new()};
-    attached = attach_probes(target, failure);
-    if (attached)
-        process_each_thread(&jvm->process, sample_if_worker, &(struct worker_search){target, 0});
-    if (!attached || !kernel_enable_slot(tracer->kernel, index, jvm->process.pid, failure)) {
-        target->jvm = NULL;
-        target_free(target);
-        return NULL;
-    }
-    target->attached_ns = target->checked_ns = kernel_now_ns(tracer->kernel);
-    target->safepoints_at_attach = jvm_safepoint_count(jvm);
-    jvm->about.time_ns = target->attached_ns + tracer->wall_offset_ns;
-    debug("PID %d: %zu probes, %zu samplers", jvm->process.pid, jvm->site_count,
-          target->samplers.all.count);
+    target->work =
+        (struct target_job){.job = {.run = target_job_run, .report = hear_news, .urgent = true},
+                            .capture = capture,
+                            .index = index,
+                            .slot = kernel_prepare_slot(capture->kernel, index, &jvm->layout),
+                            .backlog = backlog_new(),
+                            .jvm = jvm};
+    target->about = record_copy(&jvm->about, NULL);
+    target->created_ns = target->checked_ns = kernel_now_ns(capture->kernel);
+    job_schedule(&target->work.job);
     return target;
 }
 
-struct record target_record(const struct target *target, enum record_type type, int64_t at_ns)
+void target_take(struct target *target, const struct event_head *event, size_t bytes)
 {
-    return (struct record){.type = type,
-                           .jvm_id = target->jvm->about.jvm_id,
-                           .pid = target->jvm->about.pid,
-                           .time_ns = at_ns + target->tracer->wall_offset_ns};
-}
+    struct backlog *backlog = target->work.backlog;
+    bool is_pause = event->type == EVENT_PAUSE;
 
-void target_emit(struct target *target, const struct record *record, bool shown)
-{
-    totals_add(target->totals, record);
-    target->tracer->emit(target->tracer, record, shown);
-}
-
-/* False for an event that came too late for its pause. */
-static bool turn_to_pause(struct pending *pending, uint64_t pause_ns)
-{
-    if (pause_ns > pending->pause_ns) {
-        pending->pause_ns = pause_ns;
-        pending->threads.count = pending->evidence.count = pending->segments.count = 0;
-    }
-    return pause_ns == pending->pause_ns;
-}
-
-static void handle_pause(struct target *target, const void *bytes, size_t length)
-{
-    struct pause_event event;
-
-    /* Only the collections that it has are sent. */
-    memset(mempcpy(&event, bytes, length), 0, sizeof(event) - length);
-    target->unreported.threads += event.threads_lost;
-    target->unreported.timeline_events += event.segments_lost;
-    target->pauses_since_check++;
-    target->pause_ns_since_check += (int64_t)event.clock.released_ns;
-    record_pause(target, &event);
-}
-
-void target_handle(struct target *target, const struct event_head *event, size_t bytes)
-{
-    struct pending *pending = &target->pending;
-    const void *body = event;
-
-    target->slot->bytes_read += bytes;
-    arena_reset(&target->tracer->arena);
-    threads_start_round(target->jvm->threads, target->tracer->now_ns);
-    if (event->type == EVENT_MARK)
-        record_mark(target, body);
-    else if (!turn_to_pause(pending, event->pause_ns))
+    /* An earlier event is from the slot's last JVM. */
+    if ((int64_t)event->pause_ns < target->created_ns || target->stage >= FINISHING)
         return;
-    else if (event->type == EVENT_THREAD && pending->threads.count < MAX_PENDING_THREADS)
-        *APPEND(pending->threads) = *(const struct thread_event *)body;
-    else if (event->type == EVENT_EVIDENCE && pending->evidence.count < MAX_EVIDENCE)
-        *APPEND(pending->evidence) = *(const struct evidence_event *)body;
-    else if (event->type == EVENT_SEGMENT && pending->segments.count < MAX_TIMELINE_EVENTS)
-        *APPEND(pending->segments) = *(const struct segment_event *)body;
-    else if (event->type == EVENT_PAUSE && bytes <= sizeof(struct pause_event))
-        handle_pause(target, body, bytes);
-}
+    target->work.slot->bytes_read += bytes;
+    struct raw *raw =
+        gather(&target->gathering, event, bytes, is_pause ? backlog_room_for_details(backlog) : 0);
 
-static int64_t news(const __u64 *counter, uint64_t *seen)
-{
-    uint64_t before = *seen;
-
-    *seen = __atomic_load_n(counter, __ATOMIC_RELAXED);
-    return (int64_t)(*seen - before);
-}
-
-static void report_losses(struct target *target)
-{
-    struct record record = target_record(target, RECORD_LOST, target->tracer->now_ns);
-    struct lost *lost = &record.lost;
-
-    *lost = target->unreported;
-    lost->pauses = news(&target->slot->lost_pauses, &target->lost_pauses_seen);
-    lost->gc_events += news(&target->slot->lost_marks, &target->lost_marks_seen);
-    target->unreported = (struct lost){0};
-    if (lost->pauses || lost->gc_events) {
-        cycles_forget(target->cycles);
-        lost->gc_events += (int64_t)target->alloc_failures.count;
-        target->alloc_failures.count = 0;
+    if (!raw)
+        return;
+    if (is_pause) {
+        target->pauses_since_check++;
+        target->pause_ns_since_check += (int64_t)raw->pause.event->clock.released_ns;
     }
-    if (lost->pauses || lost->threads || lost->timeline_events || lost->gc_events)
-        target_emit(target, &record, true);
+    backlog_push(backlog, raw);
+    target->has_new_work = true;
 }
 
-static bool probes_are_silent(const struct target *target)
+static void check(struct target *target, int64_t now_ns)
 {
-    if (target->slot->begun || target->safepoints_at_attach == UNKNOWN)
-        return false;
-    int64_t safepoints = jvm_safepoint_count(target->jvm) - target->safepoints_at_attach;
+    bool in_storm = target->pauses_since_check >= STORM_PAUSES &&
+                    target->pause_ns_since_check < target->pauses_since_check * TINY_PAUSE_NS;
 
-    return safepoints >= SILENT_SAFEPOINTS &&
-           !__atomic_load_n(&target->slot->begun, __ATOMIC_SEQ_CST);
-}
-
-bool target_check(struct target *target, struct failure *failure)
-{
-    int64_t now_ns = target->tracer->now_ns;
-
-    report_losses(target);
-    if (now_ns - target->checked_ns < CHECK_NS)
-        return true;
-    samplers_rest(&target->samplers,
-                  target->pauses_since_check >= STORM_PAUSES &&
-                      target->pause_ns_since_check < target->pauses_since_check * TINY_PAUSE_NS,
-                  kernel_now_ns(target->tracer->kernel));
+    target->has_new_work |= atomic_exchange(&target->work.in_storm, in_storm) != in_storm;
     target->checked_ns = now_ns;
     target->pauses_since_check = target->pause_ns_since_check = 0;
-    return !probes_are_silent(target) ||
-           fail(failure, REFUSED_SILENT_PROBES,
-                "it passes safepoints but the probes do not fire, as when overlayfs has copied its "
-                "libjvm.so up; restart the JVM");
+    if (!READ(target->work.slot->begun))
+        request(target, CHECK_PROBES);
 }
 
-void target_stop(struct target *target)
+int64_t target_pause_age_ns(const struct target *target, int64_t now_ns)
 {
-    kernel_disable_slot(target->tracer->kernel, target->jvm->process.pid);
+    int64_t open_ns = (int64_t)READ(target->work.slot->open_ns);
+
+    return open_ns ? most(now_ns - open_ns, 0) : UNKNOWN;
 }
 
-void target_summarise(struct target *target)
+/* The ring looks empty, too, while another CPU has not committed an event that lies before ours. */
+static bool has_all_events(const struct target *target)
 {
-    int64_t now_ns = kernel_now_ns(target->tracer->kernel);
-    struct record record = target_record(target, RECORD_SUMMARY, now_ns);
-    int64_t open_ns = (int64_t)target->slot->open_ns;
+    const struct jvm_slot *slot = target->work.slot;
 
-    record_unfinished_stalls(target);
-    report_losses(target);
-    record.summary = totals_summarise(target->totals, &target->jvm->about,
-                                      now_ns - target->attached_ns, &target->tracer->arena);
-    record.summary.unfinished_pause_ns = open_ns ? now_ns - open_ns : UNKNOWN;
-    target_emit(target, &record, true);
+    return !READ(slot->ending) && slot->bytes_read >= READ(slot->bytes_sent);
+}
+
+static void take_leave_of_slot(struct target *target, int64_t now_ns)
+{
+    const struct capture *capture = target->work.capture;
+    const struct jvm_slot *slot = target->work.slot;
+
+    notice_kernel_losses(target);
+    target->ending =
+        (struct ending){.time_ns = now_ns + capture->wall_offset_ns,
+                        .traced_ns = now_ns - target->work.attached_ns,
+                        .unfinished_pause_ns = target_pause_age_ns(target, now_ns),
+                        .pauses = (int64_t)(READ(slot->sent_pauses) + target->lost_pauses)};
+    kernel_clear_slot(capture->kernel, target->work.index);
+    target->stage = FINISHING;
+}
+
+void target_attend(struct target *target, int64_t now_ns)
+{
+    if (target->stage == GONE)
+        return;
+    if (target->stage < FINISHING)
+        notice_kernel_losses(target);
+    report_losses(target, now_ns);
+    if (target->stage == TRACING && now_ns - target->checked_ns >= CHECK_NS)
+        check(target, now_ns);
+    if (target->stage == LEAVING &&
+        (has_all_events(target) || now_ns - target->left_ns >= LAST_EVENTS_NS)) {
+        take_leave_of_slot(target, kernel_now_ns(target->work.capture->kernel));
+        request(target, FINISH);
+    } else if (target->has_new_work) {
+        job_schedule(&target->work.job);
+    }
+    target->has_new_work = false;
+}
+
+void target_verify(struct target *target)
+{
+    if (target->stage <= TRACING)
+        request(target, CHECK_PROCESS);
+}
+
+void target_leave(struct target *target)
+{
+    struct kernel *kernel = target->work.capture->kernel;
+
+    target->must_leave = true;
+    if (target->stage != TRACING)
+        return;
+    kernel_disable_slot(kernel, (pid_t)target->about->pid);
+    target->stage = LEAVING;
+    target->left_ns = kernel_now_ns(kernel);
+}
+
+void target_abandon(struct target *target)
+{
+    struct kernel *kernel = target->work.capture->kernel;
+
+    job_cancel(&target->work.job);
+    leave_thread_behind();
+    target->is_abandoned = true;
+    if (target->stage < FINISHING) {
+        kernel_disable_slot(kernel, (pid_t)target->about->pid);
+        take_leave_of_slot(target, kernel_now_ns(kernel));
+    }
+    backlog_drop_all(target->work.backlog);
+    conclude(target, true);
 }
 
 void target_free(struct target *target)
 {
-    uprobes_detach(target->uprobes);
-    samplers_free(&target->samplers);
-    kernel_clear_slot(target->tracer->kernel, target->index);
-    free(target->pending.threads.items);
-    free(target->pending.evidence.items);
-    free(target->pending.segments.items);
-    free(target->alloc_failures.items);
-    totals_free(target->totals);
-    cycles_free(target->cycles);
-    jvm_free(target->jvm);
+    if (target->is_abandoned)
+        return;
+    gathering_free(&target->gathering);
+    backlog_free(target->work.backlog);
+    free(target->work.refusal);
+    free(target->about);
     free(target);
 }

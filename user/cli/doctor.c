@@ -1,15 +1,19 @@
 /* gcbpf doctor: tries each thing that tracing needs, rather than guess from versions. */
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/utf8.h"
 #include "capture/session.h"
 #include "cli/commands.h"
+#include "discover/cgroup.h"
+#include "discover/inspection.h"
 #include "discover/mappings.h"
 #include "format/stream.h"
 #include "format/text/screen.h"
@@ -21,7 +25,9 @@
 #define TRIAL_US 700000
 
 struct doctor {
-    struct sink sink; /* hears whether a JVM's probes stay silent */
+    struct session_client client; /* hears whether probes attach, and whether they stay silent */
+    struct session *session;
+    GROWING(int64_t) attached;
     struct screen screen;
     bool failed;
 };
@@ -67,12 +73,14 @@ static void try_uprobes(struct doctor *doctor, struct kernel *kernel)
     int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
     struct failure failure;
     struct uprobes *uprobes = kernel_attach(kernel, getpid(), self, &entry, 1, &failure);
+    const char *fix = "not available; use a kernel built with CONFIG_UPROBE_EVENTS=y";
 
+    if (!uprobes && failure.reason == REFUSED_PERMISSION)
+        fix = "refused; this kernel wants CAP_SYS_ADMIN for them";
+    else if (!uprobes && failure.reason == REFUSED_LIMIT)
+        fix = failure.message;
     need(doctor, uprobes, "uprobes",
-         kernel_attaches_at_once(kernel) ? "attached all at once" : "attached one by one",
-         failure.reason == REFUSED_PERMISSION
-             ? "refused; this kernel wants CAP_SYS_ADMIN for them"
-             : "not available; use a kernel built with CONFIG_UPROBE_EVENTS=y");
+         kernel_attaches_at_once(kernel) ? "attached all at once" : "attached one by one", fix);
     uprobes_detach(uprobes);
     close(self);
 }
@@ -115,7 +123,7 @@ static void describe(struct doctor *doctor, const struct jvm *jvm)
     const struct jvm_layout *layout = &jvm->layout;
     const char *fix = "unknown; install the JDK's debug symbols, or see --debug-dir";
 
-    want(doctor, same_text(jvm->about.jvm.timing, "exact"), "  phases", "exact",
+    want(doctor, jvm->exact, "  phases", "exact",
          "estimated from USDT probes; install the JDK's debug symbols, or see --debug-dir");
     want(doctor, layout->next_gc_id, "  GC ids", "known", fix);
     want(doctor, layout->cause || jvm->gc_causes.count, "  GC causes", "known", fix);
@@ -125,68 +133,93 @@ static void describe(struct doctor *doctor, const struct jvm *jvm)
          "named, with their method", "their method is unknown: this JVM's layout is new to gcbpf");
 }
 
-static void try_jvm(struct doctor *doctor, struct session *session, pid_t pid,
-                    const struct jvm_options *options)
-{
-    struct arena arena = {0};
-    const char *topic = arena_printf(&arena, "PID %d", pid);
-    struct failure failure;
-    struct jvm *jvm = jvm_open(pid, &failure);
-    bool ready = jvm && jvm_inspect(jvm, options, false, &failure) == JVM_READY;
-    bool attaches = ready && session && !session_traces(session, jvm->process.pid);
-
-    if (!ready || (attaches && !session_adopt(session, jvm, &failure))) {
-        say(doctor, ALARM, topic, failure.message);
-    } else {
-        const struct jvm_info *info = &jvm->about.jvm;
-
-        say(doctor, PLAIN, topic,
-            arena_printf(&arena, "%s: Java %s, %s, hooked through %s", info->name,
-                         or_else(info->java_version, "?"), or_else(info->collector, "?"),
-                         same_text(info->hooks, "usdt") ? "USDT probes" : "symbols"));
-        describe(doctor, jvm);
-        jvm = attaches ? NULL : jvm; /* the session's now */
-    }
-    jvm_free(jvm);
-    arena_free(&arena);
-}
-
-static void hear(struct sink *sink, const struct record *record)
+static void say_refused(struct doctor *doctor, int64_t pid, const char *message)
 {
     char topic[32];
 
-    snprintf(topic, sizeof(topic), "PID %d", (int)record->pid);
-    if (record->type == RECORD_UNTRACEABLE)
-        say((struct doctor *)sink, ALARM, topic, record->jvm.message);
+    snprintf(topic, sizeof(topic), "PID %d", (int)pid);
+    say(doctor, ALARM, topic, message);
+}
+
+static void try_attaching(struct doctor *doctor, struct inspection *inspection)
+{
+    int64_t pid = inspection->record->pid;
+    struct failure failure;
+
+    LIST_EACH (attached, doctor->attached)
+        if (*attached == pid)
+            return;
+    *APPEND(doctor->attached) = pid;
+    if (session_adopt(doctor->session, inspection->jvm, &failure))
+        inspection->jvm = NULL;
+    else
+        say_refused(doctor, pid, failure.message);
+}
+
+static void try_jvm(void *context, struct inspection *inspection, const struct record *record)
+{
+    struct doctor *doctor = context;
+    struct arena arena = {0};
+
+    if (!inspection) {
+        say_refused(doctor, record->pid, record->jvm.message);
+        return;
+    }
+    if (inspection->outcome != LOOK_READY) {
+        say_refused(doctor, inspection->pid, inspection->failure.message);
+        return;
+    }
+    const struct jvm_info *info = &record->jvm;
+
+    say(doctor, PLAIN, arena_printf(&arena, "PID %d", inspection->pid),
+        arena_printf(&arena, "%s: Java %s, %s, hooked through %s", info->name,
+                     or_else(info->java_version, "?"), or_else(info->collector, "?"),
+                     same_text(info->hooks, "usdt") ? "USDT probes" : "symbols"));
+    describe(doctor, inspection->jvm);
+    if (doctor->session)
+        try_attaching(doctor, inspection);
+    arena_free(&arena);
+}
+
+static void hear_departure(struct session_client *client, const struct departure *departure)
+{
+    if (departure->refusal)
+        say_refused((struct doctor *)client, departure->pid, departure->refusal->jvm.message);
 }
 
 int run_doctor(const struct options *options)
 {
     struct stream *out = stream_standard(STDOUT_FILENO);
-    struct doctor doctor = {.sink = {hear, sink_has_no_buffer, sink_has_no_buffer},
+    struct doctor doctor = {.client.left = hear_departure,
                             .screen = {.out = out->file, .colour = stream_wants_colour(out)}};
     struct failure failure;
-    struct session *session = session_new(
-        &(struct session_options){.kernel.max_jvms = (int)options->pid_count + 1}, &failure);
     struct utsname host;
+
+    descriptors_raise_limit();
+    struct session *session = doctor.session =
+        session_new(&(struct session_options){.max_jvms = (int)options->pid_count + 1,
+                                              .cgroup_of = cgroup_of_pid},
+                    &failure);
 
     uname(&host);
     screen_wrap(&doctor.screen, BOLD, "gcbpf " VERSION " on Linux %s, %s", host.release,
                 host.machine);
     if (need(&doctor, session, "BPF", "programs load and attach to the scheduler",
              failure.message)) {
-        session_add_sink(session, &doctor.sink, true);
+        session_set_client(session, &doctor.client);
+        descriptors_take_stock();
         try_uprobes(&doctor, session_kernel(session));
         try_extras(&doctor, session_kernel(session));
     }
-    for (size_t i = 0; i < options->pid_count; i++)
-        try_jvm(&doctor, session, options->pids[i], &options->jvm);
+    inspect_each(options->pids, options->pid_count,
+                 &(struct inspection){.options = options->jvm, .keeps = true}, try_jvm, &doctor);
     if (session && options->pid_count) {
         event_base_loopexit(session_loop(session), &(struct timeval){.tv_usec = TRIAL_US});
         session_run(session);
     }
     if (session)
         session_end(session);
+    free(doctor.attached.items);
     screen_wrap(&doctor.screen, BOLD, doctor.failed ? "Tracing cannot work." : "Tracing works.");
     return stream_close(out) && !doctor.failed ? STATUS_DONE : STATUS_FAILED;
 }

@@ -10,7 +10,9 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/descriptors.h"
 #include "base/log.h"
+#include "base/units.h"
 
 #define MAX_CONNECTIONS 32
 #define MAX_REQUEST_BYTES 8192L
@@ -26,6 +28,7 @@ struct http {
     void *context;
     /* Oldest first. libevent 2.1 neither counts connections nor tells of their end. */
     GROWING(struct bufferevent *) connections;
+    size_t max_connections;
     size_t evicted; /* the first few, told to close already */
 };
 
@@ -95,7 +98,7 @@ static struct bufferevent *on_connection(struct event_base *loop, void *context)
     if (!connection)
         abort();
     release_closed(http);
-    if (http->connections.count - http->evicted >= MAX_CONNECTIONS)
+    if (http->connections.count - http->evicted >= http->max_connections)
         bufferevent_trigger_event(http->connections.items[http->evicted++],
                                   BEV_EVENT_READING | BEV_EVENT_ERROR, 0);
     /* Or requests would pile up in memory behind a reply that is not being read. */
@@ -149,6 +152,17 @@ static void log_libevent(int severity, const char *message)
     debug("libevent: %s", message);
 }
 
+/* Before any JVM, so that it answers however many there are. One more is accepted than kept. */
+static size_t claim_connections(void)
+{
+    int connections = (int)most(least(descriptors_unused() / 8, MAX_CONNECTIONS), 1);
+
+    descriptors_take_stock();
+    while (!descriptors_claim(connections + 1) && connections > 1)
+        connections--;
+    return (size_t)connections;
+}
+
 struct http *http_start(struct event_base *loop, const struct address *address,
                         http_handler *handler, void *context)
 {
@@ -164,7 +178,8 @@ struct http *http_start(struct event_base *loop, const struct address *address,
                           .listener = listener,
                           .tidy = evtimer_new(loop, on_tidy, http),
                           .handler = handler,
-                          .context = context};
+                          .context = context,
+                          .max_connections = claim_connections()};
     event_set_log_callback(log_libevent);
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(http->server, MAX_REQUEST_BYTES);

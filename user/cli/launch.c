@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/caller.h"
+#include "base/descriptors.h"
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "discover/fleet.h"
@@ -79,20 +80,25 @@ static bool trace_command(struct launch *launch, const struct options *options, 
 
     for (size_t i = 0; i < COUNT_OF(also_caught); i++)
         run_catch(also_caught[i]);
-    if (hold) {
-        fleet_new(launch->run.session,
-                  &(struct fleet_options){options->jvm, options->selection, hold});
-        reap(launch);
-        if (write(gate, "", 1) == 1)
-            session_run(launch->run.session);
-    } else {
+    if (!hold) {
         complain("%s", failure.message);
+        run_end(&launch->run);
+        return false;
     }
-    bool started = hold;
+    struct fleet *fleet =
+        fleet_new(launch->run.session, &(struct fleet_options){.jvm = options->jvm,
+                                                               .selection = options->selection,
+                                                               .hold = hold});
 
+    descriptors_take_stock();
+    reap(launch);
+    if (write(gate, "", 1) == 1)
+        session_run(launch->run.session);
+    fleet_stop(fleet);
     hold_end(hold);
     run_end(&launch->run);
-    return started;
+    fleet_free(fleet);
+    return true;
 }
 
 int run_launch(const struct options *options)

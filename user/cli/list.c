@@ -2,45 +2,43 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "cli/commands.h"
+#include "discover/inspection.h"
 #include "format/json/json.h"
 #include "format/text/list.h"
 
 struct listing {
-    const struct options *options;
+    const struct selection *selection;
     struct sink *sink;
-    GROWING(struct jvm *) seen; /* kept open, so that each libjvm is parsed once */
+    bool is_incomplete;
 };
 
-static bool list_process(pid_t pid, void *context)
+static void list_process(void *context, struct inspection *inspection, const struct record *record)
 {
     struct listing *listing = context;
-    struct failure failure;
-    struct jvm *jvm = may_be_jvm(pid) ? jvm_open(pid, &failure) : NULL;
 
-    if (!jvm)
-        return true;
-    enum jvm_status status = jvm_inspect(jvm, &listing->options->jvm, false, &failure);
-    struct record record = status == JVM_READY ? jvm->about : jvm_refusal(jvm, &failure);
-
-    if (status != JVM_NOT_FOUND && is_own_jvm(jvm) &&
-        is_selected(&listing->options->selection, &record.jvm))
-        listing->sink->put(listing->sink, &record);
-    if (listing->seen.count < MAX_PIDS)
-        *APPEND(listing->seen) = jvm;
-    else
-        jvm_free(jvm);
-    return true;
+    if (inspection && inspection->outcome == LOOK_STARVED) {
+        if (!listing->is_incomplete)
+            complain("%s", inspection->failure.message);
+        listing->is_incomplete = true;
+    } else if (record && is_selected(listing->selection, &record->jvm)) {
+        listing->sink->put(listing->sink, record);
+    }
 }
 
 int run_list(const struct options *options)
 {
     struct stream *out = stream_standard(STDOUT_FILENO);
-    struct listing listing = {options, options->json ? json_sink(out) : list_sink(out), {0}};
+    struct listing listing = {&options->selection, options->json ? json_sink(out) : list_sink(out),
+                              false};
+    pid_list pids = list_processes();
 
-    each_process(list_process, &listing);
-    LIST_EACH (jvm, listing.seen)
-        jvm_free(*jvm);
-    free(listing.seen.items);
-    return listing.sink->close(listing.sink) ? STATUS_DONE : STATUS_FAILED;
+    descriptors_raise_limit();
+    inspect_each(pids.items, pids.count,
+                 &(struct inspection){.options = options->jvm, .searches = true}, list_process,
+                 &listing);
+    free(pids.items);
+    return listing.sink->close(listing.sink) && !listing.is_incomplete ? STATUS_DONE
+                                                                       : STATUS_FAILED;
 }

@@ -4,13 +4,17 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/utf8.h"
+#include "discover/cgroup.h"
 #include "format/json/json.h"
 #include "format/text/text.h"
+#include "output/recording.h"
 
 #define IMPATIENCE_NS SECOND
 
@@ -45,11 +49,11 @@ void run_hold_signals(void)
     sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-bool run_nap(int64_t ns)
+bool run_was_interrupted(void)
 {
     sigset_t set = ending_signals();
 
-    return sigtimedwait(&set, NULL, &(struct timespec){ns / SECOND, ns % SECOND}) > 0;
+    return sigtimedwait(&set, NULL, &(struct timespec){0}) > 0;
 }
 
 static void catch_signal(int number, siginfo_t *info, void *unused)
@@ -60,7 +64,8 @@ static void catch_signal(int number, siginfo_t *info, void *unused)
     int error = errno;
 
     (void)unused;
-    /* Asked again: the output must be stuck. Not at once, since `timeout` signals twice. */
+    /* Asked again, so without waiting for a slow output. Not at once, since `timeout` signals
+     * twice. */
     if (first_ns && now_ns - first_ns > IMPATIENCE_NS && !forwarding)
         _exit(STATUS_FAILED);
     first_ns = first_ns ? first_ns : now_ns;
@@ -117,29 +122,48 @@ static void watch_endings(struct run *run, int64_t duration_ns)
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
-static bool add_outputs(struct session *session, const struct options *options)
+static bool add_recording(struct publisher *publisher, const struct options *options,
+                          const char *goes_on)
+{
+    struct stream *stream = stream_create(options->output, options->force);
+    struct stat file;
+
+    if (!stream)
+        return false;
+    bool may_rotate =
+        stream->fd != STDOUT_FILENO && !fstat(stream->fd, &file) && S_ISREG(file.st_mode);
+    struct output_options settings = {stream->name, stream->fd, goes_on};
+
+    publisher_add_output(publisher, may_rotate ? recording_sink(stream) : json_sink(stream),
+                         &settings);
+    return true;
+}
+
+static void add_screen(struct publisher *publisher, const struct options *options, int fd,
+                       const char *goes_on)
+{
+    struct stream *stream = stream_standard(fd);
+    struct output_options settings = {stream->name, fd, goes_on};
+    struct text_options text = {.threads = options->threads, .live = true};
+
+    publisher_add_output(publisher, options->json ? json_sink(stream) : text_sink(stream, text),
+                         &settings);
+}
+
+static bool add_outputs(struct publisher *publisher, const struct options *options)
 {
     /* A command keeps standard output for itself. */
     int fd = options->command == COMMAND_LAUNCH ? STDERR_FILENO : STDOUT_FILENO;
-    bool records_to_stdout = options->output && !strcmp(options->output, "-");
-    bool quiet = (records_to_stdout && fd == STDOUT_FILENO) ||
-                 (options->command == COMMAND_SERVE && !options->json);
+    bool serves = options->command == COMMAND_SERVE;
+    bool records_to_screen = same_text(options->output, "-") && fd == STDOUT_FILENO;
+    const char *goes_on = serves ? "serving" : NULL;
 
-    if (options->output) {
-        struct stream *recording = stream_create(options->output, options->force);
-
-        if (!recording)
-            return false;
-        session_add_sink(session, json_sink(recording), false);
-    }
-    if (!quiet && options->json)
-        session_add_sink(session, json_sink(stream_standard(fd)), false);
-    else if (!quiet)
-        session_add_sink(
-            session,
-            text_sink(stream_standard(fd),
-                      (struct text_options){.threads = options->threads, .live = true}),
-            false);
+    if (options->output && !add_recording(publisher, options, goes_on))
+        return false;
+    if (options->output && !serves)
+        goes_on = "recording";
+    if (!records_to_screen && (!serves || options->json))
+        add_screen(publisher, options, fd, goes_on);
     return true;
 }
 
@@ -164,51 +188,41 @@ static void put_header(struct session *session, const struct options *options, i
 
 bool run_start(struct run *run, const struct options *options, int max_jvms)
 {
-    struct session_options settings = {
-        .kernel = {.max_jvms = max_jvms,
-                   .timeline = options->timeline,
-                   .holds_descendants = options->command == COMMAND_LAUNCH},
-        .min_ns = options->min_ns,
-        .sampling = !options->no_sampling,
-        .ends_with_jvms = options->command == COMMAND_TRACE};
+    struct session_options settings = {.max_jvms = max_jvms,
+                                       .min_ns = options->min_ns,
+                                       .timeline = options->timeline,
+                                       .sampling = !options->no_sampling,
+                                       .holds_descendants = options->command == COMMAND_LAUNCH,
+                                       .cgroup_of = cgroup_of_pid};
     struct failure failure;
-    struct rlimit files;
 
-    /* Each sampled thread takes a descriptor. */
-    if (!getrlimit(RLIMIT_NOFILE, &files))
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    descriptors_raise_limit();
     if (pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK))
-        fail(&failure, REFUSED_LIMIT, "cannot make a pipe: %s", strerror(errno));
+        fail_for_descriptors(&failure, "its BPF programs");
     else
         run->session = session_new(&settings, &failure);
     if (!run->session) {
         complain("%s", failure.message);
         return false;
     }
+    log_in_background();
     watch_endings(run, options->duration_ns);
-    if (!add_outputs(run->session, options)) {
+    if (!add_outputs(session_publisher(run->session), options)) {
         run_end(run);
         return false;
     }
     put_header(run->session, options, max_jvms);
+    descriptors_take_stock();
     return true;
-}
-
-void complain_about(const struct jvm *jvm, const struct failure *failure)
-{
-    complain("cannot trace PID %d (%s): %s", jvm->process.pid, jvm->about.jvm.name,
-             failure->message);
 }
 
 int run_end(struct run *run)
 {
     event_free(run->signals);
     event_free(run->deadline);
-    int status = session_end(run->session);
-
+    run->failed = !session_end(run->session);
     run->session = NULL;
-    run->failed = status != STATUS_DONE;
-    return status;
+    return run->failed ? STATUS_FAILED : STATUS_DONE;
 }
 
 void run_await_signal(struct run *run)

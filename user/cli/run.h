@@ -17,14 +17,12 @@ struct run {
 
 /* Makes a closed pipe, or a file at its size limit, a write error like any other. */
 void run_survive_write_errors(void);
-/* Until the run has started, SIGINT and SIGTERM wait. Returns true if one came meanwhile. */
-bool run_nap(int64_t ns);
+/* Until the run has started, SIGINT and SIGTERM wait, and can be asked after. */
 void run_hold_signals(void);
+bool run_was_interrupted(void);
 /* Reports why it failed. */
 bool run_start(struct run *run, const struct options *options, int max_jvms);
 void run_catch(int signal_number);
-/* For a JVM that has the PID, or had. */
-void complain_about(const struct jvm *jvm, const struct failure *failure);
 int run_end(struct run *run);
 /* After the end, for a run with `on_signal`. */
 void run_await_signal(struct run *run);

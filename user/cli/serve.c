@@ -10,8 +10,7 @@
 #include "format/metrics/metrics.h"
 
 struct server {
-    struct sink log;
-    struct metrics *metrics;
+    struct publisher *publisher;
     struct fleet *fleet;
 };
 
@@ -22,7 +21,8 @@ static const char *write_page(void *context, const char *path, FILE *out)
 
     if (same_text(path, "/metrics")) {
         fleet_count_refused(server->fleet, untraceable);
-        metrics_write(server->metrics, untraceable, out);
+        metrics_write(publisher_lock(server->publisher), untraceable, out);
+        publisher_unlock(server->publisher);
         return "text/plain; version=0.0.4; charset=utf-8";
     }
     if (!same_text(path, "/healthz"))
@@ -31,18 +31,18 @@ static const char *write_page(void *context, const char *path, FILE *out)
     return "text/plain";
 }
 
-/* The gauge only counts them; the journal says which and why. */
-static void log_refusal(struct sink *sink, const struct record *record)
+static void keep_exited_jvms(struct publisher *publisher, const struct options *options)
 {
-    (void)sink;
-    if (record->type == RECORD_UNTRACEABLE)
-        complain("cannot trace PID %d (%s): %s", (int)record->pid, record->jvm.name,
-                 record->jvm.message);
+    struct ledger *ledger = publisher_lock(publisher);
+
+    ledger->grace_ns = options->grace_ns;
+    ledger->max_closed = (size_t)options->max_jvms;
+    publisher_unlock(publisher);
 }
 
 int run_serve(const struct options *options)
 {
-    struct server server = {.log = {log_refusal, sink_has_no_buffer, sink_has_no_buffer}};
+    struct server server;
     struct address address;
     struct run run = {0};
 
@@ -63,16 +63,21 @@ int run_serve(const struct options *options)
         run_end(&run);
         return STATUS_FAILED;
     }
-    server.metrics = metrics_new(options->grace_ns, (size_t)options->max_jvms);
-    session_add_sink(run.session, metrics_sink(server.metrics), true);
-    session_add_sink(run.session, &server.log, true);
-    server.fleet =
-        fleet_new(run.session, &(struct fleet_options){options->jvm, options->selection, NULL});
+    server.publisher = session_publisher(run.session);
+    keep_exited_jvms(server.publisher, options);
+    /* The gauge only counts refusals; the journal says which and why. */
+    server.fleet = fleet_new(run.session, &(struct fleet_options){.jvm = options->jvm,
+                                                                  .selection = options->selection,
+                                                                  .logs_refusals = true});
     int host_length = (int)(strrchr(options->listen, ':') - options->listen);
 
     complain("serving http://%.*s:%d/metrics", host_length ? host_length : INT16_MAX,
              host_length ? options->listen : "0.0.0.0", http_port(http));
     session_run(run.session);
     http_stop(http);
-    return run_end(&run);
+    fleet_stop(server.fleet);
+    int status = run_end(&run);
+
+    fleet_free(server.fleet);
+    return status;
 }

@@ -10,7 +10,13 @@ int run_watch(const struct options *options)
     run_hold_signals();
     if (!run_start(&run, options, options->max_jvms))
         return STATUS_FAILED;
-    fleet_new(run.session, &(struct fleet_options){options->jvm, options->selection, NULL});
+    struct fleet *fleet = fleet_new(
+        run.session, &(struct fleet_options){.jvm = options->jvm, .selection = options->selection});
+
     session_run(run.session);
-    return run_end(&run);
+    fleet_stop(fleet);
+    int status = run_end(&run);
+
+    fleet_free(fleet);
+    return status;
 }

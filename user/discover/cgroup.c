@@ -135,6 +135,7 @@ static void read_listing(int directory, const char *path, struct jvm_info *info,
 
 void cgroup_read(int process_directory, struct jvm_info *info, struct arena *arena)
 {
+    info->container_id = info->pod_uid = info->unit = NULL;
     read_listing(process_directory, "cgroup", info, arena);
 }
 

@@ -2,255 +2,435 @@
 
 #include <stdlib.h>
 #include <unistd.h>
+#include <uthash.h>
 
-#include "base/clock.h"
+#include "discover/inspection.h"
 #include "discover/mappings.h"
 #include "kernel/hold.h"
 
-#define MAX_CANDIDATES 4096
-#define INSPECTION_BUDGET_NS (20 * MS) /* then the ring is drained again */
+#define MAX_UNTRACED 4096
+#define SEARCHED_AT_ONCE 64
+#define SOONEST_LOOK_NS (20 * MS)
 #define SLOWEST_LOOK_NS (500 * MS)
 #define REVIEW_NS SECOND
-#define RESCAN_NS (700 * MS)
+#define SEARCH_AGAIN_NS (700 * MS)
+#define SECOND_CHANCE_NS (30 * SECOND) /* for one that found no room, if nothing leaves */
 /* A library that the loader is still mapping can look broken. */
 #define ATTEMPTS 2
+#define STARVED_ATTEMPTS 10
 
-/* A process that has libjvm, but is not traced yet. */
-struct candidate {
-    pid_t pid;
-    struct jvm *jvm; /* NULL until the first look */
+/* A process that has libjvm, or may have. */
+struct member {
+    struct inspection inspection; /* first: its reports are given this */
+    struct fleet *fleet;
+    bool is_inspected; /* just now, so the inspection is not ours to touch */
+    bool is_traced;
+    bool may_have_changed; /* it has mapped libjvm again, by exec or as another process */
+    bool was_held, gets_chance;
+    int refusal;            /* what was reported of it, or UNKNOWN */
+    uint64_t refused_ticks; /* its start, unless it is worth another try */
     int64_t seen_ns, due_ns;
     int failures;
+    UT_hash_handle hh;
 };
 
-struct refused {
-    pid_t pid;
-    uint64_t start_ticks;
-    enum refusal reason;
+/* A listing of /proc, which is then gone through a few at a time. */
+struct search {
+    struct job job;
+    pid_list pids;
+    size_t next;
+    bool is_listing;
 };
 
 struct fleet {
-    struct sink sink; /* hears of every refusal, the session's own too */
+    struct session_client client;
     struct session *session;
     struct fleet_options options;
     struct mappings *mappings;
-    GROWING(struct candidate) candidates;
-    GROWING(struct refused) refused;
-    size_t turn;
-    int64_t reviewed_ns, scanned_ns;
-    bool needs_scan;
+    struct member *members; /* by PID */
+    struct search search;
+    int inspected, hanging, traced;
+    int64_t searched_ns, chanced_ns;
+    bool needs_search, has_new_room, stopped;
 };
 
-static struct refused *find_refused(const struct fleet *fleet, pid_t pid)
+static struct member *find(const struct fleet *fleet, pid_t pid)
 {
-    LIST_EACH (refused, fleet->refused)
-        if (refused->pid == pid && refused->start_ticks == start_ticks_of(pid))
-            return refused;
-    return NULL;
+    struct member *member;
+
+    HASH_FIND(hh, fleet->members, &pid, sizeof(pid), member);
+    return member;
 }
 
-static struct candidate *add_candidate(struct fleet *fleet, pid_t pid)
+static void let_go(const struct fleet *fleet, pid_t pid)
 {
-    struct candidate *candidate = NULL;
+    if (fleet->options.hold)
+        hold_release(fleet->options.hold, pid);
+}
 
-    LIST_EACH (known, fleet->candidates)
-        if (known->pid == pid)
-            candidate = known;
-    if (candidate) { /* it may be another process by now, or have run exec */
-        jvm_free(candidate->jvm);
-    } else if (fleet->candidates.count < MAX_CANDIDATES) {
-        candidate = APPEND(fleet->candidates);
-    } else {
-        fleet->needs_scan = true;
+static void forget(struct fleet *fleet, struct member *member)
+{
+    HASH_DEL(fleet->members, member);
+    if (inspection_cancel(&member->inspection))
+        free(member);
+}
+
+static void inspect(struct member *member, uint64_t known_start_ticks)
+{
+    if (member->is_inspected || member->fleet->stopped)
+        return;
+    if (member->may_have_changed) {
+        inspection_clear(&member->inspection);
+        member->seen_ns = clock_ns(CLOCK_MONOTONIC);
+        member->failures = 0;
+    }
+    member->may_have_changed = false;
+    member->is_inspected = true;
+    member->fleet->inspected++;
+    member->inspection.known_start_ticks = known_start_ticks;
+    member->inspection.started = member->was_held;
+    inspection_start(&member->inspection);
+}
+
+static void refuse(struct member *member, const struct record *refusal)
+{
+    struct fleet *fleet = member->fleet;
+
+    if (member->refusal == UNKNOWN) {
+        session_put(fleet->session, refusal);
+        if (fleet->options.logs_refusals)
+            complain_about(refusal);
+    }
+    member->refusal = refusal->jvm.reason;
+}
+
+static void refuse_for_good(struct member *member, const struct record *refusal)
+{
+    /* What it hung for was no verdict on it. */
+    if (!member->refused_ticks && member->refusal != REFUSED_LIMIT)
+        member->refusal = UNKNOWN;
+    refuse(member, refusal);
+    member->refused_ticks = member->inspection.start_ticks;
+    member->due_ns = clock_ns(CLOCK_MONOTONIC) + REVIEW_NS;
+    inspection_clear(&member->inspection);
+    let_go(member->fleet, member->inspection.pid);
+}
+
+static void adopt(struct member *member)
+{
+    struct inspection *inspection = &member->inspection;
+    struct failure failure;
+
+    if (!session_adopt(member->fleet->session, inspection->jvm, &failure)) {
+        struct record refusal = jvm_refusal(inspection->jvm, &failure);
+
+        refuse_for_good(member, &refusal);
+        return;
+    }
+    inspection->jvm = NULL;
+    inspection_clear(inspection);
+    member->is_traced = true;
+    member->fleet->traced++;
+    if (member->may_have_changed)
+        session_verify(member->fleet->session, inspection->pid);
+}
+
+static void look_again_soon(struct member *member)
+{
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+    member->due_ns =
+        now_ns + most(least((now_ns - member->seen_ns) / 8, SLOWEST_LOOK_NS), SOONEST_LOOK_NS);
+}
+
+static bool deserves_another_try(struct member *member)
+{
+    const struct inspection *inspection = &member->inspection;
+
+    if (inspection->outcome == LOOK_STARVED)
+        return ++member->failures < STARVED_ATTEMPTS || !inspection->record;
+    return inspection->failure.reason == REFUSED_ERROR && !inspection->started &&
+           ++member->failures < ATTEMPTS;
+}
+
+static void act_on_outcome(struct member *member)
+{
+    struct inspection *inspection = &member->inspection;
+
+    switch (inspection->outcome) {
+    case LOOK_READY:
+        adopt(member);
+        break;
+    case LOOK_STARTING:
+        look_again_soon(member);
+        break;
+    case LOOK_REFUSED:
+    case LOOK_STARVED:
+        if (deserves_another_try(member))
+            look_again_soon(member);
+        else
+            refuse_for_good(member, inspection->record);
+        break;
+    case LOOK_SAME:
+        member->due_ns = clock_ns(CLOCK_MONOTONIC) + REVIEW_NS;
+        let_go(member->fleet, inspection->pid);
+        break;
+    case LOOK_NO_JVM:
+    case LOOK_UNWANTED:
+        let_go(member->fleet, inspection->pid);
+        forget(member->fleet, member);
+        break;
+    }
+}
+
+static void search_on(struct fleet *fleet);
+
+static void hear_inspection(struct job *job)
+{
+    struct member *member = (struct member *)job;
+    const struct inspection *inspection = &member->inspection;
+    struct fleet *fleet = member->fleet;
+    bool was_overtaken = member->may_have_changed || member->was_held != inspection->started;
+
+    member->is_inspected = false;
+    fleet->inspected--;
+    if (inspection->known_start_ticks && inspection->outcome != LOOK_SAME &&
+        inspection->outcome != LOOK_STARVED) {
+        member->refusal = UNKNOWN; /* that was of an earlier process */
+        member->refused_ticks = 0;
+    }
+    if (was_overtaken && inspection->outcome != LOOK_READY)
+        inspect(member, member->refused_ticks);
+    else
+        act_on_outcome(member);
+    search_on(fleet);
+}
+
+/* NULL if there are too many. */
+static struct member *add_member(struct fleet *fleet, pid_t pid)
+{
+    if (HASH_COUNT(fleet->members) >= (unsigned)fleet->traced + MAX_UNTRACED) {
+        fleet->needs_search = true;
         return NULL;
     }
-    *candidate = (struct candidate){.pid = pid, .seen_ns = clock_ns(CLOCK_MONOTONIC)};
-    return candidate;
+    struct member *member = must_alloc(sizeof(*member));
+
+    *member = (struct member){.inspection = {.job.report = hear_inspection,
+                                             .pid = pid,
+                                             .options = fleet->options.jvm,
+                                             .searches = true,
+                                             .selection = fleet->options.selection,
+                                             .ancestor = fleet->options.hold ? getpid() : 0,
+                                             .keeps = true},
+                              .fleet = fleet,
+                              .refusal = UNKNOWN,
+                              .seen_ns = clock_ns(CLOCK_MONOTONIC)};
+    HASH_ADD(hh, fleet->members, inspection.pid, sizeof(pid), member);
+    return member;
 }
 
-static bool is_news(struct fleet *fleet, pid_t pid)
+static void look_into(struct member *member)
 {
-    return !session_traces(fleet->session, pid) && !find_refused(fleet, pid) &&
-           (!fleet->options.hold || descends_from(pid, getpid()));
+    if (member->is_traced) {
+        member->may_have_changed = true;
+        session_verify(member->fleet->session, member->inspection.pid);
+    } else {
+        inspect(member, member->refused_ticks);
+    }
 }
 
 static void on_mapping(void *fleet, pid_t pid)
 {
-    if (is_news(fleet, pid))
-        add_candidate(fleet, pid);
+    struct member *member = find(fleet, pid);
+
+    if (!member && !(member = add_member(fleet, pid)))
+        return;
+    member->may_have_changed = true;
+    member->was_held = false;
+    look_into(member);
 }
 
-static bool scan_process(pid_t pid, void *context)
+static void on_held(void *fleet, pid_t pid)
 {
-    struct fleet *fleet = context;
+    struct member *member = find(fleet, pid);
 
-    LIST_EACH (candidate, fleet->candidates)
-        if (candidate->pid == pid)
-            return true;
-    if (is_news(fleet, pid) && may_be_jvm(pid))
-        add_candidate(fleet, pid);
-    return true;
-}
-
-static void refuse(struct fleet *fleet, struct jvm *jvm, const struct failure *failure)
-{
-    struct refused *refused = find_refused(fleet, jvm->process.pid);
-    struct record record = jvm_refusal(jvm, failure);
-
-    if (refused)
-        refused->reason = failure->reason;
-    else if (is_own_jvm(jvm))
-        session_put(fleet->session, &record);
-}
-
-/* Returns whether there is no more to do about it. */
-static bool look_at(struct fleet *fleet, struct candidate *candidate, bool started)
-{
-    struct failure failure;
-
-    if (!candidate->jvm && !(candidate->jvm = jvm_open(candidate->pid, &failure)))
-        return true;
-    struct jvm *jvm = candidate->jvm;
-    enum jvm_status status = jvm_inspect(jvm, &fleet->options.jvm, started, &failure);
-
-    if (status == JVM_STARTING)
-        return false;
-    if (status == JVM_REFUSED && failure.reason == REFUSED_ERROR && !started &&
-        ++candidate->failures < ATTEMPTS) {
-        jvm_free(jvm);
-        candidate->jvm = NULL;
-        return false;
+    if (!member && !(member = add_member(fleet, pid))) {
+        let_go(fleet, pid);
+        return;
     }
-    if (status == JVM_NOT_FOUND || !is_own_jvm(jvm) ||
-        !is_selected(&fleet->options.selection, &jvm->about.jvm))
-        return true;
-    if (status == JVM_READY && session_adopt(fleet->session, jvm, &failure))
-        candidate->jvm = NULL;
-    else
-        refuse(fleet, jvm, &failure);
-    return true;
+    member->was_held = true;
+    look_into(member);
 }
 
-static void drop_candidate(struct fleet *fleet, struct candidate *candidate)
+static void search_on(struct fleet *fleet)
 {
-    jvm_free(candidate->jvm);
-    *candidate = fleet->candidates.items[--fleet->candidates.count];
+    struct search *search = &fleet->search;
+
+    /* Those that hang count too, and must not stop the search. */
+    while (!search->is_listing && search->next < search->pids.count &&
+           fleet->inspected < SEARCHED_AT_ONCE + fleet->hanging) {
+        pid_t pid = search->pids.items[search->next++];
+        struct member *member = find(fleet, pid);
+
+        if (member ? member->is_traced : (member = add_member(fleet, pid)) != NULL)
+            look_into(member);
+    }
 }
 
-static void on_held(void *context, pid_t pid)
+static enum job_result list_pids(struct job *job)
 {
-    struct fleet *fleet = context;
-    struct candidate *candidate = is_news(fleet, pid) ? add_candidate(fleet, pid) : NULL;
+    struct search *search = (struct search *)job;
 
-    if (candidate && look_at(fleet, candidate, true))
-        drop_candidate(fleet, candidate);
+    free(search->pids.items);
+    search->pids = list_processes();
+    search->next = 0;
+    return JOB_REPORTS;
 }
 
-/* In turn, so that slow candidates keep no other waiting for good. Returns whether all were seen.
- */
-static bool look_at_candidates(struct fleet *fleet, int64_t now_ns)
+static void hear_listing(struct job *job)
 {
-    for (size_t left = fleet->candidates.count; left; left--) {
-        if (clock_ns(CLOCK_MONOTONIC) - now_ns > INSPECTION_BUDGET_NS)
-            return false;
-        fleet->turn =
-            (fleet->turn && fleet->turn <= fleet->candidates.count ? fleet->turn
-                                                                   : fleet->candidates.count) -
-            1;
-        struct candidate *candidate = &fleet->candidates.items[fleet->turn];
+    struct fleet *fleet = (struct fleet *)(void *)((char *)job - offsetof(struct fleet, search));
 
-        if (candidate->due_ns > now_ns)
+    fleet->search.is_listing = false;
+    fleet->needs_search |= !fleet->search.pids.count;
+    search_on(fleet);
+}
+
+static void search_if_due(struct fleet *fleet, int64_t now_ns)
+{
+    struct search *search = &fleet->search;
+
+    if (fleet->needs_search && !search->is_listing && search->next == search->pids.count &&
+        now_ns - fleet->searched_ns >= SEARCH_AGAIN_NS) {
+        fleet->needs_search = false;
+        fleet->searched_ns = now_ns;
+        search->is_listing = true;
+        job_schedule(&search->job);
+    }
+    search_on(fleet);
+}
+
+static void watch_for_hang(struct member *member)
+{
+    struct record refusal;
+
+    member->fleet->hanging += job_hung_ns(&member->inspection.job) > 0;
+    if (inspection_hangs(&member->inspection, &refusal) &&
+        is_selected(&member->fleet->options.selection, &refusal.jvm))
+        refuse(member, &refusal);
+}
+
+static void attend_members(struct fleet *fleet, int64_t now_ns)
+{
+    int chances = 0;
+
+    if (fleet->has_new_room || now_ns - fleet->chanced_ns >= SECOND_CHANCE_NS) {
+        chances = session_room(fleet->session);
+        fleet->has_new_room = false;
+        fleet->chanced_ns = now_ns;
+    }
+    fleet->hanging = 0;
+    for (struct member *member = fleet->members; member; member = member->hh.next) {
+        if (member->is_traced)
             continue;
-        candidate->due_ns =
-            now_ns + most(least((now_ns - candidate->seen_ns) / 8, SLOWEST_LOOK_NS), 20 * MS);
-        if (look_at(fleet, candidate, false))
-            drop_candidate(fleet, candidate);
-    }
-    return true;
-}
-
-/* Forgets those that have gone, and gives one that found no room another chance. */
-static void review_refused(struct fleet *fleet)
-{
-    int room = session_room(fleet->session);
-
-    for (size_t i = fleet->refused.count; i--;) {
-        struct refused *refused = &fleet->refused.items[i];
-
-        if (!refused->start_ticks || refused->start_ticks != start_ticks_of(refused->pid))
-            *refused = fleet->refused.items[--fleet->refused.count];
-        else if (refused->reason == REFUSED_LIMIT && room-- > 0)
-            add_candidate(fleet, refused->pid);
+        if (member->refusal == REFUSED_LIMIT && chances-- > 0)
+            member->gets_chance = true;
+        if (member->is_inspected) {
+            watch_for_hang(member);
+        } else if (member->gets_chance || member->due_ns <= now_ns) {
+            if (member->gets_chance)
+                member->refused_ticks = 0;
+            member->gets_chance = false;
+            inspect(member, member->refused_ticks);
+        }
     }
 }
 
-static bool on_tick(void *context)
+static void attend(struct session_client *client)
 {
-    struct fleet *fleet = context;
+    struct fleet *fleet = (struct fleet *)client;
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
+    /* In this order: a JVM maps its library before it is held. */
+    if (!fleet->mappings || !mappings_read(fleet->mappings, on_mapping, fleet))
+        fleet->needs_search = true;
     if (fleet->options.hold)
         hold_serve(fleet->options.hold, on_held, fleet);
-    if (!fleet->mappings || !mappings_read(fleet->mappings, on_mapping, fleet))
-        fleet->needs_scan = true;
-    if (fleet->needs_scan && now_ns - fleet->scanned_ns >= RESCAN_NS) {
-        fleet->needs_scan = false;
-        fleet->scanned_ns = now_ns;
-        each_process(scan_process, fleet);
-    }
-    if (now_ns - fleet->reviewed_ns >= REVIEW_NS) {
-        fleet->reviewed_ns = now_ns;
-        review_refused(fleet);
-    }
-    return look_at_candidates(fleet, clock_ns(CLOCK_MONOTONIC));
+    attend_members(fleet, now_ns);
+    search_if_due(fleet, now_ns);
 }
 
-static void note_record(struct sink *sink, const struct record *record)
+static void hear_traced(struct session_client *client, pid_t pid)
 {
-    struct fleet *fleet = (struct fleet *)sink;
-    pid_t pid = (pid_t)record->pid;
-    struct refused *refused = record->type == RECORD_JVM ? find_refused(fleet, pid) : NULL;
+    struct fleet *fleet = (struct fleet *)client;
+    struct member *member = find(fleet, pid);
 
-    if (refused)
-        *refused = fleet->refused.items[--fleet->refused.count];
-    if (record->type == RECORD_UNTRACEABLE)
-        *APPEND(fleet->refused) =
-            (struct refused){pid, start_ticks_of(pid), (enum refusal)record->jvm.reason};
+    member->may_have_changed = false;
+    member->refusal = UNKNOWN;
+    member->refused_ticks = 0;
+    let_go(fleet, pid);
 }
 
-static bool close_fleet(struct sink *sink)
+static void hear_departure(struct session_client *client, const struct departure *departure)
 {
-    struct fleet *fleet = (struct fleet *)sink;
+    struct fleet *fleet = (struct fleet *)client;
+    struct member *member = find(fleet, departure->pid);
 
-    LIST_EACH (candidate, fleet->candidates)
-        jvm_free(candidate->jvm);
-    mappings_close(fleet->mappings);
-    free(fleet->candidates.items);
-    free(fleet->refused.items);
-    free(fleet);
-    return true;
+    member->is_traced = false;
+    fleet->traced--;
+    fleet->has_new_room |= departure->was_traced;
+    if (departure->refusal && (departure->was_alive || departure->was_traced))
+        refuse_for_good(member, departure->refusal);
+    else if (member->may_have_changed)
+        inspect(member, 0);
+    else
+        forget(fleet, member);
 }
 
 struct fleet *fleet_new(struct session *session, const struct fleet_options *options)
 {
     struct fleet *fleet = must_alloc(sizeof(*fleet));
 
-    /* The watch begins before the one scan, so no JVM falls between them. */
-    *fleet = (struct fleet){.sink = {note_record, sink_has_no_buffer, close_fleet},
+    /* The watch begins before the one search, so no JVM falls between them. */
+    *fleet = (struct fleet){.client = {hear_traced, hear_departure, attend},
                             .session = session,
                             .options = *options,
                             .mappings = mappings_open(),
-                            .needs_scan = !options->hold};
+                            .search.job = {.run = list_pids, .report = hear_listing},
+                            .needs_search = !options->hold};
     if (!fleet->mappings)
         complain("the kernel does not tell of new JVMs, so /proc is searched for them; see "
                  "`gcbpf doctor`");
-    session_add_sink(session, &fleet->sink, true);
-    session_on_tick(session, on_tick, fleet);
+    session_set_client(session, &fleet->client);
     return fleet;
 }
 
 void fleet_count_refused(const struct fleet *fleet, int64_t counts[REFUSALS])
 {
-    LIST_EACH (refused, fleet->refused)
-        counts[refused->reason]++;
+    for (const struct member *member = fleet->members; member; member = member->hh.next)
+        if (member->refusal != UNKNOWN)
+            counts[member->refusal]++;
+}
+
+void fleet_stop(struct fleet *fleet)
+{
+    struct member *member, *next;
+
+    fleet->stopped = true;
+    fleet->options.hold = NULL;
+    fleet->search.is_listing = !job_cancel(&fleet->search.job);
+    HASH_ITER (hh, fleet->members, member, next)
+        if (!member->is_traced)
+            forget(fleet, member);
+}
+
+void fleet_free(struct fleet *fleet)
+{
+    while (fleet->members)
+        forget(fleet, fleet->members); /* NOLINT(*.Malloc): uthash moves the head on */
+    mappings_close(fleet->mappings);
+    if (fleet->search.is_listing)
+        return;
+    free(fleet->search.pids.items);
+    free(fleet);
 }

@@ -1,6 +1,5 @@
 #include "discover/mappings.h"
 
-#include <bpf/libbpf.h>
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "kernel/kernel.h"
 
 #define DATA_BYTES (64 << 10) /* per CPU: the mappings of some hundred execs */
 #define HOTPLUG_NS (10 * SECOND)
@@ -59,7 +59,7 @@ static int watch_new_cpus(struct mappings *mappings)
 
 struct mappings *mappings_open(void)
 {
-    int cpus = libbpf_num_possible_cpus();
+    int cpus = kernel_possible_cpus();
 
     if (cpus <= 0)
         return NULL;

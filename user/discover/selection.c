@@ -9,17 +9,18 @@
 bool may_be_jvm(pid_t pid)
 {
     struct process process;
-    struct jvm_mapping mapping;
+    struct jvm_mapping mapping = {0};
     struct failure failure;
 
     if (!process_open(&process, pid, &failure))
         return false;
-    enum mapping_search found = process_find_jvm(&process, &mapping);
+    /* Its mappings may be hidden, or hang, and then it is to be reported. */
+    enum mapping_search found =
+        same_text(process.comm, "java") ? MAPS_HOTSPOT : process_find_jvm(&process, &mapping);
 
     free(mapping.path);
     process_close(&process);
-    /* Only where the mappings are hidden does the name count, and then only for a refusal. */
-    return found == MAPS_UNREADABLE ? same_text(process.comm, "java") : found != MAPS_NO_JVM;
+    return found == MAPS_HOTSPOT || found == MAPS_OPENJ9;
 }
 
 bool is_own_jvm(const struct jvm *jvm)

@@ -56,10 +56,19 @@ struct stream *stream_standard(int fd)
     return wrap(fd, fd == STDOUT_FILENO ? "standard output" : "standard error");
 }
 
+struct stream *stream_over(int fd, const char *path)
+{
+    struct stream *stream = wrap(fd, path);
+
+    if (ends_with(path, ".gz"))
+        stream->gzip = gzdopen(fd, FAST_GZIP);
+    return stream;
+}
+
 /* Root writes where the caller may have planted something, so nothing that exists is trusted. */
 static int create(const char *path, bool force)
 {
-    const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY;
+    const int flags = O_CLOEXEC | O_NOFOLLOW | O_NOCTTY;
     struct stat status;
     struct caller caller;
     bool exists = !lstat(path, &status);
@@ -77,7 +86,8 @@ static int create(const char *path, bool force)
     /* Replaced rather than truncated, so that a hard link gives nothing away. */
     if (exists && S_ISREG(status.st_mode))
         unlink(path);
-    int fd = open(path, special ? flags : flags | O_CREAT | O_EXCL, 0666);
+    /* Appending and readable, so that a truncation leaves no hole and can be seen. */
+    int fd = open(path, flags | (special ? O_WRONLY : O_RDWR | O_APPEND | O_CREAT | O_EXCL), 0666);
 
     if (fd < 0)
         complain("cannot create %s: %s", path,
@@ -92,11 +102,8 @@ struct stream *stream_create(const char *path, bool force)
     if (!strcmp(path, "-"))
         return stream_standard(STDOUT_FILENO);
     int fd = create(path, force);
-    struct stream *stream = fd < 0 ? NULL : wrap(fd, path);
 
-    if (stream && ends_with(path, ".gz"))
-        stream->gzip = gzdopen(fd, FAST_GZIP);
-    return stream;
+    return fd < 0 ? NULL : stream_over(fd, path);
 }
 
 static bool report(struct stream *stream)

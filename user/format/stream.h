@@ -16,6 +16,7 @@ struct stream {
 struct stream *stream_standard(int fd);
 /* "-" is stdout. Reports why, and returns NULL, if the file cannot be created. */
 struct stream *stream_create(const char *path, bool force);
+struct stream *stream_over(int fd, const char *path); /* a file that is open already */
 /* False once nothing more can be written. An error other than a closed pipe is reported. */
 bool stream_flush(struct stream *stream);
 /* False only after an error that was reported. */

@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
-#include "discover/cgroup.h"
 
 #define COMMAND_BYTES 1024
 #define NAME_BYTES 200
@@ -50,7 +49,6 @@ void describe_process(struct jvm *jvm)
                                          .name = arena_copy(&jvm->arena, jvm->process.comm),
                                          .ns_pid = jvm->process.ns_pid,
                                          .gc_workers = UNKNOWN}};
-    cgroup_read(jvm->process.directory, &jvm->about.jvm, &jvm->arena);
 }
 
 /* The JVM joins the jar and its arguments with spaces, so only the command line shows where it
@@ -125,7 +123,4 @@ void describe_vm(struct jvm *jvm)
     for (size_t i = 0; i < COUNT_OF(advised_on); i++)
         if (vm_flag_on(vm, advised_on[i]))
             info->flags.items[info->flags.count++] = vm_flag_names[advised_on[i]];
-    /* A runtime may have moved the process since it was first seen. */
-    info->container_id = info->pod_uid = info->unit = NULL;
-    cgroup_read(jvm->process.directory, info, &jvm->arena);
 }

@@ -24,28 +24,28 @@ static uint64_t loaded_address(const uint8_t *code, uint64_t address)
     return address + LEA_BYTES + (uint64_t)(int64_t)offset;
 }
 
-static const char *read_case(const struct libjvm *library, uint64_t table, size_t index,
+static const char *read_case(struct libjvm_file file, uint64_t table, size_t index,
                              struct arena *arena)
 {
     uint8_t code[LEA_BYTES];
     char text[LABEL_BYTES];
     int32_t jump;
 
-    if (!libjvm_bytes(library, table + index * sizeof(jump), &jump, sizeof(jump)))
+    if (!libjvm_bytes(file, table + index * sizeof(jump), &jump, sizeof(jump)))
         return NULL;
     uint64_t target = table + (uint64_t)(int64_t)jump;
     uint64_t string =
-        libjvm_bytes(library, target, code, sizeof(code)) ? loaded_address(code, target) : 0;
+        libjvm_bytes(file, target, code, sizeof(code)) ? loaded_address(code, target) : 0;
 
-    return string ? arena_copy(arena, libjvm_string(library, string, text, sizeof(text))) : NULL;
+    return string ? arena_copy(arena, libjvm_string(file, string, text, sizeof(text))) : NULL;
 }
 
-text_list read_gc_causes(const struct libjvm *library, struct arena *arena)
+text_list read_gc_causes(struct libjvm_file file, struct arena *arena)
 {
-    uint64_t function = library->symbols[SYM_CAUSE_TO_STRING], table = 0;
+    uint64_t function = file.library->symbols[SYM_CAUSE_TO_STRING], table = 0;
     uint8_t code[SEARCHED_BYTES];
 
-    if (!function || !libjvm_bytes(library, function, code, sizeof(code)))
+    if (!function || !libjvm_bytes(file, function, code, sizeof(code)))
         return (text_list){0};
     const uint8_t *compare = memmem(code, sizeof(code) - 1, COMPARE_ARGUMENT, 2);
     const uint8_t *indexing = memmem(code, sizeof(code), INDEX_TABLE, 2);
@@ -57,6 +57,6 @@ text_list read_gc_causes(const struct libjvm *library, struct arena *arena)
     text_list causes = {arena_alloc(arena, (compare[2] + 1U) * sizeof(char *)), compare[2] + 1U};
 
     for (size_t i = 0; i < causes.count; i++)
-        causes.items[i] = read_case(library, table, i, arena);
+        causes.items[i] = read_case(file, table, i, arena);
     return same_text(causes.items[0], "System.gc()") ? causes : (text_list){0};
 }

@@ -4,4 +4,4 @@
 #include "jvm/libjvm.h"
 
 /* Empty where they cannot be had; a single one may be NULL. */
-text_list read_gc_causes(const struct libjvm *library, struct arena *arena);
+text_list read_gc_causes(struct libjvm_file file, struct arena *arena);

@@ -5,8 +5,6 @@
 #include "base/utf8.h"
 
 #define MAX_FIELDS 256
-#define MAX_NAME_CHARS 256
-#define MAX_PLAUSIBLE_CHARS 65536
 #define ARRAY_DATA_OFFSET 4 /* of HotSpot's Array<u1> and Array<u2>, after the length */
 
 static bool field_is_named(const struct vm *vm, uint64_t klass, uint64_t index, const char *name)
@@ -76,19 +74,9 @@ static uint64_t field_offset(const struct vm *vm, enum vm_entry well_known, cons
                                        : offset_in_array(vm, klass, name);
 }
 
-/* Generational ZGC keeps colours below the address. */
-static uint64_t without_colour(const struct vm *vm, uint64_t pointer)
+static uint64_t uncoloured(const struct vm *vm, uint64_t pointer)
 {
-    if (!vm_is_generational_z(vm))
-        return pointer;
-#ifdef __x86_64__
-    /* The address starts just above whichever of the four remap bits is set. */
-    int remap_bit = __builtin_ffsll((long long)(pointer >> 12 & 0xf));
-
-    return remap_bit ? pointer >> (12 + remap_bit) : 0;
-#else
-    return pointer >> 16;
-#endif
+    return vm_is_generational_z(vm) ? without_colour(pointer) : pointer;
 }
 
 static uint64_t object_field(const struct vm *vm, uint64_t object, uint64_t offset)
@@ -96,7 +84,7 @@ static uint64_t object_field(const struct vm *vm, uint64_t object, uint64_t offs
     if (!object || !offset)
         return 0;
     if (!vm_flag_on(vm, FLAG_COMPRESSED_OOPS))
-        return without_colour(vm, memory_word(&vm->memory, object + offset));
+        return uncoloured(vm, memory_word(&vm->memory, object + offset));
     uint64_t narrow = memory_number(&vm->memory, object + offset, 4);
 
     return narrow
@@ -108,16 +96,20 @@ static uint64_t thread_object(const struct vm *vm, uint64_t thread)
 {
     uint64_t field = vm_pointer(vm, thread, VM_THREAD_OBJECT);
 
-    return vm_has(vm, VM_OOP_HANDLE) ? without_colour(vm, vm_pointer(vm, field, VM_OOP_HANDLE))
-                                     : field;
+    return vm_has(vm, VM_OOP_HANDLE) ? uncoloured(vm, vm_pointer(vm, field, VM_OOP_HANDLE)) : field;
+}
+
+static uint32_t array_length_offset(const struct vm *vm)
+{
+    if (vm_flag_on(vm, FLAG_COMPACT_HEADERS))
+        return 8;
+    return vm->flags[FLAG_COMPRESSED_CLASSES] ? 12 : 16;
 }
 
 /* Returns where the elements start. */
 static uint64_t array_elements(const struct vm *vm, uint64_t array, uint64_t *length)
 {
-    uint64_t at = array + (vm_flag_on(vm, FLAG_COMPACT_HEADERS) ? 8
-                           : vm->flags[FLAG_COMPRESSED_CLASSES] ? 12
-                                                                : 16);
+    uint64_t at = array + array_length_offset(vm);
 
     *length = memory_number(&vm->memory, at, 4);
     /* Older releases pad a 20-byte header with zeros. */
@@ -171,5 +163,31 @@ char *java_thread_name(const struct vm *vm, struct java_fields *fields, uint64_t
     if (!memory_read(&vm->memory, elements, bytes, chars << wide))
         return NULL;
     decode(bytes, chars, wide, buffer, size);
+    return buffer;
+}
+
+struct name_layout java_name_layout(const struct vm *vm)
+{
+    struct name_layout names = {.oop_base = vm_static(vm, VM_OOP_BASE, 8),
+                                .thread_object = (uint32_t)vm_entry(vm, VM_THREAD_OBJECT),
+                                .handle_object = (uint32_t)vm_entry(vm, VM_OOP_HANDLE),
+                                .name = (uint32_t)field_offset(vm, VM_THREAD_KLASS, "name"),
+                                .eetop = (uint32_t)field_offset(vm, VM_THREAD_KLASS, "eetop"),
+                                .value = (uint32_t)field_offset(vm, VM_STRING_KLASS, "value"),
+                                .coder = (uint32_t)field_offset(vm, VM_STRING_KLASS, "coder"),
+                                .array_length = array_length_offset(vm),
+                                .has_handle = vm_has(vm, VM_OOP_HANDLE),
+                                .compressed = vm_flag_on(vm, FLAG_COMPRESSED_OOPS),
+                                .oop_shift = (uint8_t)vm_static(vm, VM_OOP_SHIFT, 4),
+                                .coloured = vm_is_generational_z(vm)};
+
+    return names.thread_object && names.name && names.value ? names : (struct name_layout){0};
+}
+
+char *java_name_of_event(const struct name_event *event, char *buffer, size_t size)
+{
+    if (!event->chars || event->chars > MAX_NAME_CHARS)
+        return NULL;
+    decode(event->bytes, event->chars, event->wide, buffer, size);
     return buffer;
 }

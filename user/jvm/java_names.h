@@ -14,3 +14,6 @@ struct java_fields {
  */
 char *java_thread_name(const struct vm *vm, struct java_fields *fields, uint64_t thread,
                        char *buffer, size_t size);
+/* For the BPF programs, which go the same way. */
+struct name_layout java_name_layout(const struct vm *vm);
+char *java_name_of_event(const struct name_event *event, char *buffer, size_t size);

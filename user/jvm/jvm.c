@@ -1,35 +1,14 @@
 #include "jvm/jvm.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "jvm/describe.h"
-#include "jvm/gc_causes.h"
-#include "jvm/layout.h"
+#include "base/descriptors.h"
 #include "jvm/library_cache.h"
 
-/* Until the loader has relocated libjvm, its tables look like garbage. */
-#define LOADING_NS (2 * SECOND)
-#define MAX_OPERATION_NAMES 256
-/* The main thread and the reference handler, which starts just after the VM thread. */
-#define THREADS_WHEN_STARTED 2
-
-struct jvm *jvm_open(pid_t id, struct failure *failure)
-{
-    struct jvm *jvm = must_alloc(sizeof(*jvm));
-
-    jvm->vm.memory.fd = -1;
-    if (!process_open(&jvm->process, id, failure)) {
-        free(jvm);
-        return NULL;
-    }
-    describe_process(jvm);
-    return jvm;
-}
+#define KEPT_DESCRIPTORS 3 /* its directory, its memory and the library's handle */
 
 void jvm_free(struct jvm *jvm)
 {
@@ -39,127 +18,60 @@ void jvm_free(struct jvm *jvm)
     library_release(jvm->library);
     if (jvm->vm.memory.fd >= 0)
         close(jvm->vm.memory.fd);
+    if (jvm->library_handle >= 0)
+        close(jvm->library_handle);
     process_close(&jvm->process);
+    descriptors_release(jvm->descriptors);
     arena_free(&jvm->arena);
     free(jvm);
 }
 
-static enum jvm_status explain_absence(struct jvm *jvm, enum mapping_search found,
-                                       struct failure *failure)
+bool jvm_keep(struct jvm *jvm)
 {
-    int error = errno;
-
-    if (!process_is_alive(&jvm->process))
-        fail(failure, REFUSED_ERROR, "it has exited, or is a kernel thread");
-    else if (found == MAPS_UNREADABLE)
-        fail(failure, refusal_for(error), "cannot read its memory: %s; run gcbpf with sudo",
-             strerror(error));
-    else if (found == MAPS_OPENJ9)
-        fail(failure, REFUSED_NOT_HOTSPOT, "it runs OpenJ9, and gcbpf traces only HotSpot");
-    else if (is_native_image(
-                 reopen_regular(openat(jvm->process.directory, "exe", O_PATH | O_CLOEXEC))))
-        fail(failure, REFUSED_NOT_HOTSPOT,
-             "it is a GraalVM native image, and gcbpf traces only HotSpot");
-    else
-        return fail(failure, REFUSED_NOT_HOTSPOT,
-                    "it is not a JVM (no libjvm.so is loaded); `gcbpf list` shows the JVMs"),
-               JVM_NOT_FOUND;
-    return JVM_REFUSED;
+    if (!jvm->descriptors && descriptors_claim(KEPT_DESCRIPTORS))
+        jvm->descriptors = KEPT_DESCRIPTORS;
+    return jvm->descriptors;
 }
 
-static bool find_bias(struct jvm *jvm, const struct jvm_mapping *mapping, struct failure *failure)
+void jvm_prepare_probes(const struct jvm *jvm, uint64_t offsets[MAX_SITES])
 {
-    for (size_t i = 0; i < jvm->library->region_count; i++) {
-        const struct region *region = &jvm->library->regions[i];
+    struct libjvm_file file = {jvm->library, reopen(jvm->library_handle, O_RDONLY)};
+    char byte;
 
-        if (region->executable && mapping->offset < region->offset + region->bytes &&
-            region->offset < mapping->offset + (mapping->end - mapping->start)) {
-            jvm->bias = mapping->start - mapping->offset + region->offset - region->address;
-            return true;
-        }
+    for (size_t i = 0; i < jvm->site_count; i++) {
+        uint64_t address = jvm->layout.sites[i].address - jvm->bias;
+        const struct region *region = libjvm_region(jvm->library, address);
+
+        offsets[i] = address - region->address + region->offset;
+        /* The kernel would read the page while it keeps every process on the host from forking. */
+        libjvm_bytes(file, address, &byte, 1);
     }
-    return fail(failure, REFUSED_ERROR, "%s is not the file that it has loaded; restart the JVM",
-                mapping->path);
+    if (file.fd >= 0)
+        close(file.fd);
 }
 
-static enum jvm_status open_library(struct jvm *jvm, const struct jvm_options *options,
-                                    struct failure *failure)
+void jvm_attached(struct jvm *jvm)
 {
-    struct jvm_mapping mapping;
-    enum mapping_search found = process_find_jvm(&jvm->process, &mapping);
-    enum jvm_status status = JVM_REFUSED;
-
-    if (found == MAPS_HOTSPOT) {
-        jvm->vm.memory.fd = openat(jvm->process.directory, "mem", O_RDONLY | O_CLOEXEC);
-        found = jvm->vm.memory.fd < 0 ? MAPS_UNREADABLE : found;
-    }
-    if (found != MAPS_HOTSPOT) {
-        status = explain_absence(jvm, found, failure);
-    } else {
-        jvm->library = library_acquire(&jvm->process, &mapping, options->debug_directory, failure);
-        if (jvm->library && find_bias(jvm, &mapping, failure))
-            status = JVM_READY;
-        jvm->found_ns = clock_ns(CLOCK_MONOTONIC);
-    }
-    free(mapping.path);
-    return status;
-}
-
-static bool has_started(struct jvm *jvm)
-{
-    /* The tables need not be read again for each look, once they have shown where to look. */
-    if (!vm_entry(&jvm->vm, VM_THREAD_COUNT))
-        vm_read_tables(&jvm->vm, jvm->library->symbols, jvm->bias);
-    if (vm_entry(&jvm->vm, VM_THREAD_COUNT))
-        return vm_static(&jvm->vm, VM_THREAD_COUNT, 4) >= THREADS_WHEN_STARTED;
-    return process_age_ns(&jvm->process) > LOADING_NS &&
-           clock_ns(CLOCK_MONOTONIC) - jvm->found_ns > LOADING_NS / 4;
-}
-
-static void read_operation_names(struct jvm *jvm)
-{
-    uint64_t table = jvm->library->symbols[SYM_OPERATION_NAMES] + jvm->bias;
-    size_t count = jvm->library->operation_names_bytes / sizeof(uint64_t);
-    char name[64];
-
-    if (count > MAX_OPERATION_NAMES)
+    if (!jvm->exact) /* USDT names operations by strings in the library */
         return;
-    jvm->operation_names = (text_list){arena_alloc(&jvm->arena, count * sizeof(char *)), count};
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = memory_word(&jvm->vm.memory, table + i * sizeof(uint64_t));
-
-        jvm->operation_names.items[i] = arena_copy(
-            &jvm->arena, libjvm_string(jvm->library, address - jvm->bias, name, sizeof(name)));
-    }
+    close(jvm->library_handle);
+    jvm->library_handle = -1;
+    jvm->descriptors--;
+    descriptors_release(1);
 }
 
-enum jvm_status jvm_inspect(struct jvm *jvm, const struct jvm_options *options, bool started,
-                            struct failure *failure)
+const char *jvm_library_string(const struct jvm *jvm, uint64_t address, struct arena *arena)
 {
-    enum jvm_status status = jvm->library ? JVM_READY : open_library(jvm, options, failure);
+    struct libjvm_file file = {jvm->library, reopen(jvm->library_handle, O_RDONLY)};
+    char text[80];
 
-    if (status != JVM_READY)
-        return status;
-    if (!process_is_alive(&jvm->process))
-        return explain_absence(jvm, MAPS_NO_JVM, failure);
-    if (!started && !has_started(jvm)) {
-        fail(failure, REFUSED_ERROR,
-             "it has loaded libjvm.so but not started a JVM yet; try again later");
-        return JVM_STARTING;
-    }
-    if (!jvm->library->symbols[SYM_VM_STRUCTS]) {
-        fail(failure, REFUSED_NOT_HOTSPOT,
-             "its libjvm.so is not HotSpot's, and gcbpf traces only HotSpot");
-        return JVM_REFUSED;
-    }
-    vm_read_tables(&jvm->vm, jvm->library->symbols, jvm->bias);
-    vm_read_flags(&jvm->vm);
-    jvm->perfdata = perfdata_find(&jvm->vm);
-    jvm->threads = threads_new(&jvm->process, &jvm->vm, clock_ns(CLOCK_MONOTONIC));
-    read_operation_names(jvm);
-    jvm->gc_causes = read_gc_causes(jvm->library, &jvm->arena);
-    describe_vm(jvm);
-    return plan_layout(jvm, options->hooks, failure) ? JVM_READY : JVM_REFUSED;
+    if (file.fd < 0)
+        return NULL;
+    const char *copy =
+        arena_copy(arena, libjvm_string(file, address - jvm->bias, text, sizeof(text)));
+
+    close(file.fd);
+    return copy;
 }
 
 struct record jvm_refusal(struct jvm *jvm, const struct failure *failure)

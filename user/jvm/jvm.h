@@ -5,6 +5,9 @@
 #include "jvm/process.h"
 #include "jvm/threads.h"
 
+#define JVM_HANGS                                                                                  \
+    "reading its libjvm.so or its memory hangs, as when a network or FUSE filesystem is down"
+
 enum hooks_choice {
     HOOKS_AUTO,
     HOOKS_USDT,
@@ -16,17 +19,14 @@ struct jvm_options {
     const char *debug_directory;
 };
 
-enum jvm_status {
-    JVM_READY,
-    JVM_STARTING,  /* libjvm is there, but the VM has not been created yet */
-    JVM_NOT_FOUND, /* no libjvm: not yet, or never */
-    JVM_REFUSED,
-};
-
 struct jvm {
     struct process process;
     const struct libjvm *library;
-    uint64_t bias; /* from the library's addresses to the process's */
+    /* Between calls only a handle is kept: closing a readable file can hang, even at our exit. */
+    int library_handle;
+    int descriptors; /* claimed from the budget */
+    bool exact;      /* symbols give the moments of stopping and release */
+    uint64_t bias;   /* from the library's addresses to the process's */
     int64_t found_ns;
     struct vm vm;
     struct perfdata perfdata;
@@ -38,13 +38,15 @@ struct jvm {
     struct arena arena;
 };
 
-struct jvm *jvm_open(pid_t id, struct failure *failure);
-/*
- * Finds out all about it, and may be called again until it is ready or refused. Every status but
- * JVM_READY sets `failure`. `started` says that its VM thread is known to be there.
- */
-enum jvm_status jvm_inspect(struct jvm *jvm, const struct jvm_options *options, bool started,
-                            struct failure *failure);
+/* Claims its descriptors, for one that is to stay open. */
+bool jvm_keep(struct jvm *jvm);
+/* The places of its probes in the library's file. */
+void jvm_prepare_probes(const struct jvm *jvm, uint64_t offsets[MAX_SITES]);
+/* Lets go of what only attaching needs. */
+void jvm_attached(struct jvm *jvm);
+/* A string in the library, by its address in the JVM. From the file, so also after the JVM has
+ * gone. */
+const char *jvm_library_string(const struct jvm *jvm, uint64_t address, struct arena *arena);
 /* Its `untraceable` record. */
 struct record jvm_refusal(struct jvm *jvm, const struct failure *failure);
 /* False once the process has exited or run exec. */

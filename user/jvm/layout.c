@@ -1,5 +1,6 @@
 #include "jvm/layout.h"
 
+#include "jvm/java_names.h"
 #include "jvm/operations.h"
 #include "jvm/prologue.h"
 
@@ -36,16 +37,31 @@ static void add_site(struct jvm *jvm, struct hook_site site)
 
 static void hook_function(struct jvm *jvm, enum symbol symbol, enum hook hook)
 {
-    uint64_t address = jvm->library->symbols[symbol];
+    add_site(jvm,
+             (struct hook_site){.address = jvm->library->symbols[symbol], .hook = (uint8_t)hook});
+}
+
+static void move_to_cheap_instructions(struct jvm *jvm, struct libjvm_file file)
+{
 #ifdef __x86_64__
     uint8_t code[PROLOGUE_BYTES];
 
-    /* That hook reads a fourth argument. */
-    if (address && hook != HOOK_Z_STALL_WITH_TIMER &&
-        libjvm_bytes(jvm->library, address, code, sizeof(code)))
-        address += cheapest_probe_offset(code);
+    for (size_t i = 0; i < jvm->site_count; i++) {
+        struct hook_site *site = &jvm->layout.sites[i];
+        uint64_t address = site->address - jvm->bias;
+
+        /* That hook reads a fourth argument. */
+        if (site->argument_kind != ARGUMENT_CALL || site->hook == HOOK_Z_STALL_WITH_TIMER ||
+            !libjvm_bytes(file, address, code, sizeof(code)))
+            continue;
+        size_t offset = cheapest_probe_offset(code);
+
+        if (is_code(jvm, address + offset))
+            site->address += offset;
+    }
+#else
+    (void)jvm, (void)file;
 #endif
-    add_site(jvm, (struct hook_site){.address = address, .hook = (uint8_t)hook});
 }
 
 static void hook_usdt(struct jvm *jvm, enum hook hook)
@@ -129,6 +145,7 @@ static bool plan_safepoints(struct jvm *jvm, enum hooks_choice choice, struct fa
     jvm->layout.releases_early = !old_order;
     jvm->about.jvm.hooks = usdt ? "usdt" : "symbols";
     jvm->about.jvm.timing = exact ? "exact" : "estimated";
+    jvm->exact = exact;
     return true;
 }
 
@@ -257,13 +274,16 @@ static void plan_threads(struct jvm *jvm)
     }
 }
 
-bool plan_layout(struct jvm *jvm, enum hooks_choice choice, struct failure *failure)
+bool plan_layout(struct jvm *jvm, struct libjvm_file file, enum hooks_choice choice,
+                 struct failure *failure)
 {
     if (!plan_safepoints(jvm, choice, failure))
         return false;
     plan_collections(jvm, choice);
     plan_stalls_and_phases(jvm);
+    move_to_cheap_instructions(jvm, file);
     plan_heap(jvm);
     plan_threads(jvm);
+    jvm->layout.names = java_name_layout(&jvm->vm);
     return true;
 }

@@ -165,7 +165,6 @@ struct libjvm *libjvm_read(int fd, struct failure *failure)
     struct libjvm *library = must_alloc(sizeof(*library));
     Elf *elf = open_elf(fd);
 
-    library->fd = fd;
     if (elf) {
         read_regions(library, elf);
         read_build_id(elf, library->build_id);
@@ -204,7 +203,6 @@ void libjvm_free(struct libjvm *library)
 {
     if (!library)
         return;
-    close(library->fd);
     free(library->vtables.items);
     arena_free(&library->arena);
     free(library);
@@ -226,23 +224,23 @@ const char *libjvm_class_of(const struct libjvm *library, uint64_t vtable)
     return NULL;
 }
 
-static ssize_t read_at(const struct libjvm *library, uint64_t address, void *buffer, size_t size)
+static ssize_t read_at(struct libjvm_file file, uint64_t address, void *buffer, size_t size)
 {
-    const struct region *region = libjvm_region(library, address);
+    const struct region *region = libjvm_region(file.library, address);
 
-    return region ? pread(library->fd, buffer, size,
-                          (off_t)(address - region->address + region->offset))
-                  : -1;
+    return region
+               ? pread(file.fd, buffer, size, (off_t)(address - region->address + region->offset))
+               : -1;
 }
 
-bool libjvm_bytes(const struct libjvm *library, uint64_t address, void *buffer, size_t size)
+bool libjvm_bytes(struct libjvm_file file, uint64_t address, void *buffer, size_t size)
 {
-    return read_at(library, address, buffer, size) == (ssize_t)size;
+    return read_at(file, address, buffer, size) == (ssize_t)size;
 }
 
-char *libjvm_string(const struct libjvm *library, uint64_t address, char *buffer, size_t size)
+char *libjvm_string(struct libjvm_file file, uint64_t address, char *buffer, size_t size)
 {
-    ssize_t length = read_at(library, address, buffer, size);
+    ssize_t length = read_at(file, address, buffer, size);
 
     return length > 0 && memchr(buffer, '\0', (size_t)length) ? buffer : NULL;
 }

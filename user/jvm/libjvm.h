@@ -28,7 +28,6 @@ struct region {
 };
 
 struct libjvm {
-    int fd;
     uint64_t symbols[SYMBOLS]; /* 0 when absent */
     uint64_t operation_names_bytes;
     GROWING(struct vtable) vtables; /* of VM operations and GC tracers */
@@ -40,7 +39,12 @@ struct libjvm {
     struct arena arena;
 };
 
-/* Takes `fd`, also on failure. */
+/* A library, and its file while that is open. */
+struct libjvm_file {
+    const struct libjvm *library;
+    int fd;
+};
+
 struct libjvm *libjvm_read(int fd, struct failure *failure);
 /* Adds the symbols of a separate debug file, if its build id is the library's. Closes `fd`. */
 bool libjvm_add_debug_file(struct libjvm *library, int fd);
@@ -49,7 +53,7 @@ void libjvm_free(struct libjvm *library);
 const struct region *libjvm_region(const struct libjvm *library, uint64_t address);
 const char *libjvm_class_of(const struct libjvm *library, uint64_t vtable);
 /* From the file, so they work after the JVM has gone. */
-bool libjvm_bytes(const struct libjvm *library, uint64_t address, void *buffer, size_t size);
-char *libjvm_string(const struct libjvm *library, uint64_t address, char *buffer, size_t size);
+bool libjvm_bytes(struct libjvm_file file, uint64_t address, void *buffer, size_t size);
+char *libjvm_string(struct libjvm_file file, uint64_t address, char *buffer, size_t size);
 
 bool is_native_image(int fd); /* closes `fd` */

@@ -8,16 +8,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
+#include "base/threading.h"
+
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
+#define KEPT_UNUSED 4 /* JVMs come and go, and mostly from the same few JDKs */
+
 struct cached {
-    struct libjvm *library;
+    struct libjvm *library; /* NULL while it is being read */
     struct stat file;
     int users;
     bool shared;
+    struct cached *next; /* the newest first */
 };
 
-static GROWING(struct cached) cache;
+/* Never held while a file is read. Only those who want the same file wait for its reader. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t was_read = PTHREAD_COND_INITIALIZER;
+static struct cached *cache;
 
 static bool same_file(const struct stat *a, const struct stat *b)
 {
@@ -32,61 +41,109 @@ static const char *debug_path(char *path, const char *directory, const struct li
     return path;
 }
 
-/* Returns whether the symbols may serve other JVMs: one container's files must not steer another's
- * probes. */
-static bool find_debug_file(struct libjvm *library, const struct process *process,
-                            const char *libjvm_path, const char *directory)
+static void add_trusted_symbols(struct libjvm *library, const char *directory)
 {
     char path[PATH_MAX];
 
-    if (library->has_symtab || !*library->build_id)
-        return true;
     debug_path(path, directory ? directory : DEBUG_DIRECTORY, library);
-    if (libjvm_add_debug_file(library, reopen_regular(open(path, O_PATH | O_CLOEXEC))))
-        return true;
-    if (!libjvm_add_debug_file(
-            library, process_open_path(process, debug_path(path, DEBUG_DIRECTORY, library)))) {
-        snprintf(path, sizeof(path), "%.*s.debuginfo", (int)(strlen(libjvm_path) - strlen(".so")),
-                 libjvm_path);
-        libjvm_add_debug_file(library, process_open_path(process, path));
-    }
-    return false;
+    libjvm_add_debug_file(library, reopen_regular(open_at(AT_FDCWD, path, O_PATH)));
 }
 
-const struct libjvm *library_acquire(const struct process *process,
-                                     const struct jvm_mapping *mapping, const char *debug_directory,
-                                     struct failure *failure)
+static void add_own_symbols(struct libjvm *library, const struct process *process,
+                            const char *libjvm_path)
 {
-    int fd = process_open_mapping(process, mapping);
+    char path[PATH_MAX];
+
+    if (libjvm_add_debug_file(
+            library, process_open_path(process, debug_path(path, DEBUG_DIRECTORY, library))))
+        return;
+    snprintf(path, sizeof(path), "%.*s.debuginfo", (int)(strlen(libjvm_path) - strlen(".so")),
+             libjvm_path);
+    libjvm_add_debug_file(library, process_open_path(process, path));
+}
+
+static bool lacks_symbols(const struct libjvm *library)
+{
+    return library && !library->has_symtab && *library->build_id;
+}
+
+static struct cached *find_shared(const struct stat *file)
+{
+    struct cached *cached = cache;
+
+    while (cached && !(cached->shared && same_file(&cached->file, file)))
+        cached = cached->next;
+    return cached;
+}
+
+/* One without a library is the caller's to fill. */
+static struct cached *take_entry(const struct stat *file)
+{
+    struct cached *cached;
+
+    pthread_mutex_lock(&lock);
+    while ((cached = find_shared(file)) && !cached->library)
+        pthread_cond_wait(&was_read, &lock);
+    if (!cached) {
+        cached = must_alloc(sizeof(*cached));
+        *cached = (struct cached){.file = *file, .shared = true, .next = cache};
+        cache = cached;
+    }
+    cached->users++;
+    pthread_mutex_unlock(&lock);
+    return cached;
+}
+
+static void drop_unused(void)
+{
+    int kept = 0;
+
+    for (struct cached **link = &cache, *cached; (cached = *link);) {
+        if (cached->users || (cached->shared && ++kept <= KEPT_UNUSED)) {
+            link = &cached->next;
+            continue;
+        }
+        *link = cached->next;
+        libjvm_free(cached->library);
+        free(cached);
+    }
+}
+
+const struct libjvm *library_acquire(int fd, const struct process *process, const char *path,
+                                     const char *debug_directory, struct failure *failure)
+{
     struct stat file;
 
-    if (fd < 0 || fstat(fd, &file)) {
-        fail(failure, refusal_for(errno), "cannot open %s: %s%s", mapping->path, strerror(errno),
-             refusal_for(errno) == REFUSED_PERMISSION ? "; run gcbpf with sudo" : "");
+    if (fstat(fd, &file)) {
+        fail(failure, refusal_for(errno), "cannot read %s: %s", path, strerror(errno));
         return NULL;
     }
-    LIST_EACH (cached, cache) {
-        if (cached->shared && same_file(&cached->file, &file)) {
-            close(fd);
-            cached->users++;
-            return cached->library;
-        }
-    }
+    struct cached *cached = take_entry(&file);
+
+    if (cached->library)
+        return cached->library;
     struct libjvm *library = libjvm_read(fd, failure);
 
-    if (library)
-        *APPEND(cache) = (struct cached){
-            library, file, 1, find_debug_file(library, process, mapping->path, debug_directory)};
+    if (lacks_symbols(library))
+        add_trusted_symbols(library, debug_directory);
+    pthread_mutex_lock(&lock);
+    cached->library = library;
+    cached->users = library != NULL;
+    /* One container's files must not steer another's probes. */
+    cached->shared = library && !lacks_symbols(library);
+    drop_unused();
+    pthread_cond_broadcast(&was_read);
+    pthread_mutex_unlock(&lock);
+    if (lacks_symbols(library))
+        add_own_symbols(library, process, path);
     return library;
 }
 
 void library_release(const struct libjvm *library)
 {
-    LIST_EACH (cached, cache) {
-        if (cached->library == library && !--cached->users) {
-            libjvm_free(cached->library);
-            *cached = cache.items[--cache.count];
-            break;
-        }
-    }
+    pthread_mutex_lock(&lock);
+    for (struct cached *cached = cache; library && cached; cached = cached->next)
+        cached->users -= cached->library == library;
+    drop_unused();
+    pthread_mutex_unlock(&lock);
 }

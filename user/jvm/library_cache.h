@@ -4,8 +4,8 @@
 #include "jvm/libjvm.h"
 #include "jvm/process.h"
 
-/* `debug_directory` holds .build-id/, and may be NULL. */
-const struct libjvm *library_acquire(const struct process *process,
-                                     const struct jvm_mapping *mapping, const char *debug_directory,
-                                     struct failure *failure);
+/* `fd` is open on what `process` knows as `path`. `debug_directory` holds .build-id/, or is NULL.
+ */
+const struct libjvm *library_acquire(int fd, const struct process *process, const char *path,
+                                     const char *debug_directory, struct failure *failure);
 void library_release(const struct libjvm *library);

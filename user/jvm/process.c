@@ -13,6 +13,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/utf8.h"
 
 #define STATUS_BYTES 16384 /* NSpid comes after the list of groups */
@@ -26,7 +27,7 @@
 
 ssize_t read_small_file(int directory, const char *path, char *buffer, size_t size)
 {
-    int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    int fd = open_at(directory, path, O_RDONLY);
 
     if (fd < 0)
         return -1;
@@ -106,7 +107,7 @@ static bool open_directory(struct process *process, pid_t id, char *status, stru
     char path[32];
 
     snprintf(path, sizeof(path), "/proc/%d", id);
-    *process = (struct process){.pid = id, .directory = open(path, O_DIRECTORY | O_CLOEXEC)};
+    *process = (struct process){.pid = id, .directory = open_at(AT_FDCWD, path, O_DIRECTORY)};
     if (process->directory >= 0 &&
         read_small_file(process->directory, "status", status, STATUS_BYTES) > 0)
         return true;
@@ -116,6 +117,8 @@ static bool open_directory(struct process *process, pid_t id, char *status, stru
     if (error == ENOENT || error == ESRCH)
         return fail(failure, REFUSED_ERROR, "no process has PID %d; `gcbpf list` shows the JVMs",
                     id);
+    if (error == EMFILE)
+        return fail_for_descriptors(failure, "reading a JVM");
     return fail(failure, refusal_for(error), "cannot read %s: %s", path, strerror(error));
 }
 
@@ -180,7 +183,7 @@ static bool parse_mapping(char *line, struct jvm_mapping *mapping)
 
 enum mapping_search process_find_jvm(const struct process *process, struct jvm_mapping *mapping)
 {
-    int fd = openat(process->directory, "maps", O_RDONLY | O_CLOEXEC);
+    int fd = open_at(process->directory, "maps", O_RDONLY);
     FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
     enum mapping_search found = MAPS_NO_JVM;
     char *line = NULL;
@@ -207,18 +210,24 @@ enum mapping_search process_find_jvm(const struct process *process, struct jvm_m
     return found;
 }
 
+int reopen(int fd, int flags)
+{
+    char path[32];
+
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+    /* O_NONBLOCK: a lease on the file must not hold gcbpf up. */
+    return open_at(AT_FDCWD, path, flags | O_NONBLOCK);
+}
+
 int reopen_regular(int handle)
 {
     struct stat status;
-    char path[32];
     int fd = -1, error = EINVAL;
 
     if (handle < 0)
         return -1;
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-    /* O_NONBLOCK: a lease on the file must not hold gcbpf up. */
     if (!fstat(handle, &status) && S_ISREG(status.st_mode)) {
-        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        fd = reopen(handle, O_RDONLY);
         error = errno;
     }
     close(handle);
@@ -230,11 +239,11 @@ int process_open_path(const struct process *process, const char *path)
 {
     struct open_how how = {.flags = O_PATH | O_CLOEXEC,
                            .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    int root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int root = open_at(process->directory, "root", O_PATH | O_DIRECTORY);
 
     if (root < 0)
         return -1;
-    int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    int handle = noting_shortage((int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
 
     close(root);
     return reopen_regular(handle);
@@ -246,7 +255,7 @@ int process_open_mapping(const struct process *process, const struct jvm_mapping
     char path[64];
 
     snprintf(path, sizeof(path), "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
-    int fd = reopen_regular(openat(process->directory, path, O_PATH | O_CLOEXEC));
+    int fd = reopen_regular(open_at(process->directory, path, O_PATH));
     int error = errno;
 
     if (fd >= 0 || error == EINVAL)
@@ -280,12 +289,21 @@ static void each_number(int fd, bool (*visit)(pid_t, void *), void *context)
 void process_each_thread(const struct process *process, bool (*visit)(pid_t tid, void *context),
                          void *context)
 {
-    each_number(openat(process->directory, "task", O_DIRECTORY | O_CLOEXEC), visit, context);
+    each_number(open_at(process->directory, "task", O_DIRECTORY), visit, context);
 }
 
-void each_process(bool (*visit)(pid_t pid, void *context), void *context)
+static bool add_pid(pid_t pid, void *list)
 {
-    each_number(open("/proc", O_DIRECTORY | O_CLOEXEC), visit, context);
+    *APPEND(*(pid_list *)list) = pid;
+    return true;
+}
+
+pid_list list_processes(void)
+{
+    pid_list pids = {0};
+
+    each_number(open_at(AT_FDCWD, "/proc", O_DIRECTORY), add_pid, &pids);
+    return pids;
 }
 
 bool process_thread_comm(const struct process *process, pid_t tid, char comm[COMM_SIZE])

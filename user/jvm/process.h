@@ -45,7 +45,9 @@ bool process_thread_comm(const struct process *process, pid_t tid, char comm[COM
 pid_t process_thread_ns_tid(const struct process *process, pid_t tid);
 int process_thread_count(const struct process *process);
 
-void each_process(bool (*visit)(pid_t pid, void *context), void *context);
+typedef GROWING(pid_t) pid_list;
+
+pid_list list_processes(void); /* the caller frees the items */
 /* With the PID, this tells a process from its successors. 0 if it is gone or a zombie. */
 uint64_t start_ticks_of(pid_t pid);
 bool descends_from(pid_t pid, pid_t ancestor);
@@ -54,5 +56,6 @@ bool proc_is_ours(void);
 
 /* Reads a small file and ends it with a NUL. Returns its length, or -1. */
 ssize_t read_small_file(int directory, const char *path, char *buffer, size_t size);
+int reopen(int fd, int flags); /* the same file, even if it was deleted or replaced */
 /* Turns an O_PATH descriptor into a readable one if it is a regular file. Closes `handle`. */
 int reopen_regular(int handle);

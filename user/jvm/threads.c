@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "jvm/java_names.h"
+#include "jvm/thread_names.h"
 
 #define MAX_JAVA_THREADS 65536
 #define MAX_KNOWN 65536
@@ -37,41 +38,6 @@ struct threads {
     int32_t pthread_offset;
 };
 
-static bool starts_with_any(const char *name, const char *const *prefixes)
-{
-    while (*prefixes && !starts_with(name, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
-
-bool is_pause_worker(const char *name)
-{
-    static const char *const prefixes[] = {
-        "VM Thread",       "GC Thread#", "ParGC Thread#", "GC task thread", "RuntimeWorker#",
-        "Safepoint Clean", NULL};
-
-    return starts_with_any(name, prefixes) ||
-           (starts_with(name, "Gang worker#") && strstr(name, "Parallel GC"));
-}
-
-static enum role role_of(const char *name, bool is_java)
-{
-    static const char *const compilers[] = {"C1 Compiler", "C2 Compiler", "JVMCI", NULL};
-    static const char *const collectors[] = {
-        "G1 ",         "CMS ",    "Gang worker#", "Concurrent Mark",
-        "Shenandoah ", "ZWorker", "ZDriver",      "ZDirector",
-        "ZStat",       "ZUn",     "XWorker",      "XDriver",
-        "XDirector",   "XStat",   "XUn",          NULL};
-
-    if (starts_with_any(name, compilers))
-        return ROLE_COMPILER;
-    if (is_java)
-        return ROLE_JAVA;
-    if (same_text(name, "VM Thread"))
-        return ROLE_VM;
-    return is_pause_worker(name) || starts_with_any(name, collectors) ? ROLE_GC : ROLE_OTHER;
-}
-
 /* A long list, which may be a fake's loop, is read seldom enough to cost a few percent at most. */
 static bool list_is_fresh(const struct threads *threads)
 {
@@ -82,12 +48,9 @@ static bool list_is_fresh(const struct threads *threads)
     return !age_ns || (is_walked && count > LONG_LIST && age_ns < count * REST_PER_THREAD_NS);
 }
 
-static void list_java_threads(struct threads *threads)
+static void read_java_list(struct threads *threads)
 {
     const struct vm *vm = threads->vm;
-
-    if (list_is_fresh(threads))
-        return;
     uint64_t list = vm_static(vm, VM_THREAD_LIST, 8);
     uint64_t length = vm_number(vm, list, VM_LIST_LENGTH, 4);
 
@@ -113,7 +76,8 @@ static pid_t ns_tid_of(const struct vm *vm, uint64_t thread)
 
 static bool is_java_thread(struct threads *threads, uint64_t address)
 {
-    list_java_threads(threads);
+    if (!list_is_fresh(threads))
+        read_java_list(threads);
     LIST_EACH (thread, threads->java)
         if (*thread == address)
             return true;
@@ -150,7 +114,7 @@ static void index_java_threads(struct threads *threads)
 {
     if (list_is_fresh(threads))
         return;
-    list_java_threads(threads);
+    read_java_list(threads);
     LIST_EACH (thread, threads->java) {
         struct known *known = remember(threads, ns_tid_of(threads->vm, *thread), 0);
 
@@ -193,31 +157,62 @@ static bool is_believable(const char *name, const char *comm)
     return name && ((*comm && starts_with(name, comm)) || looks_like_text(name));
 }
 
-static void read_identity(struct threads *threads, struct known *known, const char *comm)
+static void set_identity(struct known *known, const char *name, bool is_java)
+{
+    free(known->identity.name);
+    known->identity.name = must_copy(name);
+    known->identity.role = role_of(name, is_java);
+}
+
+static const char *read_name(struct threads *threads, uint64_t address, bool is_java,
+                             const char *comm, char buffer[NAME_BYTES])
 {
     const struct vm *vm = threads->vm;
-    bool is_java = known->address && is_java_thread(threads, known->address);
-    bool unchanged = known->identity.name && !strcmp(known->comm, comm);
-    char buffer[NAME_BYTES];
     const char *name =
-        is_java ? java_thread_name(vm, &threads->fields, known->address, buffer, sizeof(buffer))
-                : memory_string(&vm->memory, vm_pointer(vm, known->address, VM_NAMED_THREAD_NAME),
-                                buffer, sizeof(buffer));
+        is_java ? java_thread_name(vm, &threads->fields, address, buffer, NAME_BYTES)
+                : memory_string(&vm->memory, vm_pointer(vm, address, VM_NAMED_THREAD_NAME), buffer,
+                                NAME_BYTES);
 
     /* Not every thread outside Java is a NamedThread, so that read may have found anything. */
-    if (!is_believable(name, comm) ||
-        (!is_java && !starts_with(name, comm) && role_of(name, false) == ROLE_OTHER))
-        name = NULL;
-    if (!name && same_text(comm, "VM Periodic Tas")) /* HotSpot keeps this one in no field */
-        name = "VM Periodic Task Thread";
+    if (is_believable(name, comm) &&
+        (is_java || starts_with(name, comm) || role_of(name, false) != ROLE_OTHER))
+        return name;
+    return is_java ? NULL : thread_kind_of(comm)->full_name;
+}
+
+static void read_identity(struct threads *threads, struct known *known, const char *comm)
+{
+    bool is_java = known->address && is_java_thread(threads, known->address);
+    bool was_java = known->identity.role == ROLE_JAVA || known->identity.role == ROLE_COMPILER;
+    /* A thread takes the kernel's name from its parent, and only then from Java. */
+    bool renamed =
+        *known->comm && strcmp(known->comm, comm) != 0 && !starts_with(known->identity.name, comm);
+    char buffer[NAME_BYTES];
+    const char *name = read_name(threads, known->address, is_java, comm, buffer);
+
     snprintf(known->comm, sizeof(known->comm), "%s", comm);
     /* A read that lost a race with the collector is tried again soon. */
     known->read_ns = is_java && !name ? threads->now_ns - FRESH_NS + 1 : threads->now_ns;
-    if (!name && unchanged)
+    if (name)
+        set_identity(known, name, is_java);
+    else if (renamed || !known->identity.name)
+        set_identity(known, comm, is_java || (was_java && !known->address));
+}
+
+void threads_learn(struct threads *threads, const struct name_event *event)
+{
+    char buffer[NAME_BYTES];
+    const char *name = java_name_of_event(event, buffer, sizeof(buffer));
+    struct known *known = name && looks_like_text(name) && event->ns_tid > 0
+                              ? remember(threads, event->ns_tid, (pid_t)event->head.tid)
+                              : NULL;
+
+    if (!known)
         return;
-    free(known->identity.name);
-    known->identity.name = must_copy(or_else(name, comm));
-    known->identity.role = role_of(known->identity.name, is_java);
+    known->address = event->thread;
+    known->read_ns = threads->now_ns;
+    known->comm[0] = '\0';
+    set_identity(known, name, true);
 }
 
 static bool remember_thread(pid_t tid, void *context)
@@ -249,20 +244,23 @@ static int64_t lifetime_ns(const struct known *known)
     return role == ROLE_VM || role == ROLE_GC ? FORGET_NS / 2 : FRESH_NS;
 }
 
-struct thread_identity *threads_identify(struct threads *threads, struct thread_clues clues)
+const struct thread_identity *threads_identify(struct threads *threads, struct thread_clues clues)
 {
     char comm[COMM_SIZE] = "";
 
-    clues.ns_tid = clues.ns_tid ? clues.ns_tid : process_thread_ns_tid(threads->process, clues.tid);
     struct known *known = find_known(threads, clues.ns_tid);
     bool named = known && known->identity.name;
 
-    if (named && threads->now_ns - known->read_ns < lifetime_ns(known) &&
-        (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1)))
-        return &known->identity;
     if (clues.ns_tid <= 0)
         return NULL;
+    if (named && !*known->comm && clues.comm) /* its name came from the BPF programs */
+        strncat(known->comm, clues.comm, COMM_SIZE - 1);
+    if (named && known->identity.tid && threads->now_ns - known->read_ns < lifetime_ns(known) &&
+        (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1)))
+        return &known->identity;
     clues.tid = clues.tid ? clues.tid : find_tid(threads, clues.ns_tid);
+    if (known && clues.tid)
+        known->identity.tid = clues.tid;
     if (clues.comm)
         strncat(comm, clues.comm, COMM_SIZE - 1);
     else if (!process_thread_comm(threads->process, clues.tid, comm))
@@ -320,7 +318,7 @@ static int32_t learn_pthread_offset(struct threads *threads)
 {
     uint64_t first[PTHREAD_BYTES / sizeof(uint64_t)], last[COUNT_OF(first)];
 
-    list_java_threads(threads);
+    read_java_list(threads);
     if (!threads->java.count)
         return 0;
     uint64_t first_thread = threads->java.items[0];
@@ -341,10 +339,10 @@ struct threads *threads_new(const struct process *process, const struct vm *vm, 
 
     *threads = (struct threads){.process = process, .vm = vm, .now_ns = now_ns, .swept_ns = now_ns};
     /* The newest thread may exit under the first attempt. */
-    for (int attempt = 0; attempt < 3 && !threads->pthread_offset; attempt++) {
-        threads->listed_ns = threads->java.count < MAX_JAVA_THREADS ? 0 : now_ns;
+    for (int attempt = 0;
+         attempt < 3 && !threads->pthread_offset && threads->java.count < MAX_JAVA_THREADS;
+         attempt++)
         threads->pthread_offset = learn_pthread_offset(threads);
-    }
     /* A short-lived JVM may be gone before its first pause is read. */
     for (size_t i = 0; i < threads->java.count && threads->java.count <= PRELOADED_THREADS; i++)
         threads_identify(threads,

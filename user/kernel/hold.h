@@ -1,10 +1,14 @@
-/* The JVMs of a launched command, stopped at their start until their probes are in place. */
+/*
+ * The JVMs of a launched command, stopped at their start until their probes are in place. A guard
+ * process resumes any that has waited too long, so that none depends on gcbpf to run again.
+ */
 #pragma once
 
 #include "kernel/kernel.h"
 
-/* Also starts a guardian process, which resumes them should gcbpf be killed. */
 struct hold *hold_start(struct kernel *kernel, struct failure *failure);
-/* Calls `attach` for each JVM that waits, and then resumes it. */
-void hold_serve(struct hold *hold, void (*attach)(void *context, pid_t pid), void *context);
+/* Calls `take` once for each JVM that has come to wait. To be called some times a second. */
+void hold_serve(struct hold *hold, void (*take)(void *context, pid_t pid), void *context);
+/* Resumes it, if it still waits. */
+void hold_release(struct hold *hold, pid_t pid);
 void hold_end(struct hold *hold);

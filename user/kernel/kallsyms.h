@@ -1,4 +1,4 @@
-/* Names for kernel addresses. Only functions that have appeared in a stack are remembered. */
+/* Names for kernel addresses, from a table that is read when first needed. For any thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,9 +6,6 @@
 
 #include "base/arena.h"
 
-typedef GROWING(uint64_t) address_list;
-
-/* Looks up all that are new in one pass over /proc/kallsyms, which is slow to read. */
-void kallsyms_learn(const address_list *addresses);
-const char *kallsyms_name(uint64_t address);
+/* Of the function that holds `address`, or NULL. */
+const char *kallsyms_name(uint64_t address, struct arena *arena);
 bool kallsyms_readable(void);

@@ -13,14 +13,14 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "gcbpf.skel.h"
-#include "jvm/process.h"
 #include "kernel/closer.h"
 #include "kernel/uprobes.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define RING_BYTES (4 << 20)
-#define MAX_PAUSED_THREADS 8192 /* active in all open pauses together */
+#define LOADING_DESCRIPTORS 26 /* libbpf takes a shortage for a kernel that lacks features */
 #define STOP_DRAINING (-EAGAIN)
 
 struct kernel {
@@ -38,7 +38,14 @@ struct kernel {
 static int __attribute__((format(printf, 2, 0)))
 print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
-    return verbose && level != LIBBPF_DEBUG ? vfprintf(stderr, format, arguments) : 0;
+    char *text, *rest;
+
+    if (!verbose || level == LIBBPF_DEBUG || vasprintf(&text, format, arguments) < 0)
+        return 0;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        debug("%s", line);
+    free(text);
+    return 0;
 }
 
 static int on_event(void *context, void *event, size_t bytes)
@@ -48,6 +55,15 @@ static int on_event(void *context, void *event, size_t bytes)
     return kernel->handler(kernel->context, event, bytes) ? 0 : STOP_DRAINING;
 }
 
+static void set_name_rules(struct gcbpf *bpf, const struct kernel_options *options)
+{
+    bpf->rodata->name_rule_count = (__u32)options->name_rule_count;
+    for (size_t i = 0; i < options->name_rule_count; i++) {
+        bpf->rodata->name_rules[i] = options->name_rules[i];
+        bpf->rodata->name_initials |= 1ULL << (options->name_rules[i].prefix[0] & 63);
+    }
+}
+
 static void configure(struct kernel *kernel, const struct kernel_options *options, __u32 cpus)
 {
     struct gcbpf *bpf = kernel->bpf;
@@ -55,12 +71,16 @@ static void configure(struct kernel *kernel, const struct kernel_options *option
 
     bpf->rodata->cpu_count = cpus;
     bpf->rodata->ring_bytes = RING_BYTES;
-    bpf->rodata->ring_share_bytes = jvms == 1 ? RING_BYTES : RING_BYTES / 2;
+    /* A single JVM has no other to leave room for. */
+    bpf->rodata->detail_limit_bytes = RING_BYTES / 32 * (jvms == 1 ? 29ULL : 16ULL);
+    bpf->rodata->essential_limit_bytes = RING_BYTES / 32 * (jvms == 1 ? 31ULL : 20ULL);
+    set_name_rules(bpf, options);
     bpf->rodata->keep_timeline = options->timeline;
     bpf_map__set_max_entries(bpf->maps.ring, RING_BYTES);
     bpf_map__set_max_entries(bpf->maps.slot_of_pid, jvms);
     bpf_map__set_max_entries(bpf->maps.slots, jvms);
     bpf_map__set_max_entries(bpf->maps.threads, MAX_PAUSED_THREADS);
+    bpf_map__set_max_entries(bpf->maps.tid_cells, TID_CELLS);
     bpf_map__set_max_entries(bpf->maps.cpus, cpus);
     bpf_map__set_max_entries(bpf->maps.lanes, jvms * cpus);
     bpf_map__set_max_entries(bpf->maps.walks, 2 * jvms + cpus);
@@ -71,6 +91,10 @@ static void configure(struct kernel *kernel, const struct kernel_options *option
 
 static bool explain(struct failure *failure, const char *step, int error)
 {
+    if (error == EMFILE)
+        return fail_for_descriptors(failure, "its BPF programs");
+    if (error == ENFILE || error == ENOMEM)
+        return fail(failure, REFUSED_LIMIT, "cannot %s: %s", step, strerror(error));
     if (error == EPERM && geteuid() != 0 &&
         prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_IS_SET, CAP_BPF, 0, 0) <= 0)
         return fail(failure, REFUSED_PERMISSION, "no privilege to %s; run gcbpf with sudo", step);
@@ -105,6 +129,15 @@ static bool survey(struct kernel *kernel, __u32 cpus, struct failure *failure)
     return true;
 }
 
+/* A program that is attached lives on in its link, and needs no descriptor of its own. */
+static void close_programs(struct gcbpf *bpf)
+{
+    for (struct bpf_program *program = NULL;
+         (program = bpf_object__next_program(bpf->obj, program));)
+        if (program != bpf->progs.on_probe && program != bpf->progs.on_sample)
+            bpf_program__unload(program);
+}
+
 static bool start(struct kernel *kernel, const struct kernel_options *options,
                   struct failure *failure)
 {
@@ -114,9 +147,8 @@ static bool start(struct kernel *kernel, const struct kernel_options *options,
         return fail(failure, REFUSED_ERROR,
                     "this kernel has no BTF (" KERNEL_BTF
                     "); use one built with CONFIG_DEBUG_INFO_BTF=y");
-    if (!proc_is_ours())
-        return fail(failure, REFUSED_ERROR,
-                    "/proc belongs to another PID namespace; mount gcbpf's own there");
+    if (descriptors_unused() < LOADING_DESCRIPTORS)
+        return explain(failure, "load", EMFILE);
     kernel->bpf = cpus > 0 ? gcbpf__open() : NULL;
     if (!kernel->bpf)
         return explain(failure, "open the BPF object", errno);
@@ -128,6 +160,7 @@ static bool start(struct kernel *kernel, const struct kernel_options *options,
         return false;
     if (gcbpf__attach(kernel->bpf))
         return explain(failure, "attach to the scheduler", errno);
+    close_programs(kernel->bpf);
     kernel->slots_bytes = (size_t)options->max_jvms * sizeof(struct jvm_slot);
     void *slots = mmap(NULL, kernel->slots_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                        bpf_map__fd(kernel->bpf->maps.slots), 0);
@@ -153,6 +186,11 @@ struct kernel *kernel_load(const struct kernel_options *options, event_handler *
     return NULL;
 }
 
+void kernel_detach(struct kernel *kernel)
+{
+    gcbpf__detach(kernel->bpf);
+}
+
 void kernel_unload(struct kernel *kernel)
 {
     if (!kernel)
@@ -163,6 +201,11 @@ void kernel_unload(struct kernel *kernel)
     gcbpf__destroy(kernel->bpf);
     closer_wait();
     free(kernel);
+}
+
+int kernel_possible_cpus(void)
+{
+    return libbpf_num_possible_cpus();
 }
 
 const struct host_facts *kernel_facts(const struct kernel *kernel)
@@ -217,7 +260,9 @@ struct uprobes *kernel_attach(struct kernel *kernel, pid_t pid, int library_fd,
     struct uprobes *uprobes = uprobes_attach(kernel->bpf->progs.on_probe, kernel->multi_attach, pid,
                                              library_fd, offsets, count);
 
-    if (!uprobes)
+    if (!uprobes && errno == EMFILE)
+        fail_for_descriptors(failure, "this JVM's probes");
+    else if (!uprobes)
         fail(failure, refusal_for(errno), "cannot put probes in its libjvm.so: %s%s",
              strerror(errno),
              refusal_for(errno) == REFUSED_PERMISSION ? "; this kernel wants CAP_SYS_ADMIN for that"
@@ -239,10 +284,20 @@ void kernel_disable_slot(struct kernel *kernel, pid_t pid)
 
 void kernel_clear_slot(struct kernel *kernel, int index)
 {
-    if (__atomic_exchange_n(&kernel->slots[index].open_ns, 0, __ATOMIC_SEQ_CST))
+    struct jvm_slot *slot = &kernel->slots[index];
+
+    if (__atomic_exchange_n(&slot->open_ns, 0, __ATOMIC_SEQ_CST)) {
+        __atomic_fetch_sub(&kernel->bpf->bss->paused_processes[slot->tgid % PAUSED_CELLS], 1,
+                           __ATOMIC_SEQ_CST);
         __atomic_fetch_sub(&kernel->bpf->bss->open_pauses, 1, __ATOMIC_SEQ_CST);
-    kernel->slots[index].vm.event.head.pause_ns = 0;
+    }
     kernel_sweep(kernel);
+}
+
+void kernel_spare_bystanders(struct kernel *kernel, bool spare)
+{
+    if (kernel->bpf->bss->spare_bystanders != spare)
+        kernel->bpf->bss->spare_bystanders = spare;
 }
 
 static bool is_stale(const struct kernel *kernel, const struct event_head *head)
@@ -251,20 +306,25 @@ static bool is_stale(const struct kernel *kernel, const struct event_head *head)
         return false; /* it is being filled in */
     const struct jvm_slot *slot = &kernel->slots[head->slot];
 
-    return head->pause_ns != slot->vm.event.head.pause_ns;
+    /* In this order: the end probe sets `ending` before it closes the pause. */
+    return __atomic_load_n(&slot->open_ns, __ATOMIC_ACQUIRE) != head->pause_ns &&
+           !__atomic_load_n(&slot->ending, __ATOMIC_ACQUIRE);
 }
 
 void kernel_sweep(struct kernel *kernel)
 {
+    __u64 *in_table = &kernel->bpf->bss->threads_in_table;
     int map = bpf_map__fd(kernel->bpf->maps.threads);
     struct thread_entry entry;
-    __u32 tid, next;
-    bool more = !bpf_map_get_next_key(map, NULL, &next);
+    struct thread_key key, next;
+    bool more =
+        __atomic_load_n(in_table, __ATOMIC_RELAXED) && !bpf_map_get_next_key(map, NULL, &next);
 
     for (int i = 0; more && i < MAX_PAUSED_THREADS; i++) {
-        tid = next;
-        more = !bpf_map_get_next_key(map, &tid, &next);
-        if (!bpf_map_lookup_elem(map, &tid, &entry) && is_stale(kernel, &entry.event.head))
-            bpf_map_delete_elem(map, &tid);
+        key = next;
+        more = !bpf_map_get_next_key(map, &key, &next);
+        if (!bpf_map_lookup_elem(map, &key, &entry) && is_stale(kernel, &entry.event.head) &&
+            !bpf_map_delete_elem(map, &key))
+            __atomic_fetch_sub(in_table, 1, __ATOMIC_SEQ_CST);
     }
 }

@@ -11,6 +11,8 @@ struct kernel_options {
     int max_jvms;
     bool timeline;
     bool holds_descendants; /* stop each JVM that gcbpf starts; see hold.h */
+    const struct name_rule *name_rules;
+    size_t name_rule_count;
 };
 
 /* Returns false to stop draining for now. */
@@ -18,9 +20,12 @@ typedef bool event_handler(void *context, const struct event_head *event, size_t
 
 struct kernel *kernel_load(const struct kernel_options *options, event_handler *handler,
                            void *context, struct failure *failure);
+/* Takes the hooks off the scheduler, for a caller that cannot unload. */
+void kernel_detach(struct kernel *kernel);
 /* Waits until everything is detached. */
 void kernel_unload(struct kernel *kernel);
 
+int kernel_possible_cpus(void);
 const struct host_facts *kernel_facts(const struct kernel *kernel);
 int64_t kernel_now_ns(const struct kernel *kernel); /* the clock of the events */
 int kernel_ring_fd(const struct kernel *kernel);
@@ -37,6 +42,8 @@ bool kernel_enable_slot(struct kernel *kernel, int index, pid_t pid, struct fail
 void kernel_disable_slot(struct kernel *kernel, pid_t pid);
 /* For a disabled slot: abandons the pause that it may have open. */
 void kernel_clear_slot(struct kernel *kernel, int index);
-/* Removes thread entries that missed their pause's flush. */
+/* Lets the scheduler hooks skip switches between tasks of no paused JVM, until the next begin. */
+void kernel_spare_bystanders(struct kernel *kernel, bool spare);
+/* Removes the thread entries of pauses that never ended. */
 void kernel_sweep(struct kernel *kernel);
 bool kernel_attaches_at_once(const struct kernel *kernel);

@@ -1,25 +1,17 @@
-/* Timers on the threads that work in pauses. They run only while such a thread is on a CPU. */
+/*
+ * Timers on the threads that work in pauses. They run only while such a thread is on a CPU.
+ * Each takes a descriptor, and all of them are closed when something else needs one.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/arena.h"
-
-struct sampler {
-    pid_t tid;
-    int fd; /* negative if the kernel refused, or while resting */
-    int64_t since_ns;
-};
-
-struct samplers {
-    GROWING(struct sampler) all;
-    int program; /* negative for no sampling at all */
-    bool resting;
-};
-
 int sampler_open(int program, pid_t tid);
+
+/* With a negative `program`, nothing is sampled. */
+struct samplers *samplers_new(int program);
 void samplers_add(struct samplers *samplers, pid_t tid, int64_t now_ns);
 bool samplers_cover(const struct samplers *samplers, pid_t tid, int64_t since_ns);
 /* Arming a timer costs each context switch something: too much in a storm of tiny pauses. */

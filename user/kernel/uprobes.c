@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/descriptors.h"
 #include "kernel/closer.h"
 #include "shared.h"
 
@@ -22,6 +23,7 @@ struct multi_request {
 
 struct uprobes {
     int multi_link;
+    int descriptors; /* claimed from the budget */
     struct bpf_link *links[MAX_SITES];
 };
 
@@ -64,13 +66,19 @@ bool uprobes_prepare(struct bpf_program *program)
 struct uprobes *uprobes_attach(struct bpf_program *program, bool multi, pid_t pid, int library_fd,
                                const uint64_t *offsets, size_t count)
 {
+    int descriptors = multi ? 1 : 2 * (int)count; /* a perf event and its link for each */
+
+    if (!descriptors_claim(descriptors)) {
+        errno = EMFILE;
+        return NULL;
+    }
     struct uprobes *uprobes = must_alloc(sizeof(*uprobes));
     bool attached = true;
     char path[32];
 
     /* By descriptor, which names the mapped file even if it was deleted or replaced. */
     snprintf(path, sizeof(path), "/proc/self/fd/%d", library_fd);
-    uprobes->multi_link = -1;
+    *uprobes = (struct uprobes){.multi_link = -1, .descriptors = descriptors};
     if (multi) {
         uprobes->multi_link =
             create_multi_link(bpf_program__fd(program), pid, path, offsets, count);
@@ -100,6 +108,7 @@ static void close_and_free(void *argument)
 
     if (uprobes->multi_link >= 0)
         close(uprobes->multi_link);
+    descriptors_release(uprobes->descriptors);
     free(uprobes);
 }
 

@@ -132,27 +132,14 @@ void cycles_identify(const struct cycles *cycles, struct gc *gc)
     }
 }
 
-/* These collectors' workers serve pauses too; G1's and CMS's concurrent threads do not. */
-static int64_t shared_workers_ns(const struct pause *pause)
-{
-    int64_t ns = 0;
-
-    LIST_EACH (thread, pause->threads)
-        if (thread->role == ROLE_GC &&
-            (starts_with(thread->name, "Shenandoah") || starts_with(thread->name, "ZWorker") ||
-             starts_with(thread->name, "XWorker")))
-            ns += thread->ns[ON_CPU];
-    return ns;
-}
-
 void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const struct gc *gc,
-                      bool shown)
+                      int64_t cycle_workers_ns, bool shown)
 {
     int found = gc ? find_cycle(cycles, gc->id) : UNKNOWN;
 
     for (size_t i = 0; i < MAX_OPEN; i++)
         if (cycles->under_way[i].open)
-            cycles->under_way[i].not_concurrent_ns += shared_workers_ns(pause);
+            cycles->under_way[i].not_concurrent_ns += cycle_workers_ns;
     if (pause->gc.count && pause->gc.items[0].kind == GC_MINOR) {
         free(cycles->last_minor_cause);
         cycles->last_minor_cause = must_copy(pause->gc.items[0].cause);

@@ -20,9 +20,10 @@ void cycles_start_phase(struct cycles *cycles, const char *name, struct cycle_po
 void cycles_end_phase(struct cycles *cycles, struct cycle_point point);
 /* Completes `gc`, a pause of a cycle, with that cycle's id and cause. */
 void cycles_identify(const struct cycles *cycles, struct gc *gc);
-/* For every pause. `gc` is its entry for a cycle, or NULL; `shown` is whether it passed --min. */
+/* For every pause. `gc` is its entry for a cycle, or NULL. `cycle_workers_ns` is the CPU time in it
+ * of threads that also do concurrent work. `shown` is whether it passed --min. */
 void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const struct gc *gc,
-                      bool shown);
+                      int64_t cycle_workers_ns, bool shown);
 /* False if the start was not seen. The collection is valid until the next call. */
 bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point point,
                 struct collection *collection, bool *shown);

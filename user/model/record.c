@@ -1,5 +1,7 @@
 #include "model/record.h"
 
+#include <string.h>
+
 #include "base/units.h"
 #include "base/utf8.h"
 
@@ -31,6 +33,22 @@ bool record_frames(const struct record *record)
     };
 
     return frames[record->type];
+}
+
+void lost_add(struct lost *sum, const struct lost *more)
+{
+    sum->pauses += more->pauses;
+    sum->threads += more->threads;
+    sum->timeline_events += more->timeline_events;
+    sum->gc_events += more->gc_events;
+    sum->evidence += more->evidence;
+    sum->samples += more->samples;
+    sum->output_records += more->output_records;
+}
+
+bool lost_anything(const struct lost *lost)
+{
+    return memcmp(lost, &(struct lost){0}, sizeof(*lost)) != 0;
 }
 
 bool pause_passes(const struct pause *pause, int64_t min_ns)

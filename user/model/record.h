@@ -245,6 +245,8 @@ extern const struct culprit no_culprit;
 
 bool sink_has_no_buffer(struct sink *sink);      /* a `flush` or `close` with nothing to do */
 bool record_frames(const struct record *record); /* see records.def */
+void lost_add(struct lost *sum, const struct lost *more);
+bool lost_anything(const struct lost *lost);
 bool pause_passes(const struct pause *pause, int64_t min_ns);
 enum gc_kind pause_kind(const struct pause *pause);
 enum cause pause_cause(const struct pause *pause);

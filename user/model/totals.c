@@ -70,7 +70,7 @@ void totals_free(struct totals *totals)
 /* Every kind of row starts with its name. Returns `count` for a name that is not there yet. */
 static size_t find_row(const void *rows, size_t count, size_t row_bytes, const char **name)
 {
-    *name = *name ? *name : "unknown";
+    *name = *name && **name ? *name : "unknown";
     for (size_t i = 0; i < count; i++)
         if (i == MAX_NAMES ||
             !strcmp(*(const char *const *)(const void *)((const char *)rows + i * row_bytes),

@@ -41,7 +41,7 @@ struct filter {
     struct filter_options options;
     struct sink *output;
     struct replayed *jvms;
-    int64_t recorded_min_ns, duplicates;
+    int64_t recorded_min_ns, header_ns, duplicates;
     bool failed, matched, recomputed;
 };
 
@@ -223,6 +223,10 @@ static void put_event(struct filter *filter, struct replayed *replayed, const st
 static void put_jvm(struct filter *filter, struct replayed *replayed, const struct record *record,
                     size_t source)
 {
+    /* A file that took over from a rotated one repeats the JVMs that were being traced. */
+    if (replayed->recordings > 0 && record->time_ns < filter->header_ns &&
+        record->time_ns == replayed->about->time_ns)
+        return;
     /* Within one file, the earlier recording was cut off before its summary. */
     if (replayed->recordings > 0 && replayed->source == source) {
         if (filter->options.adds_summaries)
@@ -237,7 +241,8 @@ static void put_jvm(struct filter *filter, struct replayed *replayed, const stru
     }
     free(replayed->about);
     replayed->about = record_copy(record, NULL);
-    replayed->until_ns = replayed->from_ns = record->time_ns;
+    replayed->until_ns = replayed->from_ns =
+        record->time_ns == UNKNOWN ? UNKNOWN : most(record->time_ns, filter->header_ns);
     filter->output->put(filter->output, record);
 }
 
@@ -255,6 +260,7 @@ void filter_put(struct filter *filter, const struct record *record, size_t sourc
         struct record header = *record;
 
         filter->recorded_min_ns = most(filter->recorded_min_ns, record->header.min_ns);
+        filter->header_ns = record->time_ns;
         header.header.min_ns = most(record->header.min_ns, filter->options.min_ns);
         filter->output->put(filter->output, &header);
         return;

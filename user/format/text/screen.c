@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/printable.h"
+
 #define LINE_BYTES 4096
 
 static void put_styled(struct screen *screen, enum style style, const char *text, int max_columns)

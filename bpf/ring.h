@@ -1,0 +1,63 @@
+/*
+ * Who gets how much of the ring. Details stop first, so that they never crowd out a pause. Then a
+ * JVM's pauses stop, which leaves the rest to the JVMs that have little waiting.
+ */
+#pragma once
+
+#include "maps.h"
+
+#define MODEST_BACKLOG_BYTES (128 << 10)
+
+const volatile __u64 ring_bytes = 0;
+const volatile __u64 detail_limit_bytes = 0;
+const volatile __u64 essential_limit_bytes = 0;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 4096);
+} ring SEC(".maps");
+
+enum need {
+    DETAIL,
+    ESSENTIAL,
+};
+
+INLINE __u64 ring_fill_bytes(void)
+{
+    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+}
+
+/* The reader comes by on a timer. Waking it costs the JVM, so only a filling ring does that. */
+INLINE __u64 wakeup_flag(void)
+{
+    return ring_fill_bytes() > ring_bytes / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+INLINE bool has_room(const struct jvm_slot *slot, enum need need)
+{
+    return elapsed_ns(slot->bytes_read, slot->bytes_sent) < MODEST_BACKLOG_BYTES ||
+           ring_fill_bytes() < (need == DETAIL ? detail_limit_bytes : essential_limit_bytes);
+}
+
+/* For a caller that has asked has_room(). */
+INLINE bool send(struct jvm_slot *slot, void *event, __u64 bytes, __u64 flags)
+{
+    if (bpf_ringbuf_output(&ring, event, bytes, flags))
+        return false;
+    __sync_fetch_and_add(&slot->bytes_sent, bytes);
+    return true;
+}
+
+/* For an event too large for the stack. It comes zeroed, and must be submitted. */
+INLINE void *reserve(struct jvm_slot *slot, enum event_type type, const __u32 bytes, enum need need)
+{
+    struct event_head *head = has_room(slot, need) ? bpf_ringbuf_reserve(&ring, bytes, 0) : NULL;
+
+    if (!head)
+        return NULL;
+    __sync_fetch_and_add(&slot->bytes_sent, bytes);
+    __builtin_memset(head, 0, bytes);
+    head->type = type;
+    head->slot = (__u16)slot_index(slot);
+    return head;
+}

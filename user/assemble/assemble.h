@@ -1,0 +1,11 @@
+/* A raw pause or mark and a resolver in, records out. It does no I/O and reads no clock. */
+#pragma once
+
+#include "assemble/assembly.h"
+
+struct assembly *assembly_new(const struct traits *traits, struct resolver *resolver,
+                              record_handler *handler, void *context);
+void assemble(struct assembly *assembly, const struct raw *raw);
+/* Gives the stalls that have not ended. */
+void assembly_finish(struct assembly *assembly);
+void assembly_free(struct assembly *assembly);

@@ -1,0 +1,113 @@
+#include "assemble/marks.h"
+
+#include "assemble/collections.h"
+#include "base/utf8.h"
+
+#define MAX_ALLOC_FAILURES 4096
+
+static void emit_stall(struct assembly *assembly, const struct mark_event *mark, int64_t start_ns,
+                       int64_t duration_ns)
+{
+    struct record record = {.type = RECORD_STALL, .time_ns = start_ns};
+    const struct thread_identity *identity = assembly->resolver->thread(
+        assembly->resolver, (struct thread_clues){(pid_t)mark->head.tid, (pid_t)mark->ns_tid,
+                                                  mark->comm, mark->pthread, 0});
+
+    /* A GC worker can wait for a page too, and that stops no application. */
+    if (identity && identity->role == ROLE_GC)
+        return;
+    record.stall =
+        (struct stall){.tid = mark->head.tid,
+                       .thread = identity ? arena_copy(&assembly->arena, identity->name) : NULL,
+                       .kind = mark->kind == MARK_RELOCATION_STALL ? "relocation" : "allocation",
+                       .start_ns = start_ns,
+                       .duration_ns = duration_ns};
+    emit(assembly, record, duration_ns == UNKNOWN || duration_ns >= assembly->traits.min_ns);
+}
+
+void end_alloc_failures(struct assembly *assembly, int64_t end_ns)
+{
+    LIST_EACH (mark, assembly->alloc_failures)
+        emit_stall(assembly, mark, (int64_t)mark->head.pause_ns,
+                   end_ns == UNKNOWN ? UNKNOWN : most(end_ns - (int64_t)mark->head.pause_ns, 0));
+    assembly->alloc_failures.count = 0;
+}
+
+void forget_cycles(struct assembly *assembly)
+{
+    cycles_forget(assembly->cycles);
+    assembly->lost.gc_events += (int64_t)assembly->alloc_failures.count;
+    assembly->alloc_failures.count = 0;
+}
+
+static void start_cycle(struct assembly *assembly, const struct mark_event *mark,
+                        const struct tracer_kind *tracer, struct cycle_point point)
+{
+    /* PerfData has one label, which CMS does not set and ZGC's overlapping cycles share. */
+    bool labelled =
+        !cycles_any_open(assembly->cycles) && !same_text(tracer->class_name, "CMSTracer");
+
+    cycles_start(assembly->cycles, tracer->collection, if_plausible(mark->gc_id),
+                 gc_cause_of(assembly, mark->cause, labelled ? mark->label : ""), point);
+}
+
+static void end_cycle(struct assembly *assembly, const char *name, struct cycle_point point)
+{
+    struct collection collection;
+    bool shown;
+
+    if (!cycles_end(assembly->cycles, name, point, &collection, &shown))
+        return;
+    emit_collection(assembly, &collection, shown || !assembly->traits.min_ns);
+    /* Shenandoah wakes the threads that failed to allocate once it has collected in a pause. */
+    if (collection.outcome)
+        end_alloc_failures(assembly, point.at_ns);
+}
+
+static struct cycle_point point_of(const struct mark_event *mark)
+{
+    int64_t at_ns = (int64_t)mark->head.pause_ns;
+
+    if (!mark->gc_threads)
+        return (struct cycle_point){at_ns, UNKNOWN, UNKNOWN, UNKNOWN};
+    return (struct cycle_point){at_ns, (int64_t)mark->cpu_ns[CPU_GC],
+                                (int64_t)mark->cpu_ns[CPU_GC_OLD],
+                                (int64_t)mark->cpu_ns[CPU_OTHER]};
+}
+
+void assemble_mark(struct assembly *assembly, const struct mark_event *mark)
+{
+    const struct tracer_kind *tracer = tracer_of(assembly, mark->tracer_vtable);
+    struct cycle_point point = point_of(mark);
+    /* No stall began before the host did. */
+    int64_t stall_ns =
+        mark->duration_ns > mark->head.pause_ns ? UNKNOWN : (int64_t)mark->duration_ns;
+
+    switch ((enum mark_kind)mark->kind) {
+    case MARK_CYCLE_START:
+        if (tracer)
+            start_cycle(assembly, mark, tracer, point);
+        break;
+    case MARK_CYCLE_END:
+        if (tracer)
+            end_cycle(assembly, tracer->collection, point);
+        break;
+    case MARK_PHASE_START:
+        cycles_start_phase(assembly->cycles, arena_text(&assembly->arena, mark->label, LABEL_BYTES),
+                           point);
+        break;
+    case MARK_PHASE_END:
+        cycles_end_phase(assembly->cycles, point);
+        break;
+    case MARK_ALLOC_FAILURE:
+        if (assembly->alloc_failures.count < MAX_ALLOC_FAILURES)
+            *APPEND(assembly->alloc_failures) = *mark;
+        else
+            assembly->lost.gc_events++;
+        break;
+    case MARK_ALLOCATION_STALL:
+    case MARK_RELOCATION_STALL:
+        emit_stall(assembly, mark, point.at_ns - most(stall_ns, 0), stall_ns);
+        break;
+    }
+}

@@ -1,0 +1,37 @@
+/* All that assembly may ask about the JVM and the host. Any question may go unanswered. */
+#pragma once
+
+#include "base/arena.h"
+#include "jvm/thread_names.h"
+
+enum question {
+    CLASS_OF_VTABLE,
+    OPERATION_OF_TYPE,
+    STRING_IN_LIBJVM,
+    GC_CAUSE_OF_CODE,
+    KERNEL_FUNCTION_AT,
+    CGROUP_OF_PID,
+};
+
+/* Texts are valid UTF-8, and last as long as `arena` does. */
+struct resolver {
+    const char *(*name)(struct resolver *resolver, enum question question, uint64_t key,
+                        struct arena *arena);
+    /* Valid until the next call. Its name may be any bytes. */
+    const struct thread_identity *(*thread)(struct resolver *resolver, struct thread_clues clues);
+    bool (*stopped_at_poll)(struct resolver *resolver, const struct arrival *arrival);
+    const char *(*method)(struct resolver *resolver, const struct arrival *arrival,
+                          struct arena *arena);
+    /* Of the VM thread or a GC thread: has it had a sampler since that moment? */
+    bool (*was_sampled)(struct resolver *resolver, const struct thread *thread, int64_t since_ns);
+};
+
+/* What is known of a JVM, and of the trace, before the first pause. */
+struct traits {
+    int64_t pid, gc_workers, min_ns;
+    char comm[COMM_BYTES], collector[COMM_BYTES];
+    bool exact;            /* symbols give the moments of stopping and release */
+    bool stores_operation; /* one to a safepoint, read at the end and known by its type */
+    bool threads_carry_gc_id, tells_java_threads;
+    bool has_steal, timeline;
+};

@@ -1,0 +1,238 @@
+#include "capture/gather.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "jvm/thread_names.h"
+
+#define KEY_EVIDENCE 16
+#define KEY_SAMPLES 64
+#define KEPT_BYTES (64 << 10) /* between pauses */
+
+#define BYTES_OF(list) ((list).count * sizeof(*(list).items))
+
+static int order(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int weightiest_first(const void *a, const void *b)
+{
+    const struct evidence_event *left = a, *right = b;
+
+    return left->priority != right->priority ? order(right->priority, left->priority)
+                                             : order(right->weight_ns, left->weight_ns);
+}
+
+static int commonest_first(const void *a, const void *b)
+{
+    return order(((const struct sample_event *)b)->weight_ns,
+                 ((const struct sample_event *)a)->weight_ns);
+}
+
+static uint64_t activity_ns(const struct thread_event *thread, uint64_t released_ns)
+{
+    char comm[COMM_BYTES + 1] = "";
+
+    memcpy(comm, thread->comm, COMM_BYTES);
+    return role_of(comm, false) == ROLE_GC
+               ? UINT64_MAX
+               : times_activity_ns(&thread->times, released_ns, thread->holds_up);
+}
+
+static int most_active_first(const void *a, const void *b, void *released_ns)
+{
+    return order(activity_ns(b, *(uint64_t *)released_ns),
+                 activity_ns(a, *(uint64_t *)released_ns));
+}
+
+static int by_tid(const void *a, const void *b)
+{
+    return order(((const struct event_head *)a)->tid, ((const struct event_head *)b)->tid);
+}
+
+static void add_evidence(struct gathering *gathering, const struct evidence_event *evidence)
+{
+    struct evidence_event *lightest = NULL;
+
+    LIST_EACH (kept, gathering->evidence) {
+        if (kept->head.tid == evidence->head.tid && kept->kind == evidence->kind) {
+            if (evidence->weight_ns > kept->weight_ns)
+                *kept = *evidence;
+            return;
+        }
+        if (!lightest || weightiest_first(kept, lightest) > 0)
+            lightest = kept;
+    }
+    if (gathering->evidence.count < MAX_EVIDENCE || !lightest) {
+        *APPEND(gathering->evidence) = *evidence;
+        return;
+    }
+    gathering->lost.evidence++;
+    if (weightiest_first(evidence, lightest) < 0)
+        *lightest = *evidence;
+}
+
+static void add_sample(struct gathering *gathering, const struct sample_event *sample)
+{
+    LIST_EACH (kept, gathering->samples) {
+        if (kept->stack[0] == sample->stack[0] &&
+            !memcmp(kept->stack, sample->stack, sizeof(kept->stack))) {
+            kept->weight_ns += sample->weight_ns;
+            return;
+        }
+    }
+    if (gathering->samples.count < MAX_SAMPLES)
+        *APPEND(gathering->samples) = *sample;
+    else
+        gathering->lost.samples++;
+}
+
+static size_t detail_bytes(const struct gathering *gathering)
+{
+    return BYTES_OF(gathering->threads) + BYTES_OF(gathering->evidence) +
+           BYTES_OF(gathering->samples) + BYTES_OF(gathering->segments);
+}
+
+static void cut_to(size_t *count, size_t kept, __u32 *lost)
+{
+    *lost += (__u32)(*count - kept);
+    *count = kept;
+}
+
+static void keep_key_details(struct gathering *gathering, uint64_t released_ns)
+{
+    if (gathering->threads.count > KEY_THREADS) {
+        qsort_r(gathering->threads.items, gathering->threads.count, sizeof(struct thread_event),
+                most_active_first, &released_ns);
+        cut_to(&gathering->threads.count, KEY_THREADS, &gathering->lost.threads);
+    }
+    if (gathering->evidence.count > KEY_EVIDENCE) {
+        qsort(gathering->evidence.items, gathering->evidence.count, sizeof(struct evidence_event),
+              weightiest_first);
+        cut_to(&gathering->evidence.count, KEY_EVIDENCE, &gathering->lost.evidence);
+    }
+    if (gathering->samples.count > KEY_SAMPLES) {
+        qsort(gathering->samples.items, gathering->samples.count, sizeof(struct sample_event),
+              commonest_first);
+        cut_to(&gathering->samples.count, KEY_SAMPLES, &gathering->lost.samples);
+    }
+    cut_to(&gathering->segments.count, 0, &gathering->lost.segments);
+}
+
+static struct raw *new_raw(enum raw_kind kind, size_t body_bytes)
+{
+    struct raw *raw = must_alloc(sizeof(*raw) + body_bytes);
+
+    raw->kind = kind;
+    raw->bytes = sizeof(*raw) + body_bytes;
+    return raw;
+}
+
+static void *append(char **end, const void *items, size_t bytes)
+{
+    char *start = *end;
+
+    *end += bytes;
+    return bytes ? memcpy(start, items, bytes) : start;
+}
+
+#define MOVE_LIST(list)                                                                            \
+    (__typeof__(pause->list))                                                                      \
+    {                                                                                              \
+        append(&end, gathering->list.items, BYTES_OF(gathering->list)), gathering->list.count      \
+    }
+
+static struct raw *finish_pause(struct gathering *gathering, const struct pause_event *event,
+                                size_t bytes, size_t room_bytes)
+{
+    if (detail_bytes(gathering) > room_bytes)
+        keep_key_details(gathering, event->clock.released_ns);
+    if (gathering->threads.count > 1)
+        qsort(gathering->threads.items, gathering->threads.count, sizeof(struct thread_event),
+              by_tid);
+    struct raw *raw = new_raw(RAW_PAUSE, detail_bytes(gathering) + bytes);
+    struct raw_pause *pause = &raw->pause;
+    char *end = (char *)(raw + 1);
+
+    pause->threads = MOVE_LIST(threads);
+    pause->evidence = MOVE_LIST(evidence);
+    pause->samples = MOVE_LIST(samples);
+    pause->segments = MOVE_LIST(segments);
+    pause->event = append(&end, event, bytes);
+    pause->lost = (struct pause_losses){.threads = event->lost.threads + gathering->lost.threads,
+                                        .segments = event->lost.segments + gathering->lost.segments,
+                                        .evidence = event->lost.evidence + gathering->lost.evidence,
+                                        .samples = event->lost.samples + gathering->lost.samples};
+    if (raw->bytes > KEPT_BYTES)
+        gathering_free(gathering);
+    gathering->pause_ns = event->vm.head.pause_ns + 1; /* whatever still comes for it is too late */
+    return raw;
+}
+
+/* False for an event that raced with the end of its pause, and so tells of after the release. */
+static bool turn_to_pause(struct gathering *gathering, uint64_t pause_ns)
+{
+    if (pause_ns > gathering->pause_ns) {
+        gathering->pause_ns = pause_ns;
+        gathering->threads.count = gathering->evidence.count = gathering->samples.count =
+            gathering->segments.count = 0;
+        gathering->lost = (struct pause_losses){0};
+    }
+    return pause_ns == gathering->pause_ns;
+}
+
+static struct raw *on_its_own(enum raw_kind kind, const void *event, size_t bytes)
+{
+    struct raw *raw = new_raw(kind, bytes);
+    void *body = memcpy(raw + 1, event, bytes);
+
+    if (kind == RAW_MARK)
+        raw->mark = body;
+    else
+        raw->name = body;
+    return raw;
+}
+
+struct raw *gather(struct gathering *gathering, const struct event_head *event, size_t bytes,
+                   size_t room_bytes)
+{
+    enum event_type type = (enum event_type)event->type;
+    const void *body = event;
+
+    if (type != EVENT_MARK && type != EVENT_NAME && !turn_to_pause(gathering, event->pause_ns))
+        return NULL;
+    switch (type) {
+    case EVENT_PAUSE:
+        return finish_pause(gathering, body, bytes, room_bytes);
+    case EVENT_MARK:
+        return on_its_own(RAW_MARK, body, bytes);
+    case EVENT_NAME:
+        return on_its_own(RAW_NAME, body, bytes);
+    case EVENT_THREAD: /* the kernel's side bounds these two, and counts what it drops */
+        *APPEND(gathering->threads) = *(const struct thread_event *)body;
+        break;
+    case EVENT_SEGMENT:
+        *APPEND(gathering->segments) = *(const struct segment_event *)body;
+        break;
+    case EVENT_EVIDENCE:
+        add_evidence(gathering, body);
+        break;
+    case EVENT_SAMPLE:
+        add_sample(gathering, body);
+        break;
+    case EVENT_HELD: /* it is only there to wake us */
+        break;
+    }
+    return NULL;
+}
+
+void gathering_free(struct gathering *gathering)
+{
+    free(gathering->threads.items);
+    free(gathering->evidence.items);
+    free(gathering->samples.items);
+    free(gathering->segments.items);
+    *gathering = (struct gathering){0};
+}

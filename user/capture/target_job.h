@@ -1,0 +1,56 @@
+/* All that tracing one JVM may have to wait for: attaching to it, and assembling its records. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/jobs.h"
+#include "capture/backlog.h"
+#include "capture/live_resolver.h"
+#include "output/publisher.h"
+
+/* What all targets share. */
+struct capture {
+    struct kernel *kernel;
+    struct publisher *publisher;
+    cgroup_finder *cgroup_of;
+    int64_t min_ns;
+    bool timeline, sampling;
+    _Atomic int64_t wall_offset_ns; /* from the events' clock to the time of day */
+};
+
+enum request {
+    CHECK_PROBES = 1,  /* do they stay silent while safepoints pass? */
+    CHECK_PROCESS = 2, /* has it run exec, or another taken its PID? */
+    FINISH = 4,        /* once the backlog is empty */
+};
+
+enum news {
+    IS_TRACED, /* after attaching, and in answer to CHECK_PROCESS */
+    MUST_LEAVE,
+    HAS_FINISHED, /* also after failing to attach. The JVM is freed, and the job is at its end */
+};
+
+struct target_job {
+    struct job job;
+    struct capture *capture;
+    int index; /* of its slot */
+    struct jvm_slot *slot;
+    struct backlog *backlog;
+    atomic_uint requests;
+    atomic_bool in_storm;
+    _Atomic int64_t attached_ns; /* 0 until then */
+
+    /* What it reports. */
+    enum news news;
+    struct record *refusal; /* for free() */
+    bool was_alive;         /* when it was refused */
+
+    /* The rest is the job's own. */
+    struct jvm *jvm;
+    struct uprobes *uprobes;
+    struct live_resolver *resolver;
+    struct assembly *assembly;
+    int64_t safepoints_at_attach;
+};
+
+enum job_result target_job_run(struct job *job);

@@ -1,0 +1,211 @@
+#include "discover/inspection.h"
+
+#include <stdlib.h>
+
+#include "base/descriptors.h"
+#include "discover/cgroup.h"
+#include "jvm/inspect.h"
+#include "model/copy.h"
+
+#define AT_ONCE 256
+#define STARVED_ATTEMPTS 3
+
+static void read_cgroup(struct jvm *jvm)
+{
+    cgroup_read(jvm->process.directory, &jvm->about.jvm, &jvm->arena);
+}
+
+static bool open_process(struct inspection *inspection)
+{
+    pid_t pid = inspection->pid;
+
+    if (inspection->searches &&
+        ((inspection->ancestor && !descends_from(pid, inspection->ancestor)) || !may_be_jvm(pid)))
+        return false;
+    inspection->jvm = jvm_open(pid, &inspection->failure);
+    if (!inspection->jvm)
+        return false;
+    read_cgroup(inspection->jvm);
+    if (!inspection->glimpse)
+        inspection->glimpse = record_copy(&inspection->jvm->about, NULL);
+    return true;
+}
+
+static enum outcome outcome_of(enum jvm_status status)
+{
+    switch (status) {
+    case JVM_READY:
+        return LOOK_READY;
+    case JVM_STARTING:
+        return LOOK_STARTING;
+    case JVM_NOT_FOUND:
+        return LOOK_NO_JVM;
+    case JVM_REFUSED:
+        break;
+    }
+    return LOOK_REFUSED;
+}
+
+static enum outcome look(struct inspection *inspection)
+{
+    if (inspection->known_start_ticks &&
+        inspection->known_start_ticks == start_ticks_of(inspection->pid))
+        return LOOK_SAME;
+    if (!inspection->jvm && !open_process(inspection))
+        return LOOK_UNWANTED;
+    struct jvm *jvm = inspection->jvm;
+    enum outcome outcome = outcome_of(
+        jvm_inspect(jvm, &inspection->options, inspection->started, &inspection->failure));
+
+    inspection->start_ticks = jvm->process.start_ticks;
+    inspection->age_ns = process_age_ns(&jvm->process);
+    if (outcome != LOOK_STARTING)
+        read_cgroup(jvm); /* a runtime may have moved the process since it was first seen */
+    /* Until it has started it has no name, and its further threads may be yet to come. */
+    if (inspection->searches && (outcome != LOOK_STARTING || !inspection->keeps) &&
+        (outcome == LOOK_NO_JVM || !is_own_jvm(jvm) ||
+         !is_selected(&inspection->selection, &jvm->about.jvm)))
+        return LOOK_UNWANTED;
+    return outcome;
+}
+
+static enum job_result run(struct job *job)
+{
+    struct inspection *inspection = (struct inspection *)job;
+
+    ran_out_of_descriptors();
+    enum outcome outcome = look(inspection);
+    struct jvm *jvm = inspection->jvm;
+
+    if (ran_out_of_descriptors()) {
+        outcome = LOOK_STARVED;
+        fail_for_descriptors(&inspection->failure, "reading a JVM");
+    }
+    bool stays_open =
+        inspection->keeps && (outcome == LOOK_READY || outcome == LOOK_STARTING) && jvm_keep(jvm);
+
+    if (outcome == LOOK_READY && inspection->keeps && !stays_open) {
+        outcome = LOOK_REFUSED;
+        fail_for_descriptors(&inspection->failure, "another JVM");
+    }
+    free(inspection->record);
+    inspection->record = NULL;
+    if (jvm && outcome != LOOK_UNWANTED) {
+        struct record record =
+            outcome == LOOK_READY ? jvm->about : jvm_refusal(jvm, &inspection->failure);
+
+        inspection->record = record_copy(&record, NULL);
+    }
+    if (!stays_open) {
+        jvm_free(jvm);
+        inspection->jvm = NULL;
+    }
+    inspection->outcome = outcome;
+    return JOB_REPORTS;
+}
+
+void inspection_start(struct inspection *inspection)
+{
+    inspection->job.run = run;
+    job_schedule(&inspection->job);
+}
+
+void inspection_clear(struct inspection *inspection)
+{
+    jvm_free(inspection->jvm);
+    free(inspection->record);
+    free(inspection->glimpse);
+    inspection->jvm = NULL;
+    inspection->record = NULL;
+    inspection->glimpse = NULL;
+}
+
+bool inspection_cancel(struct inspection *inspection)
+{
+    if (!job_cancel(&inspection->job))
+        return false;
+    inspection_clear(inspection);
+    return true;
+}
+
+bool inspection_hangs(struct inspection *inspection, struct record *refusal)
+{
+    const struct record *glimpse = inspection->glimpse;
+
+    if (job_hung_ns(&inspection->job) < INSPECTION_PATIENCE_NS || !glimpse)
+        return false;
+    *refusal = *glimpse;
+    refusal->type = RECORD_UNTRACEABLE;
+    refusal->time_ns = clock_ns(CLOCK_REALTIME);
+    refusal->jvm.reason = REFUSED_ERROR;
+    refusal->jvm.message = JVM_HANGS;
+    return true;
+}
+
+void complain_about(const struct record *refusal)
+{
+    complain("cannot trace PID %d (%s): %s", (int)refusal->pid, refusal->jvm.name,
+             refusal->jvm.message);
+}
+
+struct single_look {
+    struct inspection inspection;
+    int attempts;
+    bool done;
+};
+
+static void note_done(struct job *job)
+{
+    struct single_look *single = (struct single_look *)job;
+
+    single->done =
+        single->inspection.outcome != LOOK_STARVED || ++single->attempts == STARVED_ATTEMPTS;
+    if (!single->done)
+        inspection_start(&single->inspection);
+}
+
+/* Asking every one keeps the clocks of all that hang running together. */
+static bool all_are_done_or_hang(struct single_look **singles, size_t count)
+{
+    bool all = true;
+
+    for (size_t i = 0; i < count; i++)
+        all &=
+            singles[i]->done || job_hung_ns(&singles[i]->inspection.job) >= INSPECTION_PATIENCE_NS;
+    return all;
+}
+
+static void inspect_some(const pid_t *pids, size_t count, const struct inspection *settings,
+                         inspection_visitor *visit, void *context)
+{
+    struct single_look *singles[AT_ONCE];
+    struct record refusal;
+
+    for (size_t i = 0; i < count; i++) {
+        singles[i] = must_alloc(sizeof(**singles));
+        singles[i]->inspection = *settings;
+        singles[i]->inspection.pid = pids[i];
+        singles[i]->inspection.job.report = note_done;
+        inspection_start(&singles[i]->inspection);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct inspection *inspection = &singles[i]->inspection;
+
+        while (!singles[i]->done && !all_are_done_or_hang(singles + i, count - i))
+            jobs_await();
+        if (singles[i]->done)
+            visit(context, inspection, inspection->record);
+        else if (inspection_hangs(inspection, &refusal))
+            visit(context, NULL, &refusal);
+        if (inspection_cancel(inspection))
+            free(singles[i]);
+    }
+}
+
+void inspect_each(const pid_t *pids, size_t count, const struct inspection *settings,
+                  inspection_visitor *visit, void *context)
+{
+    for (size_t done = 0; done < count; done += AT_ONCE)
+        inspect_some(pids + done, count - done < AT_ONCE ? count - done : AT_ONCE, settings, visit,
+                     context);
+}

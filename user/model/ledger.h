@@ -1,0 +1,30 @@
+/* The running totals of every JVM that is, or just was, traced. */
+#pragma once
+
+#include <uthash.h>
+
+#include "model/totals.h"
+
+struct account {
+    struct record *about; /* its `jvm` record */
+    struct totals *totals;
+    int64_t closed_ns; /* 0 while it is traced */
+    UT_hash_handle hh;
+};
+
+struct ledger {
+    struct account *accounts; /* in the order in which they were opened */
+    /* A closed account stays for so long, and at most so many at once. */
+    int64_t grace_ns;
+    size_t max_closed;
+    size_t closed;
+};
+
+#define EACH_ACCOUNT(account, ledger)                                                              \
+    for (const struct account *account = (ledger)->accounts; account; account = account->hh.next)
+
+/* A `jvm` record opens an account, and a `summary` closes it. False for a record that has none. */
+bool ledger_add(struct ledger *ledger, const struct record *record, int64_t now_ns);
+struct account *ledger_find(const struct ledger *ledger, const char *jvm_id); /* an open one */
+void ledger_prune(struct ledger *ledger, int64_t now_ns);
+void ledger_clear(struct ledger *ledger);
