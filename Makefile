@@ -104,4 +104,4 @@ include tests/tests.mk
 clean: ## remove build/
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/*.d) $(shell find $(wildcard $(BUILD)/user $(INSTRUMENTED)) /dev/null -name '*.d')
+-include $(wildcard $(BUILD)/*.d) $(shell find $(wildcard $(BUILD)/user $(BUILD)/tests $(INSTRUMENTED)) /dev/null -name '*.d')

@@ -1,6 +1,7 @@
 /*
  * Who gets into the thread table when it is short of room. Threads that only wake give way first,
- * then those that were queued. The last places are for GC threads, and for whoever keeps a CPU.
+ * then those that were queued, then those that turn out to be busy. The last places are for GC
+ * threads, and for whoever has kept a CPU since before the pause.
  *
  * A thread that is turned away must not join at a later event, which would take it to have been
  * in that state since the begin. So its cell notes since when it has been runnable.
@@ -12,6 +13,7 @@
 
 #define ROOM_FOR_WOKEN (MAX_PAUSED_THREADS - 1024)
 #define ROOM_FOR_QUEUED (MAX_PAUSED_THREADS - 512)
+#define ROOM_FOR_BUSY (MAX_PAUSED_THREADS - 256)
 #define LONG_SLICE_NS 500000
 #define TAG_MASK 0xffULL /* of a note; the rest is a time */
 
@@ -60,9 +62,11 @@ static __noinline bool deserves_place(const struct jvm_slot *slot, struct task_s
 {
     bool released = clock_released(&slot->pause.clock);
 
+    if (state == SCHED_ON_CPU && !noted)
+        return true;
     if (state == SCHED_ON_CPU)
-        return !noted || (!released &&
-                          elapsed_ns(leaving_task_since_ns(), bpf_ktime_get_ns()) >= LONG_SLICE_NS);
+        return !released && threads_in_table < ROOM_FOR_BUSY &&
+               elapsed_ns(leaving_task_since_ns(), bpf_ktime_get_ns()) >= LONG_SLICE_NS;
     if (state == SCHED_QUEUED_OWN)
         return !noted && threads_in_table < ROOM_FOR_QUEUED;
     if (!noted && threads_in_table < ROOM_FOR_WOKEN)

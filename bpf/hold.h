@@ -8,7 +8,8 @@
 
 #define SIGSTOP 19
 #define MAX_ANCESTORS 64
-#define VM_THREAD "VM Thread"
+
+static const char vm_thread[] = "VM Thread";
 
 MAP(held, BPF_MAP_TYPE_HASH, __u32, struct held_jvm, 0); /* by PID */
 
@@ -26,12 +27,12 @@ SEC("tp_btf/task_rename")
 int on_rename(__u64 *arguments)
 {
     struct task_struct *task = current_task();
-    struct event_head wake = {.type = EVENT_HELD, .slot = NO_SLOT};
+    struct event_head wake = {};
     __u32 armed = HOLD_ARMED_KEY;
-    char name[sizeof(VM_THREAD)] = "";
+    char name[sizeof(vm_thread)] = {};
 
     bpf_probe_read_kernel(name, sizeof(name), (void *)arguments[1]);
-    if (compare_prefix(name, VM_THREAD, sizeof(name)) || !descends_from_loader(task))
+    if (compare_prefix(name, vm_thread, sizeof(name)) || !descends_from_loader(task))
         return 0;
     __u32 pid = visible_pid(task, (__u32)(bpf_get_current_pid_tgid() >> 32));
     struct held_jvm jvm = {bpf_ktime_get_ns(), HOLD_COMING};
@@ -45,6 +46,8 @@ int on_rename(__u64 *arguments)
     }
     jvm.state = HOLD_STOPPED;
     bpf_map_update_elem(&held, &pid, &jvm, BPF_ANY);
+    wake.type = EVENT_HELD;
+    wake.slot = NO_SLOT;
     bpf_ringbuf_output(&ring, &wake, sizeof(wake), BPF_RB_FORCE_WAKEUP);
     return 0;
 }

@@ -1,13 +1,15 @@
 """What every record must satisfy, and ways to pick JDKs."""
 
+import contextlib
 import gzip
 import json
+import re
 import subprocess
 
 import jsonschema
 import pytest
 
-from tools.rig import jdks
+from tools.rig import faults, jdks
 from tools.rig.processes import ROOT
 
 # A real recording from the first release. It never changes, and every release must read it.
@@ -39,6 +41,21 @@ def check_pause(pause):
     assert pause["ttsp_ns"] is None or 0 <= pause["ttsp_ns"] <= pause["duration_ns"]
     largest = max(pause["breakdown"].values())
     assert pause["verdict"]["share"] == pytest.approx(largest / pause["duration_ns"], abs=2e-4)
+
+
+def made_up_share(tracer):
+    """A thread's times always sum to the pause. With -v, gcbpf says how much that took."""
+    made_up, whole = re.search(r"(\d+) of (\d+) ns of thread time", tracer.errors).groups()
+    return int(made_up) / int(whole)
+
+
+@contextlib.contextmanager
+def not_reading(tracer):
+    faults.suspend(tracer.pid, True)
+    try:
+        yield
+    finally:
+        faults.suspend(tracer.pid, False)
 
 
 def jfr_events(path, name, jdk=None):

@@ -1,6 +1,7 @@
 # Tests, measurements and linters. The Makefile includes this.
 
-INSTRUMENTED := $(BUILD)/sanitized
+INSTRUMENTED := $(BUILD)/sanitized $(BUILD)/threaded
+INSTRUMENTED_BINARIES := $(INSTRUMENTED:%=%/gcbpf)
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # All that runs without BPF, which the unit tests and the fuzzers link.
 PORTABLE := $(filter-out user/main.c user/cli/% user/kernel/%,$(SOURCES))
@@ -13,7 +14,8 @@ FUZZ_SECONDS ?= 60
 BLACK_FLAGS := -q --line-length 100 --skip-magic-trailing-comma
 TOOL = @$(PYTHON) -B -m
 
-$(BUILD)/sanitized/user/format/html/html.o: $(PAGE)
+$(INSTRUMENTED:%=%/user/format/html/html.o): $(PAGE)
+$(INSTRUMENTED:%=%/user/kernel/kernel.o): $(BUILD)/gcbpf.skel.h
 
 $(BUILD)/sanitized/%.o: override CC = $(CLANG)
 $(BUILD)/sanitized/%.o: %.c | needs-build
@@ -21,7 +23,22 @@ $(BUILD)/sanitized/%.o: %.c | needs-build
 	$(Q)mkdir -p $(@D)
 	$(Q)$(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
 
-$(BUILD)/sanitized/portable.a: $(PORTABLE:%.c=$(BUILD)/sanitized/%.o)
+$(BUILD)/threaded/%.o: override CC = $(CLANG)
+$(BUILD)/threaded/%.o: %.c | needs-build
+	$(call say,CC,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(COMPILE) -O1 -fsanitize=thread -c $< -o $@
+
+$(BUILD)/threaded/gcbpf: SANITIZE := -fsanitize=thread
+$(INSTRUMENTED_BINARIES): %/gcbpf: $(addprefix %/,$(SOURCES:.c=.o))
+	$(call say,LINK,$@)
+	$(Q)$(CLANG) $(SANITIZE) $^ $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+
+$(BUILD)/gcbpf-capturing: $(OBJECTS) $(BUILD)/tests/captured/capturing.o
+	$(Q)$(CC) $(LINK_FLAGS) -Wl,--wrap=gather,--wrap=assembly_new $^ \
+		$$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+
+$(BUILD)/sanitized/portable.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(PORTABLE) tests/captured/playback.c)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 $(FUZZERS): DRIVER := -fsanitize=fuzzer
@@ -49,7 +66,7 @@ demo: ## install what is missing, then trace a sample JVM (needs root)
 	$(TOOL) tools.demo
 
 test: ## install what is missing, then run all tests (needs root)
-	$(call prepare,test,all static workloads $(UNIT_TESTS) $(FUZZERS))
+	$(call prepare,test,all static workloads $(UNIT_TESTS) $(FUZZERS) $(INSTRUMENTED_BINARIES))
 	@tools/jdks.sh --if-possible
 	@$(MAKE) --no-print-directory FUZZ_SECONDS=3 FUZZ_SEED=1 test-unit fuzz test-replay test-live
 
@@ -59,7 +76,7 @@ test-unit: $(UNIT_TESTS) ## run the unit tests (needs no root)
 test-replay: all ## test gcbpf report (needs no root); TESTS='-k name' picks some
 	$(TOOL) pytest tests/replay $(TESTS)
 
-test-live: all workloads ## run the tests on real JVMs; TESTS='-k name' picks some
+test-live: all workloads $(INSTRUMENTED_BINARIES) ## run the tests on real JVMs; TESTS='-k name' picks some
 	$(TOOL) pytest tests/live $(TESTS)
 
 test-kernels: ## trace a JVM on Linux 5.10, 6.1, 6.12 and arm64 in QEMU; GUESTS picks some
@@ -72,6 +89,11 @@ fuzz: ## fuzz each parser for FUZZ_SECONDS
 
 jdks: ## fetch JDK 8 to 25 from conda-forge, with micromamba
 	@tools/jdks.sh
+
+captures: ## capture the pauses in tests/captured anew, after a change to the events (needs root)
+	$(call prepare,test,workloads $(BUILD)/gcbpf-capturing)
+	@tools/jdks.sh
+	$(TOOL) tools.captures
 
 accuracy: ## measure verdicts against injected faults, and lengths against the log
 	$(call prepare,test,all static workloads)
@@ -96,7 +118,7 @@ $(BUILD)/empty.bpf.o: tools/bench/empty.bpf.c
 lint: ## check format and style
 	$(call prepare,lint,$(BUILD)/gcbpf.skel.h)
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c) | \
+	@printf '%s\n' $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c tests/captured/*.c) | \
 		xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS) -fno-caret-diagnostics \
 		--no-system-header-prefix=bpf/
 	shellcheck .ci/run $$(find tools packaging -name '*.sh' -o -name '*.bash')

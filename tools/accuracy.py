@@ -7,19 +7,12 @@ from collections import Counter
 from pathlib import Path
 
 from tools.guest import boot
-from tools.rig import jdks, scenarios
+from tools.rig import health, jdks, scenarios
 from tools.rig.logs import Log
-from tools.rig.processes import Jvm, Record, Tracer, of_type
+from tools.rig.processes import Jvm, Tracer, of_type
 
 PAUSES = 20
 HEALTHY_ROUNDS = 100
-TICK_NS = 10_000_000
-# What the kernel counts of each disturbance, and what gcbpf claims of it.
-CLAIMS = {
-    "cpu_contention": ("breakdown", "cpu_wait_ns"),
-    "cpu_steal": ("cpu", "steal_ns"),
-    "kernel_work": ("cpu", "system_ns"),
-}
 
 
 def print_row(name: str, verdicts: Counter[str], right: int) -> None:
@@ -42,50 +35,11 @@ def measure_swap() -> bool:
     return int(right) >= 0.95 * PAUSES
 
 
-def kernel_counts(jvm: Jvm) -> Counter[str]:
-    tasks = [
-        Path(f"/proc/{jvm.pid}/task/{tid}")
-        for prefix in ("VM Thread", "GC Thread", "main", "java")
-        for tid in jvm.threads(prefix)
-    ]
-    return Counter(
-        {
-            "cpu_contention": sum(
-                int((task / "schedstat").read_text().split()[1]) for task in tasks
-            ),
-            "kernel_work": sum(
-                int((task / "stat").read_text().split(")")[-1].split()[12]) * TICK_NS
-                for task in tasks
-            ),
-            "cpu_steal": int(Path("/proc/stat").read_text().split()[8]) * TICK_NS,
-        }
-    )
-
-
-def is_borne_out(pause: Record, counted: Counter[str]) -> bool:
-    cause = pause["verdict"]["cause"]
-    if cause not in CLAIMS:
-        return cause in ("gc_work", "vm_work")
-    group, field = CLAIMS[cause]
-    return bool(counted[cause] >= pause[group][field] / 2)
-
-
 def measure_health(collector: str) -> bool:
-    verdicts: Counter[str] = Counter()
-    right = 0
-    with Jvm(
-        *scenarios.WARM[1:], *jdks.COLLECTOR_FLAGS[collector], first=scenarios.LIVE
-    ) as jvm, Tracer("-p", jvm.pid) as tracer:
-        for turn in range(HEALTHY_ROUNDS):
-            before = kernel_counts(jvm)
-            jvm.do(["churn:100", "gc:1", "dump:1"][turn % 3])
-            counted = kernel_counts(jvm) - before
-            jvm.do("sleep:130")
-            for pause in of_type(tracer.read(), "pause")[verdicts.total() :]:
-                verdicts[pause["verdict"]["cause"]] += 1
-                right += is_borne_out(pause, counted)
-    print_row(f"none ({collector})", verdicts, right)
-    return right > 0.98 * verdicts.total()
+    judged = health.judge(collector, HEALTHY_ROUNDS, rest_ms=130)
+    right = sum(borne_out for _, borne_out in judged)
+    print_row(f"none ({collector})", Counter(p["verdict"]["cause"] for p, _ in judged), right)
+    return right > 0.98 * len(judged)
 
 
 def measure_lengths(jdk: jdks.Jdk, directory: Path) -> bool:

@@ -97,6 +97,11 @@ def recording_seeds(_: Path) -> Iterator[bytes]:
     yield b"".join(lines[:2]).decode().encode("utf-16")
 
 
+def assemble_seeds(_: Path) -> Iterator[bytes]:
+    for capture in sorted((ROOT / "tests/captured").glob("*.gz")):
+        yield gzip.decompress(capture.read_bytes())
+
+
 SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "elf": elf_seeds,
     "vmstructs": vmstructs_seeds,
@@ -104,6 +109,7 @@ SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "walks": walks_seeds,
     "cgroup": cgroup_seeds,
     "recording": recording_seeds,
+    "assemble": assemble_seeds,
 }
 
 

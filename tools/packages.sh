@@ -18,7 +18,7 @@ build) wanted=$build ;;
 demo) wanted=$demo ;;
 test)
     wanted="$demo $guest libcmocka-dev python3-pytest python3-jsonschema python3-yaml binutils
-        e2fsprogs procps mount util-linux strace prometheus systemd chromium chromium-driver
+        bindfs e2fsprogs procps mount util-linux strace prometheus systemd chromium chromium-driver
         python3-selenium libclang-rt-dev dpkg-dev lintian"
     ;;
 deb) wanted="$build dpkg-dev" ;;

@@ -33,6 +33,12 @@ static void walk_from(struct jvm *jvm, uint64_t address)
     java_thread_name(&jvm->vm, &(struct java_fields){8, 16, address & 24}, address, name,
                      sizeof(name));
     threads_identify(jvm->threads, (struct thread_clues){1, tid, "java", address, address});
+    threads_learn(jvm->threads, &(struct name_event){.thread = address,
+                                                     .ns_tid = tid,
+                                                     .chars = (uint16_t)(address % 300),
+                                                     .wide = address & 8,
+                                                     .bytes = "name"});
+    java_name_layout(&jvm->vm);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

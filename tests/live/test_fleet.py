@@ -68,11 +68,29 @@ def test_present_and_future_jvms_are_traced_and_let_go():
         )
 
 
+def test_the_draining_thread_touches_no_file_pipe_or_jvm(tmp_path):
+    calls = "%file,%fstat,read,pread64,write,writev,getdents64"
+    with Tracer("-o", tmp_path / "r", jvms=0) as tracer, Owned(
+        ["strace", "-y", "-e", f"trace={calls}", "-p", tracer.pid],
+        text=True,
+        stderr=subprocess.PIPE,
+    ) as strace:
+        assert "attached" in strace.process.stderr.readline()
+        with Jvm(*QUIET) as jvm:
+            assert collections_seen(tracer, jvm) == ["main"] * 3
+        tracer.await_records("summary", pid=jvm.pid)
+        strace.process.terminate()
+        made = [line for line in strace.process.stderr if "(" in line]
+    assert made and all("[eventfd]" in line for line in made), made
+
+
 def test_other_processes_are_not_searched_again():
     with Tracer(jvms=0) as tracer, Jvm() as first:
         attached(tracer, first.pid)
         with Owned(
-            ["strace", "-e", "trace=openat", "-p", tracer.pid], text=True, stderr=subprocess.PIPE
+            ["strace", "-f", "-e", "trace=openat", "-p", tracer.pid],
+            text=True,
+            stderr=subprocess.PIPE,
         ) as strace, Jvm() as second:
             attached(tracer, second.pid)
             time.sleep(1)

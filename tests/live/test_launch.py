@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import shlex
 import signal
 import subprocess
@@ -41,6 +42,7 @@ def test_no_safepoint_is_missed(jdk, tmp_path):
     result, records = launch(tmp_path, *java_command(jdk, flags, ["gc:1", "churn:20"]))
     assert (result.returncode, result.stdout) == (0, "done\n") and "pauses in" in result.stderr
     assert len(of_type(records, "pause")) == len(log.safepoints()) > 5
+    assert [p["requester"]["thread"] for p in of_type(records, "pause") if p["gc"]][-1] == "main"
     assert min(gc["id"] for pause in of_type(records, "pause") for gc in pause["gc"]) == 0
 
 
@@ -118,3 +120,32 @@ def test_killing_gcbpf_leaves_nothing_held():
         tracer.process.kill()
         wait_for(lambda: state(pid) != "T", "the JVM to be resumed")
         assert tracer.process.stdout.readline() == b"done\n"
+
+
+@pytest.mark.parametrize("trouble", ["is stopped", "cannot write", "has lost its guard"])
+def test_a_hold_ends_within_two_seconds_though_gcbpf(trouble, tmp_path):
+    noisy = shlex.join(java_command(jdks.default(), [], ["empty:3000", "exit"]))
+    script = f"{noisy}; echo $$; read go; exec {shlex.join(java_command(jdks.default(), []))}"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    if trouble != "cannot write":
+        script = script.split("; ", 1)[1]
+    with Owned([GCBPF, "--", "sh", "-c", script], **pipes, bufsize=0) as tracer:
+        pid = int(tracer.process.stdout.readline())
+        if trouble == "has lost its guard":
+            children = Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()
+            (guard,) = {int(child) for child in children} - {pid}
+            os.kill(guard, signal.SIGKILL)
+            assert b"none is held" in tracer.process.stderr.readline()
+        if trouble != "cannot write":
+            os.kill(tracer.pid, signal.SIGSTOP)
+        tracer.process.stdin.write(b"\n")
+        stopped, deadline = [0.0], time.monotonic() + 30
+        while not select.select([tracer.process.stdout], [], [], 0.01)[0]:
+            assert time.monotonic() < deadline
+            now = time.monotonic()
+            stopped += [now] if state(pid) == "T" else []
+        assert tracer.process.stdout.readline() == b"done\n"
+        assert len(stopped) == 1 or stopped[-1] - stopped[1] < 2
+        if trouble == "is stopped":
+            os.kill(tracer.pid, signal.SIGCONT)
+            assert any(b"first pauses may be missed" in line for line in tracer.process.stderr)

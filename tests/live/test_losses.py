@@ -1,22 +1,11 @@
 """What does not fit is counted: reported and lost add up to the JVM's log, in every output."""
 
-import contextlib
-
-from common import QUIET, check_pause, jfr_events
-from tools.rig import faults, scenarios
+from common import QUIET, check_pause, jfr_events, not_reading
+from tools.rig import scenarios
 from tools.rig.processes import Jvm, Tracer, gcbpf, of_type, wait_for
 from tools.rig.servers import Server
 
 SAFEPOINTS = 100_000
-
-
-@contextlib.contextmanager
-def not_reading(tracer):
-    faults.suspend(tracer.pid, True)
-    try:
-        yield
-    finally:
-        faults.suspend(tracer.pid, False)
 
 
 def test_a_stopped_reader_loses_pauses_and_counts_them(log, tmp_path):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from common import QUIET, check_pause, check_schema, jfr_events, need
+from common import QUIET, check_pause, check_schema, jfr_events, made_up_share, need
 from tools.rig import jdks
 from tools.rig.logs import Log
 from tools.rig.processes import ROOT, WORKLOADS, Jvm, Tracer, of_type
@@ -47,7 +47,7 @@ def run(request, tmp_path_factory):
     ]
     with Jvm(*flags, jdk=jdk, first=["live:100", "gc:1", "sleep:50"]) as jvm:
         before = jvm.safepoints()
-        with Tracer("-p", jvm.pid) as tracer:
+        with Tracer("-p", jvm.pid, "-v") as tracer:
             attached = jvm.safepoints()
             jvm.do(*EXERCISE)
             assert jvm.end() == 0
@@ -59,6 +59,7 @@ def run(request, tmp_path_factory):
         directory=directory,
         log=log,
         records=records,
+        made_up=made_up_share(tracer),
         pauses=pauses,
         before=before,
         attached=attached,
@@ -95,9 +96,16 @@ def test_one_record_for_each_logged_safepoint(run):
             assert logged.operation in [pause["operation"], *pause["other_operations"]]
 
 
+def test_events_bear_out_the_threads_times(run):
+    assert run.made_up < 0.001
+
+
 def test_requester_and_thread_counts(run):
+    # Before Java 17 a safepoint may run several operations, and the requester is the longest's.
+    shared = sum(pause["other_operations"].count("FindDeadlocks") for pause in run.pauses)
     dumps = [pause for pause in run.pauses if pause["operation"] == "FindDeadlocks"]
-    assert [pause["requester"]["thread"] for pause in dumps] == ["main"] * 3
+    assert [pause["requester"]["thread"] for pause in dumps] == ["main"] * (3 - shared)
+    assert not shared or run.jdk.feature < 17
     for pause, logged in zip(run.pauses, run.logged):
         stats = pause["safepoint"]
         assert stats["spin_ns"] + stats["block_ns"] == pause["ttsp_ns"]

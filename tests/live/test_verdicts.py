@@ -7,8 +7,8 @@ import pytest
 
 from common import MS, check_pause, check_schema, each_jdk
 from tools.guest import boot
-from tools.rig import faults, scenarios
-from tools.rig.processes import Jvm, Tracer, of_type
+from tools.rig import faults, health, scenarios
+from tools.rig.processes import Jvm, Tracer
 
 ADVICE = {
     "quota": "-XX:ParallelGCThreads=1 (now 2)",
@@ -62,23 +62,14 @@ def test_the_straggler_and_its_method_on_every_jdk(jdk, tmp_path):
 
 
 def test_a_healthy_jvm_raises_no_alarm():
-    with Jvm(*scenarios.WARM, first=scenarios.LIVE) as jvm, Tracer("-p", jvm.pid) as tracer:
-        jvm.do("churn:1500", "gc:5", "dump:20:2")
-        records = tracer.finish()
-    pauses = of_type(records, "pause")
-    healthy = [p for p in pauses if p["verdict"]["cause"] == ("gc_work" if p["gc"] else "vm_work")]
-    assert len(healthy) > len(pauses) / 2
-    # Only the machine's other work may disturb it.
-    assert {p["verdict"]["cause"] for p in pauses if p not in healthy} <= {
-        "cpu_contention",
-        "cpu_steal",
-        "unknown",
-    }
-    dumps = [p["verdict"] for p in healthy if not p["gc"]]
-    assert (
-        dumps[-1]["culprit"]["thread"] == "main"
-        and dumps[-1]["notes"][0]["code"] == "repeated_requests"
-    )
+    judged = health.judge("Parallel", 60)
+    doubtful = [pause for pause, borne_out in judged if not borne_out]
+    # The kernel counts steal in ticks, which are longer than a short pause.
+    wrong = [p for p in doubtful if p["duration_ns"] >= health.TICK_NS or not p["cpu"]["steal_ns"]]
+    assert len(judged) >= 50 and len(wrong) <= 1, [(p["verdict"], p["breakdown"]) for p in wrong]
+    assert {p["verdict"]["cause"] for p in doubtful} <= {"cpu_steal", "unknown"}
+    dump = [p["verdict"] for p, _ in judged if p["verdict"]["cause"] == "vm_work"][-1]
+    assert dump["culprit"]["thread"] == "main" and dump["notes"][0]["code"] == "repeated_requests"
 
 
 def test_more_workers_than_cpus_is_work_with_a_note():

@@ -118,6 +118,7 @@ TEST(every_nanosecond_lands_in_its_state_on_every_clock)
             assert_memory_equal(world.threads[i].times.ns, world.threads[i].truth,
                                 sizeof(world.threads[i].truth));
             assert_int_equal(sum(world.threads[i].times.ns[CLOCK_PAUSE]), world.clock.released_ns);
+            assert_int_equal(world.threads[i].times.made_up_ns, 0);
         }
     }
 }
@@ -170,6 +171,23 @@ TEST(a_torn_or_overshooting_entry_still_sums_to_the_pause)
     }
 }
 
+TEST(what_no_event_bears_out_is_counted)
+{
+    struct thread_times times = {.state = SCHED_ON_CPU};
+    struct pause_clock clock;
+
+    clock_begin(&clock);
+    times_switch_out(&times, &clock, 100, SCHED_SLEEP);
+    times_switch_in(&times, &clock, 300, &(struct queue_split){0}); /* its wake-up was missed */
+    times_switch_out(&times, &clock, 400, SCHED_SLEEP);
+    times_switch_out(&times, &clock, 450, SCHED_SLEEP); /* and a whole turn */
+    assert_int_equal(times.made_up_ns, 250);
+    times.ns[CLOCK_PAUSE][SCHED_BLOCKED] += 7; /* torn */
+    clock.released_ns = 1000;
+    times_close(&times, &clock);
+    assert_int_equal(times.made_up_ns, 257);
+}
+
 TEST(a_queue_wait_is_divided_as_told)
 {
     struct thread_times times = {.state = SCHED_THROTTLED};
@@ -185,4 +203,4 @@ TEST(a_queue_wait_is_divided_as_told)
 RUN_TESTS(CASE(every_nanosecond_lands_in_its_state_on_every_clock),
           CASE(the_breakdown_sums_to_the_pause),
           CASE(a_torn_or_overshooting_entry_still_sums_to_the_pause),
-          CASE(a_queue_wait_is_divided_as_told))
+          CASE(what_no_event_bears_out_is_counted), CASE(a_queue_wait_is_divided_as_told))

@@ -13,6 +13,7 @@ public final class Workload {
     private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
     private static final List<Object> HOARD = new ArrayList<>();
     private static byte[][] live = new byte[1][];
+    private static volatile Thread latest;
     static volatile Object sink;
     static volatile boolean stopping;
 
@@ -48,6 +49,11 @@ public final class Workload {
             case "touch": start(words[1], () -> Stragglers.touch(words[2])); break;
             case "native": start(words[1], () -> Stragglers.runNative(words[2], number(words, 3))); break;
             case "again": start(words[1], () -> run(tail(words, 2))); break;
+            case "once": once(words[1], () -> run(tail(words, 2))); break;
+            case "join": latest.join(); break;
+            case "spin": Stragglers.loop(number(words, 1)); break;
+            case "nap": startNappers(number(words, 1), number(words, 2)); break;
+            case "relay": relay(words[1]); break;
             case "stop": stopping = true; break;
             case "checksum": System.out.println(Stragglers.checksumOfChurn(number(words, 1))); break;
             case "exit": System.exit(number(words, 1)); break;
@@ -100,17 +106,42 @@ public final class Workload {
 
     /** Runs the task again and again on a thread of that name, until "stop". */
     private static void start(String name, Task task) {
+        once(name, () -> {
+            while (!stopping) {
+                task.run();
+            }
+        });
+    }
+
+    private static void once(String name, Task task) {
         Thread thread = new Thread(() -> {
             try {
-                while (!stopping) {
-                    task.run();
-                }
+                task.run();
             } catch (Exception e) {
                 throw new IllegalStateException(e);
             }
         }, name);
         thread.setDaemon(true);
+        latest = thread;
         thread.start();
+    }
+
+    /** Threads that wake in any pause that lasts longer than their nap. */
+    private static void startNappers(int count, int milliseconds) {
+        for (int i = 0; i < count; i++) {
+            start("napper-" + i, () -> Thread.sleep(milliseconds));
+        }
+    }
+
+    /** A busy thread that lives for two milliseconds. */
+    private static void relay(String name) throws InterruptedException {
+        Thread thread = new Thread(() -> {
+            for (long end = System.nanoTime() + 2000000; System.nanoTime() < end; ) {
+                sink = null;
+            }
+        }, name);
+        thread.start();
+        thread.join();
     }
 
     private static void startIdleThreads(int count) {

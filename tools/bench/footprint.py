@@ -1,10 +1,10 @@
 """What gcbpf's own process takes: time to start and end, memory, CPU, and how fast it keeps up."""
 
 import contextlib
+import ctypes
 import json
 import os
 import time
-from pathlib import Path
 
 from tools.bench import contenders
 from tools.bench.figures import Samples, interleaved, show, show_ratio
@@ -21,7 +21,10 @@ def map_megabytes(pid: int) -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+    """Of all its threads, also those that have ended."""
+    clock = ctypes.c_int()
+    assert not ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
 
 
 def start_and_end() -> None:
@@ -87,10 +90,12 @@ def json_rate() -> None:
                 time.sleep(0.3)
                 rates.append(200_000 / int(jvm.do("time:empty:200000")) * 1e9)
                 tool.interrupt()
+                tool.output.seek(0)
+                written = sum(line.startswith(b'{"type":"pause"') for line in tool.output)
                 tool.output.seek(-(1 << 16), os.SEEK_END)
                 summary = json.loads(tool.output.read().splitlines()[-1])
             assert summary["pauses"] + summary["lost_pauses"] >= 200_000
-            losses.append(summary["lost_pauses"])
+            losses.append(summary["pauses"] + summary["lost_pauses"] - written)
     show(
         "200,000 pauses in a row as JSON", {"pauses a second": rates, "most lost": [max(losses)]}, 0
     )

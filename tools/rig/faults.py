@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Callable, Iterator, Optional
+from typing import Callable, ContextManager, Iterator, Optional
 
 from tools.rig.processes import ROOT, Owned, wait_for
 
@@ -217,3 +217,25 @@ if ctypes.CDLL(None).syscall(435, arguments, ctypes.c_size_t(80)) == 0:
     os.execv(sys.argv[1], sys.argv[1:])
 os.wait()""",
     ]
+
+
+@contextlib.contextmanager
+def fuse_over(directory: Path) -> Iterator[Callable[[], ContextManager[None]]]:
+    """Serves a directory's files through FUSE. Yields a way to have that hang for a while."""
+
+    @contextlib.contextmanager
+    def hanging() -> Iterator[None]:
+        suspend(daemon.pid, True)
+        try:
+            yield
+        finally:
+            suspend(daemon.pid, False)
+
+    real = directory.rename(directory.with_suffix(".real"))
+    directory.mkdir()
+    with Owned(["bindfs", "-f", "-o", "kernel_cache", real, directory]) as daemon:
+        wait_for(lambda: os.path.ismount(directory), "bindfs")
+        try:
+            yield hanging
+        finally:
+            subprocess.run(["umount", "--lazy", directory], check=True)

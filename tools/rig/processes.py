@@ -149,14 +149,20 @@ class Tracer(Owned):
     """gcbpf --json, ready once it has attached to `jvms` of them."""
 
     def __init__(
-        self, *arguments: Any, jvms: int = 1, prefix: Sequence[Any] = (), **options: Any
+        self,
+        *arguments: Any,
+        jvms: int = 1,
+        prefix: Sequence[Any] = (),
+        program: Any = GCBPF,
+        **options: Any,
     ) -> None:
         self.output = tempfile.NamedTemporaryFile()
         self.reader = open(self.output.name, "rb")
         self.records: list[Record] = []
         self.partial = b""
+        self.errors = ""
         super().__init__(
-            [*prefix, GCBPF, *arguments, "--json"],
+            [*prefix, program, *arguments, "--json"],
             stdout=self.output,
             stderr=subprocess.PIPE,
             text=True,
@@ -187,9 +193,9 @@ class Tracer(Owned):
     def finish(self, interrupt: bool = True) -> list[Record]:
         if interrupt:
             self.process.send_signal(signal.SIGINT)
-        errors = self.process.communicate(timeout=PATIENCE)[1]
+        self.errors = self.process.communicate(timeout=PATIENCE)[1]
         if self.process.returncode:
-            raise RuntimeError(f"gcbpf ended with {self.process.returncode}: {errors}")
+            raise RuntimeError(f"gcbpf ended with {self.process.returncode}: {self.errors}")
         return self.read()
 
     def pauses(self) -> list[Record]:

@@ -189,10 +189,9 @@ def throttled_thread(_: Path) -> Iterator[Scene]:
             )
 
 
-@contextlib.contextmanager
-def straggler(_: Path, work: str = "loop", jdk: Optional[jdks.Jdk] = None) -> Iterator[Scene]:
-    size, method = {"loop": (40, "checksum"), "copy": (250, "copyBytes")}[work]
-    flags = [
+def without_polls(method: str = "checksum") -> list[str]:
+    """Flags under which a method of Stragglers is compiled at once, with no poll in its loop."""
+    return [
         *WARM,
         "-Xms1g",
         "-Xmx1g",
@@ -201,6 +200,20 @@ def straggler(_: Path, work: str = "loop", jdk: Optional[jdks.Jdk] = None) -> It
         "-XX:-TieredCompilation",
         f"-XX:CompileCommand=dontinline,Stragglers::{method}",
     ]
+
+
+def be_late_once(jvm: Jvm, millions: int) -> None:
+    """One pause, held up by a thread that then exits. It has the better of any rival for a CPU."""
+    jvm.do("spin:1", f"once:{LATE_THREAD}:spin:{millions}")
+    (late,) = wait_for(lambda: jvm.threads(LATE_THREAD), "the late thread")
+    os.setpriority(os.PRIO_PROCESS, late, -15)
+    jvm.do("sleep:20", "empty:1", "join")
+
+
+@contextlib.contextmanager
+def straggler(_: Path, work: str = "loop", jdk: Optional[jdks.Jdk] = None) -> Iterator[Scene]:
+    size, method = {"loop": (40, "checksum"), "copy": (250, "copyBytes")}[work]
+    flags = without_polls(method)
     with Jvm(
         *flags, jdk=jdk, first=[f"{work}:{LATE_THREAD}:{size}", "sleep:700", "empty:2"]
     ) as jvm:

@@ -1,6 +1,7 @@
 #include "kernel/kernel.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
@@ -20,7 +21,7 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define RING_BYTES (4 << 20)
-#define LOADING_DESCRIPTORS 26 /* libbpf takes a shortage for a kernel that lacks features */
+#define LOADING_DESCRIPTORS 24 /* libbpf takes a shortage for a kernel that lacks features */
 #define STOP_DRAINING (-EAGAIN)
 
 struct kernel {
@@ -129,9 +130,13 @@ static bool survey(struct kernel *kernel, __u32 cpus, struct failure *failure)
     return true;
 }
 
-/* A program that is attached lives on in its link, and needs no descriptor of its own. */
-static void close_programs(struct gcbpf *bpf)
+/* A program lives on in its link, and the types in their programs, without a descriptor. */
+static void close_what_lives_on(struct gcbpf *bpf)
 {
+    struct btf *types = bpf_object__btf(bpf->obj);
+
+    close(btf__fd(types));
+    btf__set_fd(types, -1);
     for (struct bpf_program *program = NULL;
          (program = bpf_object__next_program(bpf->obj, program));)
         if (program != bpf->progs.on_probe && program != bpf->progs.on_sample)
@@ -160,7 +165,7 @@ static bool start(struct kernel *kernel, const struct kernel_options *options,
         return false;
     if (gcbpf__attach(kernel->bpf))
         return explain(failure, "attach to the scheduler", errno);
-    close_programs(kernel->bpf);
+    close_what_lives_on(kernel->bpf);
     kernel->slots_bytes = (size_t)options->max_jvms * sizeof(struct jvm_slot);
     void *slots = mmap(NULL, kernel->slots_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                        bpf_map__fd(kernel->bpf->maps.slots), 0);

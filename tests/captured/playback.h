@@ -1,0 +1,19 @@
+/* Runs a capture through gathering and assembly, for the unit tests and the fuzzer. */
+#pragma once
+
+#include "capture_file.h"
+
+struct playback {
+    /* May change an event first. Returns false to leave it out. NULL takes all as they are. */
+    bool (*edit)(struct event_head *event, size_t bytes);
+    bool answers_nothing; /* as when the JVM has gone */
+    size_t room_bytes;
+    record_handler *handler;
+    void *context;
+
+    struct lost lost;
+    int64_t thread_ns, made_up_ns;
+};
+
+/* False if it is no capture, or one of other events. */
+bool play(struct playback *playback, const void *capture, size_t bytes);

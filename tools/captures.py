@@ -1,0 +1,79 @@
+"""Writes tests/captured/*.gz from real JVMs, and beside some the GC log's account of them."""
+
+import gzip
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, Callable
+
+from tools.rig import jdks, scenarios
+from tools.rig.logs import Log
+from tools.rig.processes import BUILD, ROOT, Jvm, Tracer
+
+CAPTURED = ROOT / "tests/captured"
+FAULTS = ["quota", "neighbour", "slow-pipe", "counted-loop", "first-touch"]
+ATTEMPTS = 10
+
+
+def capture(name: str, jvm: Jvm, act: Callable[[], object], scratch: Path, *options: Any) -> Tracer:
+    environment = {**os.environ, "GCBPF_CAPTURE": str(scratch / "capture")}
+    with Tracer(
+        "-p", jvm.pid, *options, program=BUILD / "gcbpf-capturing", env=environment
+    ) as tracer:
+        act()
+        tracer.finish()
+    (CAPTURED / f"{name}.gz").write_bytes(
+        gzip.compress((scratch / "capture").read_bytes(), mtime=0)
+    )
+    return tracer
+
+
+def capture_fault(name: str, scratch: Path) -> None:
+    """One pause that the fault has struck."""
+    with scenarios.ON_ANY_HOST[name](scratch) as scene:
+        for _ in range(ATTEMPTS):
+            *_, summary = capture(name, scene.jvm, scene.provoke, scratch, "--timeline").records
+            if summary["pauses"] == 1 and summary["max_ns"] >= scene.affected_ns:
+                return
+    raise RuntimeError(f"{name} never struck a single pause")
+
+
+def capture_collector(name: str, jdk: jdks.Jdk, collector: str, scratch: Path) -> None:
+    log = Log(jdk, scratch / "log")
+    flags = [
+        *jdks.COLLECTOR_FLAGS[collector],
+        *log.flags(),
+        *scenarios.WARM[1:],
+        "-Xms64m",
+        "-Xmx64m",
+    ]
+    with Jvm(*flags, jdk=jdk, first=["live:50", "gc:1", "sleep:300"]) as jvm:
+        before = len(log.gc_pauses())
+        work = ["hoard:30", "churn:60", "sleep:200", "gc:1", "dump:1", "sleep:300"]
+        capture(name, jvm, lambda: jvm.do(*work), scratch, "--debug-dir", scratch)
+        logged = sorted((pause.id, pause.kind) for pause in log.gc_pauses()[before:])
+    (CAPTURED / f"{name}.txt").write_text("".join(f"{id} {kind}\n" for id, kind in logged))
+
+
+def fetched(name: str) -> jdks.Jdk:
+    jdk = jdks.fetched(name)
+    assert jdk, f"{name} is missing: `make jdks` fetches it"
+    return jdk
+
+
+def main() -> None:
+    for name in FAULTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            capture_fault(name, Path(scratch))
+    for version, collector in [(11, "CMS"), (17, "G1"), (21, "Shenandoah"), (25, "ZGC")]:
+        with tempfile.TemporaryDirectory() as scratch:
+            capture_collector(
+                collector.lower(), fetched(f"conda-{version}"), collector, Path(scratch)
+            )
+    with tempfile.TemporaryDirectory() as scratch:
+        stripped = jdks.stripped_jdk(jdks.default(), Path(scratch))
+        capture_collector("stripped", stripped, "Parallel", Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

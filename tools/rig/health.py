@@ -1,0 +1,63 @@
+"""Verdicts on a healthy JVM. The machine may disturb it, and then the kernel's counters say so."""
+
+import time
+from collections import Counter
+from pathlib import Path
+
+from tools.rig import jdks, scenarios
+from tools.rig.processes import Jvm, Record, Tracer
+
+TICK_NS = 10_000_000
+# What the kernel counts of each disturbance, and what gcbpf claims of it.
+CLAIMS = {
+    "cpu_contention": ("breakdown", "cpu_wait_ns"),
+    "cpu_steal": ("cpu", "steal_ns"),
+    "kernel_work": ("cpu", "system_ns"),
+}
+
+
+def kernel_counts(jvm: Jvm) -> Counter[str]:
+    tasks = [
+        Path(f"/proc/{jvm.pid}/task/{tid}")
+        for prefix in ("VM Thread", "GC Thread", "main", "java")
+        for tid in jvm.threads(prefix)
+    ]
+    return Counter(
+        {
+            "cpu_contention": sum(
+                int((task / "schedstat").read_text().split()[1]) for task in tasks
+            ),
+            "kernel_work": sum(
+                int((task / "stat").read_text().split(")")[-1].split()[12]) * TICK_NS
+                for task in tasks
+            ),
+            "cpu_steal": int(Path("/proc/stat").read_text().split()[8]) * TICK_NS,
+        }
+    )
+
+
+def is_borne_out(pause: Record, counted: Counter[str]) -> bool:
+    cause = pause["verdict"]["cause"]
+    if cause not in CLAIMS:
+        return bool(cause == ("gc_work" if pause["gc"] else "vm_work"))
+    group, field = CLAIMS[cause]
+    return bool(counted[cause] >= pause[group][field] / 2)
+
+
+def judge(collector: str, rounds: int, rest_ms: int = 0) -> list[tuple[Record, bool]]:
+    """Each pause, and whether its verdict is the healthy one or is borne out."""
+    stretches = []
+    with Jvm(
+        *scenarios.WARM[1:], *jdks.COLLECTOR_FLAGS[collector], first=scenarios.LIVE
+    ) as jvm, Tracer("-p", jvm.pid) as tracer:
+        for turn in range(rounds):
+            start_ns, before = time.monotonic_ns(), kernel_counts(jvm)
+            jvm.do(["churn:100", "gc:1", "dump:1"][turn % 3])
+            stretches.append((start_ns, kernel_counts(jvm) - before))
+            jvm.do(f"sleep:{rest_ms}")
+        pauses = tracer.pauses()
+    return [
+        (pause, is_borne_out(pause, [c for at, c in stretches if at <= pause["start_ns"]][-1]))
+        for pause in pauses
+        if pause["start_ns"] >= stretches[0][0]
+    ]
