@@ -55,7 +55,7 @@ static void run_job(struct job *job)
     job->started_ns = job->moved_ns = clock_ns(CLOCK_MONOTONIC);
     pthread_getcpuclockid(pthread_self(), &job->cpu_clock);
     pthread_mutex_unlock(&lock);
-    enum job_result result = job->run(job);
+    enum job_result result = job->perform(job);
 
     pthread_mutex_lock(&lock);
     if (!job->report || (result == JOB_RESTS && !job->again)) {
@@ -69,7 +69,7 @@ static void run_job(struct job *job)
     }
 }
 
-static void *work(void *unused __attribute__((unused)))
+static void *take_jobs(void *unused __attribute__((unused)))
 {
     prctl(PR_SET_NAME, "gcbpf-worker");
     pthread_mutex_lock(&lock);
@@ -99,7 +99,7 @@ static void find_workers(void)
     }
     /* Twice as many each time: all the JVMs on one filesystem hang together. */
     for (int64_t more = least(most(busy_workers, 1), waiting_jobs); more; more--)
-        idle_workers += thread_start(work, NULL);
+        idle_workers += thread_start(take_jobs, NULL);
 }
 
 int jobs_fd(void)

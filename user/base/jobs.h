@@ -19,7 +19,7 @@ enum job_result {
 };
 
 struct job {
-    enum job_result (*run)(struct job *job);
+    enum job_result (*perform)(struct job *job);
     void (*report)(struct job *job); /* on the main thread; it may free the job */
     bool urgent;
 

@@ -8,7 +8,7 @@
 
 static bool left_behind;
 
-bool thread_start(void *(*run)(void *), void *argument)
+bool thread_start(void *(*body)(void *), void *argument)
 {
     pthread_attr_t attributes;
     pthread_t thread;
@@ -18,7 +18,7 @@ bool thread_start(void *(*run)(void *), void *argument)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_attr_setsigmask_np(&attributes, &all);
-    bool started = !pthread_create(&thread, &attributes, run, argument);
+    bool started = !pthread_create(&thread, &attributes, body, argument);
 
     pthread_attr_destroy(&attributes);
     if (started)

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* Detached, and deaf to signals, which are the main thread's to handle. False if none is left. */
-bool thread_start(void *(*run)(void *), void *argument);
+bool thread_start(void *(*body)(void *), void *argument);
 /* Until `deadline_ns` on CLOCK_MONOTONIC at the latest. */
 void wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t deadline_ns);
 

@@ -92,7 +92,7 @@ struct target *target_new(struct capture *capture, struct jvm *jvm, int index)
     struct target *target = must_alloc(sizeof(*target));
 
     target->work =
-        (struct target_job){.job = {.run = target_job_run, .report = hear_news, .urgent = true},
+        (struct target_job){.job = {.perform = target_job_run, .report = hear_news, .urgent = true},
                             .capture = capture,
                             .index = index,
                             .slot = kernel_prepare_slot(capture->kernel, index, &jvm->layout),

@@ -396,7 +396,7 @@ struct fleet *fleet_new(struct session *session, const struct fleet_options *opt
                             .session = session,
                             .options = *options,
                             .mappings = mappings_open(),
-                            .search.job = {.run = list_pids, .report = hear_listing},
+                            .search.job = {.perform = list_pids, .report = hear_listing},
                             .needs_search = !options->hold};
     if (!fleet->mappings)
         complain("the kernel does not tell of new JVMs, so /proc is searched for them; see "

@@ -69,7 +69,7 @@ static enum outcome look(struct inspection *inspection)
     return outcome;
 }
 
-static enum job_result run(struct job *job)
+static enum job_result perform(struct job *job)
 {
     struct inspection *inspection = (struct inspection *)job;
 
@@ -106,7 +106,7 @@ static enum job_result run(struct job *job)
 
 void inspection_start(struct inspection *inspection)
 {
-    inspection->job.run = run;
+    inspection->job.perform = perform;
     job_schedule(&inspection->job);
 }
 

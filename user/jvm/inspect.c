@@ -69,10 +69,10 @@ static bool find_bias(struct jvm *jvm, const struct jvm_mapping *mapping, struct
                 mapping->path);
 }
 
-static bool fail_to_open(struct failure *failure, const char *path)
+static void fail_to_open(struct failure *failure, const char *path)
 {
-    return fail(failure, refusal_for(errno), "cannot open %s: %s%s", path, strerror(errno),
-                refusal_for(errno) == REFUSED_PERMISSION ? "; run gcbpf with sudo" : "");
+    fail(failure, refusal_for(errno), "cannot open %s: %s%s", path, strerror(errno),
+         refusal_for(errno) == REFUSED_PERMISSION ? "; run gcbpf with sudo" : "");
 }
 
 static bool read_library(struct jvm *jvm, const struct jvm_mapping *mapping,
@@ -80,8 +80,10 @@ static bool read_library(struct jvm *jvm, const struct jvm_mapping *mapping,
 {
     int fd = process_open_mapping(&jvm->process, mapping);
 
-    if (fd < 0)
-        return fail_to_open(failure, mapping->path);
+    if (fd < 0) {
+        fail_to_open(failure, mapping->path);
+        return false;
+    }
     jvm->library =
         library_acquire(fd, &jvm->process, mapping->path, options->debug_directory, failure);
     jvm->library_handle = reopen(fd, O_PATH);
@@ -144,8 +146,10 @@ static bool read_started(struct jvm *jvm, const struct jvm_options *options,
 {
     struct libjvm_file file = {jvm->library, reopen(jvm->library_handle, O_RDONLY)};
 
-    if (file.fd < 0)
-        return fail_to_open(failure, "its libjvm.so");
+    if (file.fd < 0) {
+        fail_to_open(failure, "its libjvm.so");
+        return false;
+    }
     vm_read_tables(&jvm->vm, jvm->library->symbols, jvm->bias);
     vm_read_flags(&jvm->vm);
     jvm->perfdata = perfdata_find(&jvm->vm);
