@@ -6,6 +6,7 @@
 
 #include "discover/inspection.h"
 #include "discover/mappings.h"
+#include "discover/search.h"
 #include "kernel/hold.h"
 
 #define MAX_UNTRACED 4096
@@ -13,7 +14,6 @@
 #define SOONEST_LOOK_NS (20 * MS)
 #define SLOWEST_LOOK_NS (500 * MS)
 #define REVIEW_NS SECOND
-#define SEARCH_AGAIN_NS (700 * MS)
 #define SECOND_CHANCE_NS (30 * SECOND) /* for one that found no room, if nothing leaves */
 /* A library that the loader is still mapping can look broken. */
 #define ATTEMPTS 2
@@ -34,24 +34,16 @@ struct member {
     UT_hash_handle hh;
 };
 
-/* A listing of /proc, which is then gone through a few at a time. */
-struct search {
-    struct job job;
-    pid_list pids;
-    size_t next;
-    bool is_listing;
-};
-
 struct fleet {
     struct session_client client;
     struct session *session;
     struct fleet_options options;
     struct mappings *mappings;
     struct member *members; /* by PID */
-    struct search search;
+    struct search *search;
     int inspected, hanging, traced;
-    int64_t searched_ns, chanced_ns;
-    bool needs_search, has_new_room, stopped;
+    int64_t chanced_ns;
+    bool has_new_room, stopped;
 };
 
 static struct member *find(const struct fleet *fleet, pid_t pid)
@@ -183,7 +175,7 @@ static void act_on_outcome(struct member *member)
     }
 }
 
-static void search_on(struct fleet *fleet);
+static void search_on(void *context);
 
 static void hear_inspection(struct job *job)
 {
@@ -210,7 +202,7 @@ static void hear_inspection(struct job *job)
 static struct member *add_member(struct fleet *fleet, pid_t pid)
 {
     if (HASH_COUNT(fleet->members) >= (unsigned)fleet->traced + MAX_UNTRACED) {
-        fleet->needs_search = true;
+        search_request(fleet->search);
         return NULL;
     }
     struct member *member = must_alloc(sizeof(*member));
@@ -262,52 +254,19 @@ static void on_held(void *fleet, pid_t pid)
     look_into(member);
 }
 
-static void search_on(struct fleet *fleet)
+static void search_on(void *context)
 {
-    struct search *search = &fleet->search;
+    struct fleet *fleet = context;
+    pid_t pid;
 
     /* Those that hang count too, and must not stop the search. */
-    while (!search->is_listing && search->next < search->pids.count &&
-           fleet->inspected < SEARCHED_AT_ONCE + fleet->hanging) {
-        pid_t pid = search->pids.items[search->next++];
+    while (fleet->inspected < SEARCHED_AT_ONCE + fleet->hanging &&
+           search_next(fleet->search, &pid)) {
         struct member *member = find(fleet, pid);
 
         if (member ? member->is_traced : (member = add_member(fleet, pid)) != NULL)
             look_into(member);
     }
-}
-
-static enum job_result list_pids(struct job *job)
-{
-    struct search *search = (struct search *)job;
-
-    free(search->pids.items);
-    search->pids = list_processes();
-    search->next = 0;
-    return JOB_REPORTS;
-}
-
-static void hear_listing(struct job *job)
-{
-    struct fleet *fleet = (struct fleet *)(void *)((char *)job - offsetof(struct fleet, search));
-
-    fleet->search.is_listing = false;
-    fleet->needs_search |= !fleet->search.pids.count;
-    search_on(fleet);
-}
-
-static void search_if_due(struct fleet *fleet, int64_t now_ns)
-{
-    struct search *search = &fleet->search;
-
-    if (fleet->needs_search && !search->is_listing && search->next == search->pids.count &&
-        now_ns - fleet->searched_ns >= SEARCH_AGAIN_NS) {
-        fleet->needs_search = false;
-        fleet->searched_ns = now_ns;
-        search->is_listing = true;
-        job_schedule(&search->job);
-    }
-    search_on(fleet);
 }
 
 static void watch_for_hang(struct member *member)
@@ -353,11 +312,12 @@ static void attend(struct session_client *client)
 
     /* In this order: a JVM maps its library before it is held. */
     if (!fleet->mappings || !mappings_read(fleet->mappings, on_mapping, fleet))
-        fleet->needs_search = true;
+        search_request(fleet->search);
     if (fleet->options.hold)
         hold_serve(fleet->options.hold, on_held, fleet);
     attend_members(fleet, now_ns);
-    search_if_due(fleet, now_ns);
+    search_attend(fleet->search);
+    search_on(fleet);
 }
 
 static void hear_traced(struct session_client *client, pid_t pid)
@@ -396,8 +356,9 @@ struct fleet *fleet_new(struct session *session, const struct fleet_options *opt
                             .session = session,
                             .options = *options,
                             .mappings = mappings_open(),
-                            .search.job = {.perform = list_pids, .report = hear_listing},
-                            .needs_search = !options->hold};
+                            .search = search_new(search_on, fleet)};
+    if (!options->hold)
+        search_request(fleet->search);
     if (!fleet->mappings)
         complain("the kernel does not tell of new JVMs, so /proc is searched for them; see "
                  "`gcbpf doctor`");
@@ -418,7 +379,8 @@ void fleet_stop(struct fleet *fleet)
 
     fleet->stopped = true;
     fleet->options.hold = NULL;
-    fleet->search.is_listing = !job_cancel(&fleet->search.job);
+    search_free(fleet->search);
+    fleet->search = NULL;
     HASH_ITER (hh, fleet->members, member, next)
         if (!member->is_traced)
             forget(fleet, member);
@@ -429,8 +391,5 @@ void fleet_free(struct fleet *fleet)
     while (fleet->members)
         forget(fleet, fleet->members); /* NOLINT(*.Malloc): uthash moves the head on */
     mappings_close(fleet->mappings);
-    if (fleet->search.is_listing)
-        return;
-    free(fleet->search.pids.items);
     free(fleet);
 }

@@ -84,7 +84,7 @@ static void refuse_file(struct reader *reader, const struct line *line, const ch
                       kind ? "it is " : "", or_else(kind, why)));
 }
 
-static enum line_status gather(struct reader *reader, struct line *line)
+static enum line_status join_lines(struct reader *reader, struct line *line)
 {
     reader->gathered.count = 0;
     for (bool last = false; !last;) {
@@ -161,7 +161,7 @@ const struct record *reader_next(struct reader *reader)
         reader->line = lines_number(reader->lines);
         arena_reset(&reader->arena);
         if (status == LINE_READ && same_text(line.text, "{"))
-            status = gather(reader, &line);
+            status = join_lines(reader, &line);
         if (status != LINE_READ)
             finish(reader, status, &line);
         else if (line.bytes && take_line(reader, line))
