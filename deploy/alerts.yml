@@ -38,4 +38,4 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $value }} JVMs are not traced ({{ $labels.reason }})"
-          description: "`gcbpf list` says which, and how to mend it."
+          description: "`gcbpf list` says which, and how to fix it."

@@ -51,4 +51,4 @@ tests:
           - exp_labels: {severity: info, reason: no_hooks}
             exp_annotations:
               summary: 2 JVMs are not traced (no_hooks)
-              description: "`gcbpf list` says which, and how to mend it."
+              description: "`gcbpf list` says which, and how to fix it."
