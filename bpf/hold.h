@@ -9,7 +9,7 @@
 #define SIGSTOP 19
 #define MAX_ANCESTORS 64
 
-static const char vm_thread[] = "VM Thread";
+#define VM_THREAD_NAME "VM Thread"
 
 MAP(held, BPF_MAP_TYPE_HASH, __u32, struct held_jvm, 0); /* by PID */
 
@@ -29,10 +29,10 @@ int on_rename(__u64 *arguments)
     struct task_struct *task = current_task();
     struct event_head wake = {};
     __u32 armed = HOLD_ARMED_KEY;
-    char name[sizeof(vm_thread)] = {};
+    char name[sizeof(VM_THREAD_NAME)] = {};
 
     bpf_probe_read_kernel(name, sizeof(name), (void *)arguments[1]);
-    if (compare_prefix(name, vm_thread, sizeof(name)) || !descends_from_loader(task))
+    if (compare_prefix(name, VM_THREAD_NAME, sizeof(name)) || !descends_from_loader(task))
         return 0;
     __u32 pid = visible_pid(task, (__u32)(bpf_get_current_pid_tgid() >> 32));
     struct held_jvm jvm = {bpf_ktime_get_ns(), HOLD_COMING};

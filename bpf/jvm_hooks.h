@@ -8,8 +8,6 @@
 #include "flush.h"
 #include "marks.h"
 
-static const char no_gc[] = "No GC";
-
 /* Hooks inside a safepoint count only on its VM thread. */
 INLINE struct jvm_slot *paused_slot(__u32 index)
 {
@@ -218,7 +216,7 @@ GLOBAL end_gc(__u32 index, __u64 vtable)
     }
     /* Some collectors have put the cause away by the time their USDT probe fires. */
     read_label(gc->cause, slot->layout.cause);
-    if (STARTS_WITH(gc->cause, no_gc))
+    if (STARTS_WITH(gc->cause, "No GC"))
         read_label(gc->cause, slot->layout.last_cause);
     return 0;
 }

@@ -57,6 +57,20 @@ INLINE void follow(struct jvm_slot *slot, const struct thread_entry *entry, __u3
         clock_follow_vm(&slot->pause.clock, now, entry->event.times.state);
 }
 
+/* The kernel may skip a tracing program. Its own account then tells how long the thread has run. */
+static __noinline void recover_turn(struct jvm_slot *slot, struct thread_entry *entry,
+                                    struct task_struct *task, __u64 now)
+{
+    __u64 start =
+        times_turn_start(&entry->event.times, now,
+                         elapsed_ns(task->se.prev_sum_exec_runtime, task->se.sum_exec_runtime));
+
+    if (keep_timeline)
+        send_segment(slot, entry, start, NULL);
+    times_recover_turn(&entry->event.times, &slot->pause.clock, start);
+    follow(slot, entry, (__u32)task->pid, start);
+}
+
 static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task, __u32 state,
                                  __u64 begin, __u64 now)
 {
@@ -75,6 +89,8 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
             slot->vm_blocked_ns = state == SCHED_BLOCKED ? now : 0;
         return;
     }
+    if (entry->event.times.state != SCHED_ON_CPU)
+        recover_turn(slot, entry, task, now);
     struct thread_times *times = &entry->event.times;
     struct lane *lane = open_lane(slot, bpf_get_smp_processor_id(), begin);
     /* On Java 11 a thread that has stopped sleeps on a lock before it is counted in. */

@@ -135,6 +135,20 @@ TIMES_FN void times_doubt(struct thread_times *times, __u64 now)
     times->made_up_ns += elapsed_ns(times->charged_ns[CLOCK_PAUSE], now);
 }
 
+/* For a thread that leaves a CPU which it was not seen to take: when its turn of `ran_ns` began. */
+TIMES_FN __u64 times_turn_start(const struct thread_times *times, __u64 now, __u64 ran_ns)
+{
+    return now - min_ns(ran_ns, elapsed_ns(times->charged_ns[CLOCK_PAUSE], now));
+}
+
+TIMES_FN void times_recover_turn(struct thread_times *times, const struct pause_clock *clock,
+                                 __u64 start)
+{
+    if (!is_runnable(times->state))
+        times_doubt(times, start);
+    times_enter(times, clock, start, SCHED_ON_CPU);
+}
+
 /* After the release the times stand still, so that they can be collected without a lock. */
 TIMES_FN void times_switch_out(struct thread_times *times, const struct pause_clock *clock,
                                __u64 now, __u32 state)

@@ -44,9 +44,14 @@ def check_pause(pause):
 
 
 def made_up_share(tracer):
-    """A thread's times always sum to the pause. With -v, gcbpf says how much that took."""
-    made_up, whole = re.search(r"(\d+) of (\d+) ns of thread time", tracer.errors).groups()
-    return int(made_up) / int(whole)
+    """A thread's times always sum to the pause. With -v, gcbpf says how much that took.
+
+    The largest case is left out: a kernel may skip a wake-up's event, which puts a whole sleep in
+    doubt. A fault in gcbpf shows in many.
+    """
+    said = re.search(r"(\d+) of (\d+) ns of thread time .* at most (\d+)", tracer.errors)
+    made_up, whole, largest = map(int, said.groups())
+    return (made_up - largest) / whole
 
 
 @contextlib.contextmanager

@@ -78,6 +78,7 @@ struct sched_entity {
     struct list_head group_node;
     __u64 exec_start;
     __u64 sum_exec_runtime;
+    __u64 prev_sum_exec_runtime;
     struct sched_entity *parent;
     struct cfs_rq *cfs_rq;
 };

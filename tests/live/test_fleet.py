@@ -273,6 +273,11 @@ def test_doctor():
     assert ill.returncode == 1 and "CAP_BPF" in ill.stdout.split("FAILED")[1]
 
 
+def test_libbpf_has_no_warning():
+    """It goes on without BTF that the kernel refuses, and then only a recent verifier copes."""
+    assert "libbpf" not in gcbpf("doctor", "-v").stderr
+
+
 def test_the_units_capabilities_are_enough(tmp_path):
     with in_container(tmp_path) as jvm, Tracer(jvms=0, prefix=faults.as_the_unit()) as tracer:
         assert collections_seen(tracer, jvm, child_of(jvm.pid)) == ["main"] * 3

@@ -188,6 +188,24 @@ TEST(what_no_event_bears_out_is_counted)
     assert_int_equal(times.made_up_ns, 257);
 }
 
+TEST(a_missed_switch_in_is_recovered_from_the_time_run)
+{
+    struct thread_times times = {.state = SCHED_QUEUED_OWN};
+    struct pause_clock clock;
+
+    clock_begin(&clock);
+    times_recover_turn(&times, &clock, times_turn_start(&times, 1000, 700));
+    times_switch_out(&times, &clock, 1000, SCHED_SLEEP);
+    assert_int_equal(times.made_up_ns, 0);
+    /* Here the wake-up was missed too. */
+    times_recover_turn(&times, &clock, times_turn_start(&times, 1500, 100));
+    times_switch_out(&times, &clock, 1500, SCHED_QUEUED_OWN);
+    assert_int_equal(times.made_up_ns, 400);
+    assert_int_equal(times.ns[CLOCK_PAUSE][SCHED_ON_CPU], 800);
+    assert_int_equal(times.ns[CLOCK_PAUSE][SCHED_QUEUED_OWN], 300);
+    assert_int_equal(times_turn_start(&times, 1600, 5000), 1500);
+}
+
 TEST(a_queue_wait_is_divided_as_told)
 {
     struct thread_times times = {.state = SCHED_THROTTLED};
@@ -203,4 +221,6 @@ TEST(a_queue_wait_is_divided_as_told)
 RUN_TESTS(CASE(every_nanosecond_lands_in_its_state_on_every_clock),
           CASE(the_breakdown_sums_to_the_pause),
           CASE(a_torn_or_overshooting_entry_still_sums_to_the_pause),
-          CASE(what_no_event_bears_out_is_counted), CASE(a_queue_wait_is_divided_as_told))
+          CASE(what_no_event_bears_out_is_counted),
+          CASE(a_missed_switch_in_is_recovered_from_the_time_run),
+          CASE(a_queue_wait_is_divided_as_told))

@@ -27,6 +27,7 @@ struct assembly {
 
     struct lost lost;              /* for the caller to report and zero */
     int64_t thread_ns, made_up_ns; /* all threads' times so far, and how much no event bore out */
+    int64_t most_made_up_ns;       /* for one thread in one pause */
 
     struct arena arena; /* for the raw item at hand */
     struct cycles *cycles;

@@ -65,6 +65,7 @@ static void add_thread(struct assembly *assembly, struct pause_parts *parts,
     times_close(&times, &parts->raw->event->clock);
     add_known(&assembly->thread_ns, parts->pause->duration_ns);
     add_known(&assembly->made_up_ns, (int64_t)times.made_up_ns);
+    assembly->most_made_up_ns = most(assembly->most_made_up_ns, (int64_t)times.made_up_ns);
     parts->events[index] = event;
     *facts = facts_of(event, &times);
     facts->role = role_in_pause(identity, !index);

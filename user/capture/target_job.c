@@ -118,8 +118,10 @@ static enum job_result finish(struct target_job *self)
 {
     if (self->assembly) {
         assembly_finish(self->assembly);
-        debug("PID %d: %" PRId64 " of %" PRId64 " ns of thread time had to be made up",
-              self->jvm->process.pid, self->assembly->made_up_ns, self->assembly->thread_ns);
+        debug("PID %d: %" PRId64 " of %" PRId64
+              " ns of thread time had to be made up, at most %" PRId64 " at once",
+              self->jvm->process.pid, self->assembly->made_up_ns, self->assembly->thread_ns,
+              self->assembly->most_made_up_ns);
         assembly_free(self->assembly);
     }
     uprobes_detach(self->uprobes);
