@@ -44,6 +44,15 @@ def test_every_jvm_is_traced_or_refused_with_the_fix(four, kind):
         assert len(of_type(tracer.finish(), "summary")) == len(traced)
 
 
+def test_jvms_named_by_pid_are_traced_as_far_as_they_fit(four):
+    pids = ",".join(str(jvm.pid) for jvm in four)
+    result = gcbpf("-p", pids, "-j", "-d", "3s", prefix=limited(40))
+    records = parse_lines(result.stdout)
+    traced, refused = of_type(records, "jvm"), of_type(records, "untraceable")
+    assert traced and {r["reason"] for r in refused} == {"limit"} and result.returncode == 1
+    assert sorted(r["pid"] for r in traced + refused) == sorted(jvm.pid for jvm in four)
+
+
 def test_every_limit_too_low_to_start_is_named(four):
     for descriptors in range(6, 48):
         result = gcbpf("-p", four[0].pid, "-d", "1ms", prefix=limited(descriptors))
@@ -112,6 +121,13 @@ def test_a_jvm_whose_library_hangs_holds_up_no_other(on_fuse, four, tmp_path):
         for each in (server, tracer):
             assert len(of_type(each.finish(), "pause", stuck.pid)) == 2
     assert f"waiting for PID {stuck.pid}" in tracer.errors
+
+
+def test_the_duration_ends_a_wait_for_a_library(on_fuse):
+    stuck, hanging = on_fuse
+    with hanging():
+        result = gcbpf("-p", stuck.pid, "-d", "1s")
+    assert result.returncode == 1 and "hangs" in result.stderr
 
 
 def test_a_library_that_hangs_later_costs_only_its_jvms_pauses(on_fuse, four, tmp_path):

@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -60,6 +61,7 @@ def test_a_reader_that_comes_back_is_told_and_goes_on(jvm):
         assert "not being read" in tracer.process.stderr.readline()
         lines = []
         while "too slow to take" not in (line := tracer.process.stdout.readline()):
+            assert line
             lines.append(line)
         jvm.do("dump:1")
         jvm.end()
@@ -68,6 +70,35 @@ def test_a_reader_that_comes_back_is_told_and_goes_on(jvm):
     shown = len(re.findall(r"^[\d:.]{12} FindDeadlocks", text, re.M))
     missed = sum(map(int, re.findall(r"(?:LOST: |, )(\d+) (?:records that|pauses)", text)))
     assert shown + missed == 40_000 and re.search(r"^[\d:.]{12} ThreadDump", text, re.M)
+
+
+def test_a_slow_reader_is_waited_for(jvm):
+    ours, theirs = socket.socketpair()
+    theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
+    with ours, Owned([GCBPF, "-p", jvm.pid, "-j"], **{**PIPES, "stdout": theirs}) as tracer:
+        theirs.close()
+        wait_for(lambda: b'"jvm"' in ours.recv(4096, socket.MSG_PEEK), "it to attach")
+        jvm.do("empty:100")
+        tracer.process.terminate()
+        text = b""
+        while piece := ours.recv(4096):
+            text += piece
+            time.sleep(0.1)
+        assert (tracer.process.wait(30), tracer.process.stderr.read()) == (0, "")
+    assert len(of_type(parse_lines(text.decode()), "pause")) == 100
+
+
+def test_a_message_never_splits_a_record(jvm):
+    merged = {**PIPES, "stderr": subprocess.STDOUT}
+    with Owned([GCBPF, "-p", jvm.pid, "-j"], **merged) as tracer:
+        lines = [tracer.process.stdout.readline(), tracer.process.stdout.readline()]
+        jvm.do(*STORM)
+        time.sleep(2.5)
+        jvm.end()
+        lines += tracer.process.stdout.readlines()
+    assert any(line.startswith("gcbpf: standard output is not being read") for line in lines)
+    records = parse_lines("".join(line for line in lines if not line.startswith("gcbpf: ")))
+    assert records[-1]["type"] == "summary"
 
 
 def test_an_output_that_cannot_be_told_is_given_up_on_aloud(jvm):

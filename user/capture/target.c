@@ -9,6 +9,7 @@
 #define STORM_PAUSES 50 /* between two checks */
 #define TINY_PAUSE_NS (SAMPLE_PERIOD_NS / 2)
 #define LAST_EVENTS_NS SECOND
+#define ATTACH_PATIENCE_NS (3 * SECOND)
 #define LOSSES_WAIT_NS (500 * MS)
 
 #define READ(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -168,10 +169,28 @@ static void take_leave_of_slot(struct target *target, int64_t now_ns)
     target->stage = FINISHING;
 }
 
+static void watch_for_hang(struct target *target, int64_t now_ns)
+{
+    const struct capture *capture = target->work.capture;
+    struct record refusal = *target->about;
+
+    if (target->told_of_hang || job_hung_ns(&target->work.job) < ATTACH_PATIENCE_NS)
+        return;
+    target->told_of_hang = true;
+    refusal.type = RECORD_UNTRACEABLE;
+    refusal.time_ns = now_ns + capture->wall_offset_ns;
+    refusal.jvm.reason = REFUSED_ERROR;
+    refusal.jvm.message = JVM_HANGS;
+    publish(capture->publisher, &refusal, true);
+    publisher_flush(capture->publisher);
+}
+
 void target_attend(struct target *target, int64_t now_ns)
 {
     if (target->stage == GONE)
         return;
+    if (target->stage == ATTACHING)
+        watch_for_hang(target, now_ns);
     if (target->stage < FINISHING)
         notice_kernel_losses(target);
     report_losses(target, now_ns);

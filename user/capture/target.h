@@ -16,7 +16,7 @@ struct target {
     struct target_job work; /* first: its reports are given this */
     struct record *about;
     enum stage stage;
-    bool must_leave;
+    bool must_leave, told_of_hang;
     bool is_confirmed; /* set when its job finds it traced, for the owner to clear */
     bool is_abandoned; /* its job hangs, so it cannot be freed */
 

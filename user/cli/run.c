@@ -132,7 +132,7 @@ static bool add_recording(struct publisher *publisher, const struct options *opt
         return false;
     bool may_rotate =
         stream->fd != STDOUT_FILENO && !fstat(stream->fd, &file) && S_ISREG(file.st_mode);
-    struct output_options settings = {stream->name, stream->fd, goes_on};
+    struct output_options settings = {stream, goes_on};
 
     publisher_add_output(publisher, may_rotate ? recording_sink(stream) : json_sink(stream),
                          &settings);
@@ -143,7 +143,7 @@ static void add_screen(struct publisher *publisher, const struct options *option
                        const char *goes_on)
 {
     struct stream *stream = stream_standard(fd);
-    struct output_options settings = {stream->name, fd, goes_on};
+    struct output_options settings = {stream, goes_on};
     struct text_options text = {.threads = options->threads, .live = true};
 
     publisher_add_output(publisher, options->json ? json_sink(stream) : text_sink(stream, text),

@@ -9,6 +9,8 @@
 #define LAUNCHER_NS (2 * SECOND) /* a process this young may yet load libjvm */
 #define STARTING_NS (10 * SECOND)
 #define RETRY_NS (10 * MS)
+#define ROOM_TO_LOAD 64 /* descriptors */
+#define STARVED_ATTEMPTS 10
 #define NOT_WORTH_WAITING_NS (500 * MS) /* for one that hangs, when others are ready */
 
 enum progress {
@@ -24,6 +26,7 @@ struct choice {
     enum progress progress;
     pid_t pid; /* once it is ready */
     int64_t due_ns;
+    int starved;
     bool told_of_hang;
 };
 
@@ -50,10 +53,12 @@ static void count_finished(struct chosen *chosen, bool failed)
         session_stop(chosen->session);
 }
 
-static bool may_yet_be_ready(const struct choice *choice)
+static bool may_yet_be_ready(struct choice *choice)
 {
     const struct inspection *inspection = &choice->inspection;
 
+    if (inspection->outcome == LOOK_STARVED)
+        return ++choice->starved < STARVED_ATTEMPTS;
     return clock_ns(CLOCK_MONOTONIC) < choice->chosen->give_up_ns &&
            (inspection->outcome == LOOK_STARTING ||
             (inspection->outcome == LOOK_NO_JVM && inspection->age_ns <= LAUNCHER_NS));
@@ -98,6 +103,8 @@ static void hear_inspection(struct job *job)
         complain_about(inspection->record);
     else
         complain("%s", inspection->failure.message);
+    if (chosen->session && inspection->record && inspection->record->jvm.reason == REFUSED_LIMIT)
+        session_put(chosen->session, inspection->record);
     settle(choice);
     count_finished(chosen, true);
 }
@@ -148,7 +155,9 @@ static void hear_departure(struct session_client *client, const struct departure
         complain_about(refusal);
     if (refusal && (departure->was_traced || refusal->jvm.reason == REFUSED_LIMIT))
         session_put(chosen->session, refusal);
-    count_finished(chosen, refusal);
+    else if (refusal) /* as for a PID that is wrong */
+        session_stop(chosen->session);
+    count_finished(chosen, refusal || !departure->was_traced);
 }
 
 static bool can_start(struct chosen *chosen)
@@ -162,6 +171,50 @@ static bool can_start(struct chosen *chosen)
                    job_hung_ns(&choice->inspection.job) >= NOT_WORTH_WAITING_NS;
     }
     return any_is_ready && all_are;
+}
+
+static bool all_hang(struct chosen *chosen)
+{
+    bool all = true;
+
+    for (struct choice *choice = chosen->choices; choice < chosen->choices + chosen->count;
+         choice++)
+        all &= job_hung_ns(&choice->inspection.job) >= NOT_WORTH_WAITING_NS;
+    return all;
+}
+
+/* Returns whether tracing is to start. Nothing is loaded, and no file made, for a wrong PID. */
+static bool await_start(struct chosen *chosen, int64_t duration_ns)
+{
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + most(duration_ns, INSPECTION_PATIENCE_NS);
+
+    while (!chosen->failed && !can_start(chosen)) {
+        if (run_was_interrupted())
+            return false;
+        jobs_await();
+        attend(&chosen->client);
+        if (duration_ns && clock_ns(CLOCK_MONOTONIC) > deadline_ns && all_hang(chosen)) {
+            complain("gave up before anything was traced: " JVM_HANGS);
+            chosen->failed = true;
+        }
+    }
+    return !chosen->failed;
+}
+
+/* Loading comes before any JVM. They are looked at again, and then traced as far as they fit. */
+static void make_room_to_load(struct chosen *chosen)
+{
+    if (descriptors_unused() >= ROOM_TO_LOAD)
+        return;
+    for (struct choice *choice = chosen->choices; choice < chosen->choices + chosen->count;
+         choice++) {
+        if (choice->progress == IS_READY) {
+            inspection_clear(&choice->inspection);
+            choice->inspection.pid = choice->pid;
+            choice->pid = 0;
+            choice->progress = IS_DUE;
+        }
+    }
 }
 
 static void start_looking(struct chosen *chosen, const struct options *options)
@@ -197,18 +250,15 @@ int run_trace(const struct options *options)
 {
     struct chosen *chosen = must_alloc(sizeof(*chosen));
     struct run run = {0};
-    bool interrupted = false;
 
     run_hold_signals();
     descriptors_raise_limit();
     start_looking(chosen, options);
-    /* Nothing is loaded, and no file is made, for a PID that is wrong. */
-    while (!chosen->failed && !can_start(chosen) && !(interrupted = run_was_interrupted())) {
-        jobs_await();
-        attend(&chosen->client);
-    }
-    if (!chosen->failed && !interrupted)
+    if (await_start(chosen, options->duration_ns)) {
+        if (chosen->unfinished > 1)
+            make_room_to_load(chosen);
         chosen->failed = !run_start(&run, options, chosen->unfinished);
+    }
     if (run.session) {
         chosen->session = run.session;
         session_set_client(run.session, &chosen->client);

@@ -23,7 +23,8 @@ static bool open_process(struct inspection *inspection)
         ((inspection->ancestor && !descends_from(pid, inspection->ancestor)) || !may_be_jvm(pid)))
         return false;
     inspection->jvm = jvm_open(pid, &inspection->failure);
-    if (!inspection->jvm)
+    /* A PID that was found earlier may by now be the id of another process's thread. */
+    if (!inspection->jvm || (inspection->searches && inspection->jvm->process.pid != pid))
         return false;
     read_cgroup(inspection->jvm);
     if (!inspection->glimpse)

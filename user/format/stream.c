@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 
 #include "base/arena.h"
 #include "base/caller.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/utf8.h"
 
@@ -23,10 +25,12 @@ static ssize_t write_out(void *cookie, const char *bytes, size_t length)
 
     stream->dirty = true;
     for (size_t done = 0; done < length && !stream->error;) {
-        ssize_t count = stream->gzip
-                            ? gzwrite(stream->gzip, bytes + done, (unsigned)(length - done))
-                            : write(stream->fd, bytes + done, length - done);
+        size_t piece = stream->wrote_ns && length - done > PIPE_BUF ? PIPE_BUF : length - done;
+        ssize_t count = stream->gzip ? gzwrite(stream->gzip, bytes + done, (unsigned)piece)
+                                     : write(stream->fd, bytes + done, piece);
 
+        if (count > 0 && stream->wrote_ns)
+            *stream->wrote_ns = clock_ns(CLOCK_MONOTONIC);
         if (count > 0)
             done += (size_t)count;
         else if (errno == EAGAIN)

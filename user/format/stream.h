@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 struct stream {
@@ -11,6 +12,7 @@ struct stream {
     struct gzFile_s *gzip;
     int error; /* the first, after which nothing more is written */
     bool is_pipe, dirty, reported;
+    _Atomic int64_t *wrote_ns; /* if set, writes are small, and the time of each is stored there */
 };
 
 struct stream *stream_standard(int fd);

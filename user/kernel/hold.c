@@ -124,8 +124,10 @@ struct hold *hold_start(struct kernel *kernel, struct failure *failure)
         fail(failure, REFUSED_LIMIT, "cannot start a process: %s", strerror(errno));
         return NULL;
     }
-    if (!child)
+    if (!child) {
+        close(ends[1]);
         guard((struct hold){kernel, map, ends[0]});
+    }
     close(ends[0]);
     struct hold *hold = must_alloc(sizeof(*hold));
 

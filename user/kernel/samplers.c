@@ -1,5 +1,6 @@
 #include "kernel/samplers.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -101,11 +102,12 @@ void samplers_add(struct samplers *samplers, pid_t tid, int64_t now_ns)
         return;
     /* Unlocked, since it waits for a process that is in the middle of an exec. */
     int fd = sampler_open(samplers->program, tid);
+    bool refused = fd < 0 && errno != EMFILE && errno != ENFILE;
 
     if (fd < 0)
         descriptors_release(1);
     pthread_mutex_lock(&lock);
-    *sampler = (struct sampler){tid, fd, fd < 0, now_ns};
+    *sampler = (struct sampler){tid, fd, refused, now_ns};
     pthread_mutex_unlock(&lock);
 }
 

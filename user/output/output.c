@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
@@ -24,10 +25,12 @@
 #define LARGEST_PIPE_BYTES (1 << 20) /* unless the host allows more */
 
 struct output {
-    struct output_options options;
+    const char *name, *goes_on;
+    int fd;
     struct sink *sink;
     struct output *lead;
-    bool is_file;
+    bool is_file, shares_stderr;
+    _Atomic int64_t wrote_ns; /* tells a slow reader from one that has stopped */
     bool told_of_stall, told_of_end;
 
     pthread_mutex_t lock; /* never held while writing */
@@ -46,7 +49,8 @@ static int64_t now_ns(void)
 
 static int64_t stalled_ns(const struct output *output)
 {
-    return output->writing_since_ns ? now_ns() - output->writing_since_ns : 0;
+    return output->writing_since_ns ? now_ns() - most(output->writing_since_ns, output->wrote_ns)
+                                    : 0;
 }
 
 /* So that all that was shown is in the recording, even after kill -9. Unless that is far behind. */
@@ -61,6 +65,21 @@ static void await_lead(struct output *lead, uint64_t number)
         wait_until(&lead->has_written, &lead->lock, deadline_ns);
     }
     pthread_mutex_unlock(&lead->lock);
+}
+
+static bool write_records(struct output *output, const struct batch *batch)
+{
+    const struct queued *queued;
+
+    if (output->shares_stderr) /* or a message could land in the middle of a line */
+        flockfile(stderr);
+    STAILQ_FOREACH (queued, batch, link)
+        output->sink->put(output->sink, queued->record);
+    bool works = output->sink->flush(output->sink);
+
+    if (output->shares_stderr)
+        funlockfile(stderr);
+    return works;
 }
 
 /* Called locked. Returns false when nothing more can be, or is to be, written. */
@@ -80,9 +99,7 @@ static bool write_batch(struct output *output)
     }
     output->writing_since_ns = now_ns();
     pthread_mutex_unlock(&output->lock);
-    STAILQ_FOREACH (queued, &batch, link)
-        output->sink->put(output->sink, queued->record);
-    bool works = output->sink->flush(output->sink);
+    bool works = write_records(output, &batch);
 
     batch_free(&batch);
     pthread_mutex_lock(&output->lock);
@@ -120,12 +137,21 @@ struct output *output_start(struct sink *sink, const struct output_options *opti
                             struct output *lead)
 {
     struct output *output = must_alloc(sizeof(*output));
-    struct stat status;
+    struct stream *stream = options->stream;
+    struct stat own = {0}, log;
 
-    *output = (struct output){.options = *options,
-                              .sink = sink,
-                              .lead = lead,
-                              .is_file = !fstat(options->fd, &status) && S_ISREG(status.st_mode)};
+    fstat(stream->fd, &own);
+    *output =
+        (struct output){.name = stream->name,
+                        .goes_on = options->goes_on,
+                        .fd = stream->fd,
+                        .sink = sink,
+                        .lead = lead,
+                        .is_file = S_ISREG(own.st_mode),
+                        .shares_stderr = !fstat(STDERR_FILENO, &log) && log.st_dev == own.st_dev &&
+                                         log.st_ino == own.st_ino};
+    if (!output->is_file)
+        stream->wrote_ns = &output->wrote_ns;
     pthread_mutex_init(&output->lock, NULL);
     pthread_cond_init(&output->has_work, NULL);
     pthread_cond_init(&output->has_written, NULL);
@@ -133,7 +159,7 @@ struct output *output_start(struct sink *sink, const struct output_options *opti
     if (!thread_start(write_all, output)) {
         complain("cannot start a thread to write %s; raise the limit on processes (`ulimit -u`, "
                  "TasksMax=)",
-                 options->name);
+                 output->name);
         sink->close(sink);
         output->ended = output->failed = true;
     }
@@ -160,24 +186,22 @@ void output_wake(struct output *output)
 
 bool output_check(struct output *output)
 {
-    const struct output_options *options = &output->options;
-
     pthread_mutex_lock(&output->lock);
     bool ended = output->ended, failed = output->failed;
     bool stalls = !ended && (output->queue.dropping || stalled_ns(output) >= STALL_NS);
 
     pthread_mutex_unlock(&output->lock);
     if (stalls && !output->told_of_stall)
-        complain("%s %s; %s goes on, and what it misses is counted", options->name,
+        complain("%s %s; %s goes on, and what it misses is counted", output->name,
                  output->is_file ? "is not taking writes fast enough"
                                  : "is not being read fast enough",
-                 options->goes_on ? options->goes_on : "tracing");
-    if (ended && options->goes_on && !output->told_of_end)
-        complain("%s %s; %s goes on", options->name, failed ? "gets nothing more" : "was closed",
-                 options->goes_on);
+                 output->goes_on ? output->goes_on : "tracing");
+    if (ended && output->goes_on && !output->told_of_end)
+        complain("%s %s; %s goes on", output->name, failed ? "gets nothing more" : "was closed",
+                 output->goes_on);
     output->told_of_stall |= stalls;
     output->told_of_end = ended;
-    return !ended || options->goes_on;
+    return !ended || output->goes_on;
 }
 
 void output_close(struct output *output)
@@ -197,26 +221,26 @@ static void await_end(struct output *output, int64_t patience_ns, int64_t deadli
 }
 
 /* Called locked. A wider pipe keeps the end of the output for a reader that comes back later. */
-static void widen_and_await_end(struct output *output, int bytes)
+static void widen_and_await_end(struct output *output, int bytes, int64_t longest_ns)
 {
-    int size = fcntl(output->options.fd, F_GETPIPE_SZ);
+    int size = fcntl(output->fd, F_GETPIPE_SZ);
 
     if (size > 0)
-        fcntl(output->options.fd, F_SETPIPE_SZ, size < bytes ? bytes : 2 * size);
+        fcntl(output->fd, F_SETPIPE_SZ, size < bytes ? bytes : 2 * size);
     if (output->writing_since_ns)
         output->writing_since_ns = now_ns();
-    await_end(output, READER_PATIENCE_NS / 4, now_ns() + READER_PATIENCE_NS);
+    await_end(output, READER_PATIENCE_NS / 4, now_ns() + longest_ns);
 }
 
 static void await_reader(struct output *output)
 {
     await_end(output, READER_PATIENCE_NS, now_ns() + SLOW_READER_NS);
     if (!output->ended)
-        widen_and_await_end(output, LARGEST_PIPE_BYTES / 2);
+        widen_and_await_end(output, LARGEST_PIPE_BYTES / 2, READER_PATIENCE_NS);
     if (output->ended)
         return;
     queue_shed(&output->queue);
-    widen_and_await_end(output, LARGEST_PIPE_BYTES);
+    widen_and_await_end(output, LARGEST_PIPE_BYTES, SLOW_READER_NS);
 }
 
 bool output_await_end(struct output *output)
@@ -229,10 +253,10 @@ bool output_await_end(struct output *output)
     bool succeeded = !output->failed;
 
     if (!output->ended) {
-        complain("gave up on %s, which lacks up to %" PRId64 " records", output->options.name,
+        complain("gave up on %s, which lacks up to %" PRId64 " records", output->name,
                  queue_clear(&output->queue) + (int64_t)output->in_hand);
         leave_thread_behind();
-        succeeded = output->options.goes_on && !output->is_file;
+        succeeded = output->goes_on && !output->is_file;
     }
     pthread_mutex_unlock(&output->lock);
     return succeeded;

@@ -1,11 +1,11 @@
 /* A sink with a queue and a thread of its own, so that it holds up nothing if it stalls. */
 #pragma once
 
+#include "format/stream.h"
 #include "model/record.h"
 
 struct output_options {
-    const char *name;
-    int fd;
+    struct stream *stream; /* the sink's, which closes it */
     /* What goes on without it, as in "recording". NULL if the run is for this output alone. */
     const char *goes_on;
 };

@@ -141,10 +141,10 @@ static bool flush_sink(struct sink *sink)
     if (works && recording->header && !has_its_start(recording->stream)) {
         int fd = fcntl(recording->stream->fd, F_DUPFD_CLOEXEC, 0);
 
-        if (fd >= 0) {
-            start_again(recording, fd);
-            works = write_lines(recording);
-        }
+        if (fd < 0)
+            return true; /* the lines are kept for the next try */
+        start_again(recording, fd);
+        works = write_lines(recording);
     }
     rewind(recording->lines);
     return works;
