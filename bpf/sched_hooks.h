@@ -220,7 +220,7 @@ static __noinline int track_wakeup(struct task_struct *task, bool born)
         weight = elapsed_ns(slot->vm_blocked_ns, now);
         kind = EVIDENCE_BLOCKED_AFTER_RELEASE;
     }
-    if (weight >= WORTH_EVIDENCE_NS)
+    if (!born && weight >= WORTH_EVIDENCE_NS) /* the first spares the verifier this branch */
         report_block(slot, entry, task, kind, weight);
     return 0;
 }
