@@ -98,7 +98,6 @@ INLINE __u64 as_number(const void *pointer)
     return number;
 }
 
-/* `text` is a named array: a literal would bring a map of its own, and so a descriptor. */
 #define STARTS_WITH(comm, text) (!compare_prefix(comm, text, sizeof(text) - 1))
 
 INLINE __u64 compare_prefix(const char *comm, const char *text, const int length)
