@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/threading.h"
 #include "cli/commands.h"
 #include "cli/run.h"
@@ -16,6 +17,7 @@ int main(int argc, char **argv)
         [COMMAND_VERSION] = run_version};
     struct options options;
 
+    descriptors_plug_standard();
     setvbuf(stderr, NULL, _IOLBF, 0);
     if (!parse_options(argc, argv, &options))
         return STATUS_USAGE;

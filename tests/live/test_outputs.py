@@ -134,6 +134,23 @@ def test_serve_goes_on_without_its_log_and_says_so_once(jvm, reader, word):
         assert (server.process.wait(30), server.process.stderr.read()) == (0, "")
 
 
+def test_a_recording_whose_directory_is_removed_is_an_error(jvm, tmp_path):
+    file = tmp_path / "gone/r"
+    file.parent.mkdir()
+    with Owned([GCBPF, "-p", jvm.pid, "-o", file], **PIPES) as tracer:
+        assert tracer.process.stdout.readline().startswith("Tracing")
+        faults.suspend(tracer.process.pid, True)  # or it could make the file again in between
+        shutil.rmtree(file.parent)
+        faults.suspend(tracer.process.pid, False)
+        assert tracer.process.wait(30) == 1
+        assert "was removed, and cannot be made again" in tracer.process.stderr.read()
+
+
+def test_a_closed_stdout_is_not_taken_for_another_file(jvm):
+    result = gcbpf("-p", jvm.pid, "-d", "1s", prefix=["sh", "-c", 'exec "$@" >&-', "sh"])
+    assert result.returncode == 1 and "standard output: Bad file descriptor" in result.stderr
+
+
 def test_a_recording_outlasts_a_closed_pipe(jvm, tmp_path):
     jvm.do("again:dumper:dump:1:20")
     pipeline = ["bash", "-c", 'set -o pipefail; "$@" | head -3', "bash"]

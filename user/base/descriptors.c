@@ -6,9 +6,11 @@
 #include <limits.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define MOMENTARY 5 /* the most that one look at a JVM has open */
 #define PLENTY 16
+#define AMPLE 4096
 
 static atomic_int budget = INT_MAX, claimed;
 static void (*_Atomic give_way_to_claim)(void);
@@ -20,6 +22,13 @@ static int limit(void)
 
     getrlimit(RLIMIT_NOFILE, &files);
     return files.rlim_cur < INT_MAX / 2 ? (int)files.rlim_cur : INT_MAX / 2;
+}
+
+void descriptors_plug_standard(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
 void descriptors_raise_limit(void)
@@ -86,8 +95,8 @@ bool fail_for_descriptors(struct failure *failure, const char *what)
 {
     return fail(failure, REFUSED_LIMIT,
                 "gcbpf may have only %d files open, too few for %s; raise the hard limit with "
-                "`ulimit -n`, or with LimitNOFILE= in its unit",
-                limit(), what);
+                "`ulimit -n %d`, or with LimitNOFILE= in its unit",
+                limit(), what, limit() < AMPLE / 2 ? AMPLE : 2 * limit());
 }
 
 int noting_shortage(int fd)

@@ -3,6 +3,9 @@
 
 #include "base/failure.h"
 
+/* Or the next file to be opened would get the output. Writing to one that was closed still fails.
+ */
+void descriptors_plug_standard(void);
 void descriptors_raise_limit(void);
 /* How many more can be opened just now. */
 int descriptors_unused(void);

@@ -18,6 +18,9 @@
 
 #define GZIP_START "\x1f\x8b\x08"
 #define PLAIN_START "{\"type\":\"header\""
+#define NAME_IS_TAKEN                                                                              \
+    "what has its name now is not an empty file of root or of the same owner; remove that, and "   \
+    "give logrotate `nocreate`"
 
 struct recording {
     struct sink sink;
@@ -92,6 +95,20 @@ static int open_successor(const struct recording *recording, const struct stat *
     return -1;
 }
 
+static void meet_obstacle(struct recording *recording, const struct stat *old, const char *why)
+{
+    struct stream *stream = recording->stream;
+
+    if (!old->st_nlink) { /* nobody could ever read what went there */
+        complain("%s was removed, and cannot be made again: %s", stream->name, why);
+        stream->error = ENOENT;
+        stream->reported = true;
+    } else if (!recording->told_of_obstacle) {
+        complain("%s was moved, and the recording goes on in the moved file: %s", stream->name,
+                 why);
+    }
+}
+
 static void follow_rename(struct recording *recording)
 {
     struct stat old, found;
@@ -106,11 +123,8 @@ static void follow_rename(struct recording *recording)
         start_again(recording, fd);
     else if (!exists && errno == EEXIST) /* logrotate has just made one */
         return;
-    else if (!recording->told_of_obstacle)
-        complain("%s was moved, and the recording goes on in the moved file: %s",
-                 recording->stream->name,
-                 exists ? "what has its name now is not an empty file of the same owner"
-                        : strerror(errno));
+    else
+        meet_obstacle(recording, &old, exists ? NAME_IS_TAKEN : strerror(errno));
     recording->told_of_obstacle = fd < 0;
 }
 
