@@ -207,6 +207,9 @@ def be_late_once(jvm: Jvm, millions: int) -> None:
     jvm.do("spin:1", f"once:{LATE_THREAD}:spin:{millions}")
     (late,) = wait_for(lambda: jvm.threads(LATE_THREAD), "the late thread")
     os.setpriority(os.PRIO_PROCESS, late, -15)
+    # On JDK 8 and 11 the VM thread yields while it waits. Let that be to this thread, not a rival.
+    for tid in (late, *jvm.threads("VM Thread")):
+        os.sched_setaffinity(tid, faults.last_cpu())
     jvm.do("sleep:20", "empty:1", "join")
 
 

@@ -8,7 +8,6 @@
 #include "model/copy.h"
 
 #define AT_ONCE 256
-#define STARVED_ATTEMPTS 3
 
 static void read_cgroup(struct jvm *jvm)
 {
@@ -151,18 +150,12 @@ void complain_about(const struct record *refusal)
 
 struct single_look {
     struct inspection inspection;
-    int attempts;
     bool done;
 };
 
 static void note_done(struct job *job)
 {
-    struct single_look *single = (struct single_look *)job;
-
-    single->done =
-        single->inspection.outcome != LOOK_STARVED || ++single->attempts == STARVED_ATTEMPTS;
-    if (!single->done)
-        inspection_start(&single->inspection);
+    ((struct single_look *)job)->done = true;
 }
 
 /* Asking every one keeps the clocks of all that hang running together. */
@@ -174,6 +167,17 @@ static bool all_are_done_or_hang(struct single_look **singles, size_t count)
         all &=
             singles[i]->done || job_hung_ns(&singles[i]->inspection.job) >= INSPECTION_PATIENCE_NS;
     return all;
+}
+
+/* For the first of `singles`, which ran out of descriptors: the others may have had them. */
+static void look_again_alone(struct single_look **singles, size_t count)
+{
+    while (!all_are_done_or_hang(singles, count))
+        jobs_await();
+    singles[0]->done = false;
+    inspection_start(&singles[0]->inspection);
+    while (!all_are_done_or_hang(singles, 1))
+        jobs_await();
 }
 
 static void inspect_some(const pid_t *pids, size_t count, const struct inspection *settings,
@@ -194,6 +198,8 @@ static void inspect_some(const pid_t *pids, size_t count, const struct inspectio
 
         while (!singles[i]->done && !all_are_done_or_hang(singles + i, count - i))
             jobs_await();
+        if (singles[i]->done && inspection->outcome == LOOK_STARVED)
+            look_again_alone(singles + i, count - i);
         if (singles[i]->done)
             visit(context, inspection, inspection->record);
         else if (inspection_hangs(inspection, &refusal))
