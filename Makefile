@@ -15,6 +15,8 @@ say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
 
 ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),arm64,x86)
 LIBRARIES := libbpf libelf zlib yajl libevent_core libevent_extra
+# libiberty, for its demangler, has no pkg-config file.
+libraries = $$($(PKG_CONFIG) $(1) --libs $(LIBRARIES) $(2)) -liberty
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wcast-qual -Wmissing-prototypes -Wstrict-prototypes -Wpointer-arith -Wnull-dereference \
 	-Wswitch-enum
@@ -65,13 +67,13 @@ $(BUILD)/%.o: %.c | needs-build
 
 $(BUILD)/gcbpf: $(OBJECTS)
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) -pie $(LINK_FLAGS) $^ $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+	$(Q)$(CC) $(CFLAGS) -pie $(LINK_FLAGS) $^ $(call libraries) -o $@
 
 # yajl's archive has a name of its own. The linker warns of NSS, which this binary never loads.
 $(BUILD)/gcbpf-static: $(OBJECTS)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) -static -s $(LINK_FLAGS) $^ \
-		$$($(PKG_CONFIG) --static --libs $(LIBRARIES) | sed s/-lyajl/-lyajl_s/) -o $@
+		$(call libraries,--static,| sed s/-lyajl/-lyajl_s/) -o $@
 
 static: $(BUILD)/gcbpf-static ## build build/gcbpf-static, one file for any host
 

@@ -17,6 +17,7 @@
 #if defined(__TARGET_ARCH_x86)
 enum {
     REG_IP = 16,
+    REG_SP = 19,
     REG_ARG0 = 14,
     REG_ARG1 = 13,
     REG_ARG2 = 12,
@@ -24,6 +25,7 @@ enum {
     REG_ORIG_AX = 15
 };
 enum {
+    NR_SCHED_YIELD = 24,
     NR_NANOSLEEP = 35,
     NR_FUTEX = 202,
     NR_RESTART = 219,
@@ -32,12 +34,14 @@ enum {
 #elif defined(__TARGET_ARCH_arm64)
 enum {
     REG_IP = 32,
+    REG_LINK = 30,
     REG_ARG0 = 0,
     REG_ARG1 = 1,
     REG_ARG2 = 2,
     REG_ARG3 = 3
 };
 enum {
+    NR_SCHED_YIELD = 124,
     NR_NANOSLEEP = 101,
     NR_FUTEX = 98,
     NR_RESTART = 128,
@@ -127,11 +131,16 @@ INLINE __u64 task_registers(struct task_struct *task)
     return (__u64)BPF_CORE_READ(task, stack) + registers_offset;
 }
 
+INLINE __u64 task_register(struct task_struct *task, __u32 index)
+{
+    return kernel_word(task_registers(task) + index * sizeof(__u64));
+}
+
 /* Negative in a fault or an interrupt. */
 INLINE __s32 task_syscall(struct task_struct *task)
 {
 #ifdef __TARGET_ARCH_x86
-    return (__s32)kernel_word(task_registers(task) + REG_ORIG_AX * sizeof(__u64));
+    return (__s32)task_register(task, REG_ORIG_AX);
 #else
     struct pt_regs *registers = (struct pt_regs *)task_registers(task);
 
@@ -142,7 +151,7 @@ INLINE __s32 task_syscall(struct task_struct *task)
 INLINE __u64 task_syscall_argument(struct task_struct *task)
 {
 #ifdef __TARGET_ARCH_x86
-    return kernel_word(task_registers(task) + REG_ARG0 * sizeof(__u64));
+    return task_register(task, REG_ARG0);
 #else
     struct pt_regs *registers = (struct pt_regs *)task_registers(task);
 
@@ -208,15 +217,19 @@ INLINE struct upid *pid_number(struct pid *pid, __u32 level)
 }
 
 /* The id as gcbpf's PID namespace sees it, or 0 for a task outside that namespace. */
-INLINE __u32 visible_id(struct task_struct *task)
+INLINE __u32 visible_number(struct pid *pid)
 {
-    struct pid *pid = BPF_CORE_READ(task, thread_pid);
     struct upid *number = pid_number(pid, host.pid_level);
 
     if (BPF_CORE_READ(pid, level) < host.pid_level ||
         (__u64)BPF_CORE_READ(number, ns) != host.pid_namespace)
         return 0;
     return (__u32)BPF_CORE_READ(number, nr);
+}
+
+INLINE __u32 visible_id(struct task_struct *task)
+{
+    return visible_number(BPF_CORE_READ(task, thread_pid));
 }
 
 INLINE __u32 innermost_id(struct task_struct *task)

@@ -176,10 +176,11 @@ GLOBAL flush_pause(__u32 index)
         __sync_fetch_and_add(&threads_in_table, -(__u64)flush->removed);
     __u64 bytes = __builtin_offsetof(struct pause_event, gcs) +
                   min_ns(pause->gc_count, MAX_GCS) * sizeof(*pause->gcs);
-    /* A late thread's method must be read before its code, or the whole JVM, is gone. */
-    bool was_late = pause->clock.reached_ns >= PROMPT_READ_NS && pause->clock.reached_ns != NOT_YET;
+    /* Methods must be named before their code, or the whole JVM, is gone. */
+    bool is_urgent = slot->is_urgent || (pause->clock.reached_ns >= PROMPT_READ_NS &&
+                                         pause->clock.reached_ns != NOT_YET);
 
-    if (admitted && send(slot, pause, bytes, was_late ? BPF_RB_FORCE_WAKEUP : wakeup_flag()))
+    if (admitted && send(slot, pause, bytes, is_urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag()))
         slot->sent_pauses++;
     else
         slot->lost_pauses++;

@@ -1,6 +1,7 @@
 /*
  * gcbpf's kernel side. Probes in libjvm open and close a pause; while one is open the scheduler's
- * tracepoints add up each thread's time in maps; the end probe sends the sums.
+ * tracepoints add up each thread's time in maps, and its tick samples stacks; the end probe sends
+ * the sums.
  *
  * It keeps to Linux 5.10: hash maps, bounded loops and plain atomic adds.
  * Its weak spot: a thread that has no event in a pause is seen only if it is on a run queue at the
@@ -9,6 +10,7 @@
 #include "hold.h"
 #include "jvm_hooks.h"
 #include "sched_hooks.h"
+#include "ticks.h"
 
 /* The kernel lends its tracing helpers only to programs that declare this. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -58,6 +58,7 @@ INLINE void read_requester(const struct jvm_layout *layout, __u64 operation,
 {
     __u64 thread = operation ? user_word(operation + CALLING_THREAD_OFFSET) : 0;
 
+    entry->address = operation;
     entry->requester = thread;
     entry->requester_ns_tid = ns_tid_of(layout, thread);
     entry->requester_gc_id = thread_gc_id(layout, thread);
@@ -111,6 +112,11 @@ static __noinline void look_for_reached(struct jvm_slot *slot)
         mark_reached(slot, reached - begin);
 }
 
+INLINE __u64 last_java_pc(const struct jvm_layout *layout, __u64 thread, __u64 sp)
+{
+    return user_word(thread + layout->last_pc) ?: user_word(sp - sizeof(__u64));
+}
+
 INLINE void read_last_frame(const struct jvm_layout *layout, __u64 thread, struct arrival *arrival)
 {
     __u64 sp = user_word(thread + layout->last_sp);
@@ -119,7 +125,7 @@ INLINE void read_last_frame(const struct jvm_layout *layout, __u64 thread, struc
     if (!sp)
         return;
     arrival->poll_pc = user_word(thread + layout->poll_pc);
-    arrival->last_pc = user_word(thread + layout->last_pc) ?: user_word(sp - sizeof(__u64));
+    arrival->last_pc = last_java_pc(layout, thread, sp);
     arrival->stub_caller_pc = user_word(sp + sizeof(__u64));
     if (fp) {
         arrival->frame_caller_pc = user_word(fp + sizeof(__u64));

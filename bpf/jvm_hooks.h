@@ -7,6 +7,7 @@
 #include "evidence.h"
 #include "flush.h"
 #include "marks.h"
+#include "requester.h"
 
 /* Hooks inside a safepoint count only on its VM thread. */
 INLINE struct jvm_slot *paused_slot(__u32 index)
@@ -47,12 +48,14 @@ GLOBAL begin_pause(__u32 index)
     pause->seq = ++slot->begun;
     pause->heap_reached_bytes = pause->heap_released_bytes = pause->cleanup_ns = -1;
     pause->lost = (struct pause_losses){};
+    pause->client = (struct client_entry){};
     pause->operation_count = pause->gc_count = 0;
     pause->first_gc_id = user_int(slot->layout.next_gc_id);
     slot->tgid = (__u32)(ids >> 32);
     slot->vm_tid = (__u32)ids;
     slot->vm_blocked_ns = slot->operation.identity = 0;
     slot->scanned_tid = slot->segments = slot->names = slot->crowded = slot->operation_depth = 0;
+    slot->samples = slot->late_count = slot->is_urgent = 0;
     read_counters(task, &slot->vm.at_switch_in);
     slot->vm.counting = true;
     start_entry(&slot->vm, slot, task, (__u32)ids, 0);
@@ -92,6 +95,7 @@ GLOBAL release_threads(__u32 index)
     slot->pause.threads_total = user_int(slot->layout.threads_total);
     add_counters(&slot->vm, current_task(),
                  elapsed_ns(slot->vm.event.times.charged_ns[CLOCK_PAUSE], now));
+    send_late_stacks(slot);
     return 0;
 }
 
@@ -254,7 +258,6 @@ INLINE void read_statistics(struct jvm_slot *slot)
     if (layout->cleanup_time)
         pause->cleanup_ns =
             (__s64)(user_word(layout->cleanup_time) - user_word(layout->reached_time));
-    pause->cpus_allowed = BPF_CORE_READ(task, nr_cpus_allowed);
     pause->quota_ns = pause->period_ns = 0;
     if (kernel_throttles() && pause->clock.released_ns > WORTH_EVIDENCE_NS) {
         struct task_group *group = (struct task_group *)group_of(limiting_queue(task));
@@ -267,6 +270,17 @@ INLINE void read_statistics(struct jvm_slot *slot)
         name_requester(slot, &pause->operations[0]);
         pause->operation_count = 1;
     }
+}
+
+GLOBAL longest_operation(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+    __u32 longest = 0;
+
+    for (__u32 i = 1; slot && i < MAX_OPERATIONS && i < slot->pause.operation_count; i++)
+        if (slot->pause.operations[i].duration_ns > slot->pause.operations[longest].duration_ns)
+            longest = i;
+    return (int)longest;
 }
 
 /* Returns whether there was one. */
@@ -283,6 +297,8 @@ GLOBAL end_pause(__u32 index)
     pause->end_ns = released ? pause_age_ns(slot) : pause->clock.released_ns;
     finish_operation(index, pause->clock.released_ns);
     read_statistics(slot);
+    if (pause->operation_count)
+        explain_request(index, (__u32)longest_operation(index));
     for (__u32 cpu = 0; cpu < cpu_count; cpu++)
         scan_run_queue(index, cpu);
     slot->ending = true;
@@ -386,6 +402,9 @@ int on_probe(__u64 *registers)
     case HOOK_ALLOC_FAILURE_MAY_BLOCK:
         if (site->hook == HOOK_ALLOC_FAILURE || (__u8)arg2)
             send_mark(index, MARK_ALLOC_FAILURE, 0, -1);
+        break;
+    case HOOK_SYSTEM_GC:
+        note_gc_caller(index);
         break;
     default:
         break;

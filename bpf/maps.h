@@ -33,7 +33,7 @@ struct holders {
 
 struct cpu_state {
     __u64 run_queue;
-    __u32 latest;
+    __u32 latest, in_tick;
     struct slice slices[SLICE_HISTORY]; /* who ran last, kept while any pause is open */
     struct holders holders;
     struct queue_split split;

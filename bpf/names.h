@@ -29,57 +29,65 @@ static __noinline __u64 object_field(const struct name_layout *names, __u64 obje
     return narrow ? names->oop_base + ((__u64)narrow << (names->oop_shift & 15)) : 0;
 }
 
-/* 0 for a thread that is no Java thread, or whose object a collector is moving just now. */
-INLINE __u64 name_string(const struct jvm_layout *layout, __u64 thread, __s32 ns_tid)
+INLINE __u64 thread_object(const struct name_layout *names, __u64 field)
 {
-    const struct name_layout *names = &layout->names;
-    __u64 object = user_word(thread + names->thread_object);
+    __u64 object = user_word(field);
 
-    if (names->has_handle && object)
-        object = uncoloured(names, user_word(object + names->handle_object));
-    if (!object || user_word(object + names->eetop) != thread ||
-        ns_tid_of(layout, thread) != ns_tid)
-        return 0;
-    return object_field(names, object, names->name);
+    return names->has_handle && object ? uncoloured(names, user_word(object + names->handle_object))
+                                       : object;
 }
 
-GLOBAL send_name(__u32 index, __u64 thread, __s32 ns_tid, __u32 tid)
-{
-    struct jvm_slot *slot = slot_at(index);
+struct name_chars {
+    __u64 at;
+    __u32 count, wide;
+};
 
-    if (!slot || !thread)
+/* False for a thread that is no Java thread, or whose object a collector is moving just now. */
+INLINE bool find_name(const struct jvm_layout *layout, __u64 thread, __s32 ns_tid,
+                      struct name_chars *name)
+{
+    const struct name_layout *names = &layout->names;
+    __u64 object = thread_object(names, thread + names->thread_object);
+
+    if (!object || user_word(object + names->eetop) != thread ||
+        ns_tid_of(layout, thread) != ns_tid)
         return false;
-    const struct name_layout *names = &slot->layout.names;
-    __u64 string = name_string(&slot->layout, thread, ns_tid);
+    __u64 string = object_field(names, object, names->name);
     __u64 array = object_field(names, string, names->value);
 
     if (!array)
         return false;
     /* Without a coder the value is a char[]; with one, bytes of Latin-1 or UTF-16. */
-    __u32 wide = names->coder ? (__u8)user_int(string + names->coder) : 1;
-    __u64 at = array + names->array_length;
-    __u64 chars = (__u32)user_int(at) >> (names->coder ? wide & 1 : 0);
+    name->wide = names->coder ? (__u8)user_int(string + names->coder) : 1;
+    name->at = array + names->array_length;
+    name->count = (__u32)user_int(name->at) >> (names->coder ? name->wide & 1 : 0);
+    name->at += sizeof(__u32);
+    if (names->array_length == WIDE_HEADER_BYTES && !user_int(name->at)) /* older releases pad it */
+        name->at += sizeof(__u32);
+    return name->wide <= 1 && name->count && name->count <= MAX_PLAUSIBLE_CHARS;
+}
 
-    if (wide > 1 || !chars || chars > MAX_PLAUSIBLE_CHARS)
+GLOBAL send_name(__u32 index, __u64 thread, __s32 ns_tid, __u32 tid)
+{
+    struct jvm_slot *slot = slot_at(index);
+    struct name_chars found = {};
+
+    if (!slot || !thread || !find_name(&slot->layout, thread, ns_tid, &found))
         return false;
-    at += sizeof(__u32);
-    if (names->array_length == WIDE_HEADER_BYTES && !user_int(at)) /* older releases pad it */
-        at += sizeof(__u32);
     struct name_event *name = reserve(slot, EVENT_NAME, sizeof(*name), ESSENTIAL);
 
     if (!name)
         return false;
-    chars = min_ns(chars, MAX_NAME_CHARS);
-    __u64 bytes = chars << wide;
+    __u64 chars = min_ns(found.count, MAX_NAME_CHARS), bytes = chars << (found.wide & 1);
 
     barrier_var(bytes);
-    if (bytes <= sizeof(name->bytes) && !bpf_probe_read_user(name->bytes, bytes, (void *)at))
+    if (bytes <= sizeof(name->bytes) && !bpf_probe_read_user(name->bytes, bytes, (void *)found.at))
         name->chars = (__u16)chars;
     name->head.tid = tid;
     name->head.pause_ns = bpf_ktime_get_ns();
     name->thread = thread;
     name->ns_tid = ns_tid;
-    name->wide = (__u16)wide;
+    name->wide = (__u16)found.wide;
     bpf_ringbuf_submit(name, BPF_RB_NO_WAKEUP);
     return true;
 }

@@ -48,14 +48,23 @@ INLINE bool send(struct jvm_slot *slot, void *event, __u64 bytes, __u64 flags)
     return true;
 }
 
-/* For an event too large for the stack. It comes zeroed, and must be submitted. */
+/* For an event too large for the stack. It must be submitted. */
+INLINE void *reserve_dirty(struct jvm_slot *slot, const __u32 bytes, enum need need)
+{
+    void *event = has_room(slot, need) ? bpf_ringbuf_reserve(&ring, bytes, 0) : NULL;
+
+    if (event)
+        __sync_fetch_and_add(&slot->bytes_sent, bytes);
+    return event;
+}
+
+/* The same, zeroed. */
 INLINE void *reserve(struct jvm_slot *slot, enum event_type type, const __u32 bytes, enum need need)
 {
-    struct event_head *head = has_room(slot, need) ? bpf_ringbuf_reserve(&ring, bytes, 0) : NULL;
+    struct event_head *head = reserve_dirty(slot, bytes, need);
 
     if (!head)
         return NULL;
-    __sync_fetch_and_add(&slot->bytes_sent, bytes);
     __builtin_memset(head, 0, bytes);
     head->type = type;
     head->slot = (__u16)slot_index(slot);

@@ -1,13 +1,11 @@
-/* The scheduler's tracepoints and the sampler. With no pause open each returns after one read. */
+/* The scheduler's tracepoints. With no pause open each returns after one read. */
 #pragma once
 
 #include "evidence.h"
-#include "names.h"
+#include "java_stacks.h"
 #include "thread_table.h"
 
 #define LATE_SWITCH_NS 1000000 /* a thread may leave the CPU a little after it was counted in */
-#define FIRST_STACK_SAMPLES 8
-#define MAX_STACK_SAMPLES 256
 
 INLINE __u32 wait_state(struct task_struct *task)
 {
@@ -99,9 +97,11 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
     look_for_reached(slot);
     if (tid != slot->vm_tid && !(entry->event.arrival.flags & (ARRIVED | SEEN_SAFE)) &&
         elapsed_ns(clock->reached_ns, now) < LATE_SWITCH_NS &&
-        (slept_ns < PROMPT_ARRIVAL_NS || entry->event.arrival.flags & SEEN_UNSAFE))
+        (slept_ns < PROMPT_ARRIVAL_NS || entry->event.arrival.flags & SEEN_UNSAFE)) {
         watch_arrival(&slot->layout, &entry->event.arrival, elapsed_ns(slept_ns, now),
                       state == SCHED_SLEEP);
+        note_late_thread(slot, &entry->event);
+    }
     if (state == SCHED_THROTTLED && lane) {
         entry->limit = lane->limit = group_of(limiting_queue(task));
         lane->throttled_ns = now;
@@ -113,6 +113,7 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
     if (keep_timeline)
         send_segment(slot, entry, now, NULL);
     entry->queue_cpu = bpf_get_smp_processor_id();
+    entry->event.cpus_used |= 1ULL << entry->queue_cpu % 64;
     times_switch_out(times, clock, now, state);
     follow(slot, entry, tid, now);
 }
@@ -243,43 +244,4 @@ SEC("tp_btf/sched_wakeup_new")
 int on_birth(__u64 *arguments)
 {
     return open_pauses ? track_wakeup((void *)arguments[0], true) : 0;
-}
-
-/* A timer on the VM thread and the GC workers alone: it tells user time from system time. */
-SEC("perf_event")
-int on_sample(__u64 *registers)
-{
-    if (!open_pauses)
-        return 0;
-    __u64 ids = bpf_get_current_pid_tgid();
-    struct jvm_slot *slot = slot_if_paused(current_task(), (__u32)(ids >> 32));
-    __u64 begin = slot ? slot->open_ns : 0;
-
-    if (!slot || !begin || clock_released(&slot->pause.clock))
-        return 0;
-    struct thread_entry *entry = find_entry(slot, (__u32)ids, begin);
-
-    if (!entry)
-        return 0;
-    if ((__s64)registers[REG_IP] >= 0) {
-        entry->event.user_samples++;
-        return 0;
-    }
-    __u32 count = ++entry->event.kernel_samples;
-
-    if (count > MAX_STACK_SAMPLES || (count > FIRST_STACK_SAMPLES && count % FIRST_STACK_SAMPLES))
-        return 0;
-    struct sample_event *sample = reserve(slot, EVENT_SAMPLE, sizeof(*sample), DETAIL);
-
-    if (!sample) {
-        __sync_fetch_and_add(&slot->pause.lost.samples, 1);
-        return 0;
-    }
-    sample->head.tid = entry->event.head.tid;
-    sample->head.pause_ns = begin;
-    sample->weight_ns =
-        count > FIRST_STACK_SAMPLES ? FIRST_STACK_SAMPLES * SAMPLE_PERIOD_NS : SAMPLE_PERIOD_NS;
-    bpf_get_stack(registers, sample->stack, sizeof(sample->stack), 0);
-    bpf_ringbuf_submit(sample, BPF_RB_NO_WAKEUP);
-    return 0;
 }

@@ -11,11 +11,12 @@
  *             JVM's VM thread, so never two at once.
  *   switch    the scheduler hooks. They write the entry of the thread that is switched or woken,
  *             under its run queue's lock, and stop charging time at the release.
+ *   tick      the timer's hook. It writes the entry of the thread that it has interrupted.
  *   any       hooks on several CPUs at once, so only by atomic adds.
  *
  * An event is written whole before it is committed to the ring, and never afterwards. A pause's
- * events come in this order: evidence, samples, segments and names as they happen, then its
- * threads, and last the pause itself. Marks come at any time.
+ * events come in this order: evidence, samples, segments, names and stacks as they happen, then its
+ * threads, and last the pause itself. Marks and callers come at any time.
  *
  * Whatever was read from a JVM's memory is the JVM's to choose. Such fields are marked "untrusted".
  */
@@ -30,7 +31,15 @@
 #define MAX_CYCLE_TRACERS 6
 #define MAX_STACK_DEPTH 32
 #define MAX_TIMELINE_EVENTS 4096 /* per pause */
-#define SAMPLE_PERIOD_NS 1000000
+#define MAX_NATIVE_DEPTH 64
+#define MAX_INTERRUPTED_DEPTH 48 /* the timer interrupt's own frames are among them */
+#define SAMPLES_PER_RATE 256     /* in a pause; then only half as many ticks are sampled */
+#define SAMPLE_RATES 12
+#define STACK_COPY_BYTES 16384
+#define STACK_BUDGETS 8
+#define LATE_STACKS 4
+#define LATE_NS 500000 /* stopping sooner than this is the protocol working, not a straggler */
+#define MAX_SEARCHED_DESCRIPTORS 16384
 #define COMM_BYTES 16
 #define LABEL_BYTES 56
 #define PATH_BYTES 512
@@ -62,6 +71,7 @@ enum hook {
     HOOK_Z_STALL_WITH_TIMER,
     HOOK_ALLOC_FAILURE,
     HOOK_ALLOC_FAILURE_MAY_BLOCK,
+    HOOK_SYSTEM_GC,
 };
 
 enum argument_kind {
@@ -117,10 +127,13 @@ struct jvm_layout {
     __u64 heap_spaces[HEAP_SPACES]; /* pointers to the spaces that hold objects */
     __u64 cycle_tracers[MAX_CYCLE_TRACERS];
     __u64 allocation_stall, relocation_stall;
-    __s32 thread_from_pthread; /* see pthread_of() */
+    __u64 code_start, code_bytes; /* libjvm's own */
+    __u64 requested_causes;       /* a bit for each code of a collection that somebody asks for */
+    __s32 thread_from_pthread;    /* see pthread_of() */
     __u32 space_top, space_bottom;
     __u32 osthread, osthread_tid, thread_gc_id;
     __u32 thread_state, poll_pc, last_sp, last_pc, last_fp;
+    __u32 stack_base, virtual_thread;
     struct name_layout names;
     __u8 releases_early;        /* Java threads resume before the end probe */
     __u8 cause_outlasts_pauses; /* one cycle at a time, whose cause stays set */
@@ -134,6 +147,8 @@ enum event_type {
     EVENT_SEGMENT,
     EVENT_MARK,
     EVENT_NAME,
+    EVENT_STACK,
+    EVENT_CALLER,
     EVENT_HELD,
 };
 
@@ -158,8 +173,8 @@ struct event_head {
     __u16 type;
     __u16 slot;
     __u32 tid;
-    __u64 pause_ns; /* the begin of the pause, which identifies it; for a mark or a name, its own
-                       time */
+    __u64 pause_ns; /* the begin of the pause, which identifies it; for an event of no pause, its
+                       own time */
 };
 
 struct cpu_counters {
@@ -194,17 +209,18 @@ struct thread_event {
     struct cpu_counters counters;
     struct arrival arrival;
     struct rival rival;
-    __u64 pthread;                      /* see pthread_of() */
-    __u32 user_samples, kernel_samples; /* by the thread's own sampler */
-    __u32 ns_tid;                       /* as the JVM sees it */
-    __u32 holds_up; /* on joining: runnable or in a fault, so the safepoint may wait for it */
+    __u64 pthread;      /* see pthread_of() */
+    __u64 cpus_used;    /* a bit for each that it has left, modulo 64 */
+    __u32 cpus_allowed; /* on joining */
+    __u32 ns_tid;       /* as the JVM sees it */
+    __u32 holds_up;     /* on joining: runnable or in a fault, so the safepoint may wait for it */
     char comm[COMM_BYTES];
 };
 
 /* By the probes. All but the times are untrusted. */
 struct operation_entry {
     __u64 identity; /* its vtable, or its name where USDT supplies that */
-    __u64 start_ns, duration_ns, requester;
+    __u64 start_ns, duration_ns, address, requester;
     __s32 requester_ns_tid, requester_gc_id;
 };
 
@@ -223,6 +239,12 @@ struct pause_losses {
     __u32 threads, segments, evidence, samples;
 };
 
+/* The tool that is connected to the JVM's attach socket. Either field may be empty. */
+struct client_entry {
+    __u32 pid;
+    char comm[COMM_BYTES];
+};
+
 struct pause_event {
     struct thread_event vm; /* by end, from the VM thread's entry; `head.slot` by attach too */
     /* `released_ns` by release, and `awaited` by switch of the VM thread. `reached_ns` is
@@ -237,7 +259,7 @@ struct pause_event {
     __s32 first_gc_id;                     /* by begin; untrusted */
     __s32 threads_total;                   /* by release; untrusted */
     __s32 threads_running, operation_type; /* by end; untrusted */
-    __s32 cpus_allowed;                    /* by end */
+    struct client_entry client;            /* by end */
     struct pause_losses lost;
     __u32 operation_count, gc_count; /* by the probes; `gc_count` goes on past MAX_GCS */
     char cycle_cause[LABEL_BYTES];   /* by end; untrusted */
@@ -272,11 +294,30 @@ struct evidence_event {
     char path[PATH_BYTES]; /* of the file or cgroup: names from the leaf up, each ending in NUL */
 };
 
-/* By a sampler that found its thread in the kernel. */
+enum sample_manner {
+    SAMPLE_WORKS,
+    SAMPLE_YIELDS,
+    SAMPLE_HANDS_OVER, /* in a futex call: it falls asleep, wakes up, or wakes another */
+};
+
+/* By tick. Both stacks begin with the innermost frame. */
 struct sample_event {
     struct event_head head;
-    __u64 weight_ns;
-    __u64 stack[MAX_STACK_DEPTH];
+    __u64 at_ns;
+    __u32 tick;  /* the same on all CPUs */
+    __u16 ticks; /* that it stands for */
+    __u8 in_kernel, manner;
+    __u64 stack[MAX_NATIVE_DEPTH]; /* untrusted */
+    __u64 kernel_stack[MAX_INTERRUPTED_DEPTH];
+};
+
+/* A Java thread's last frame, and its stack from `sp` up: by a probe. All untrusted. */
+struct stack_event {
+    struct event_head head;
+    __u64 thread, sp, fp, pc, poll_pc;
+    __s32 ns_tid;
+    __u16 bytes, is_carrier;
+    __u64 words[STACK_COPY_BYTES / sizeof(__u64)];
 };
 
 /* By switch or by a probe, while the thread is sure to be there. `head.tid` may be 0. */
@@ -342,9 +383,10 @@ struct thread_key {
 struct thread_entry {
     struct thread_event event;
     struct cpu_counters at_switch_in;
-    __u64 limit;          /* the task_group that last throttled it */
-    __u64 reported_ns[2]; /* blocked and throttled time that evidence has covered */
-    __u32 next_tid;       /* in the list that the end of the pause walks */
+    __u64 limit;             /* the task_group that last throttled it */
+    __u64 reported_ns[2];    /* blocked and throttled time that evidence has covered */
+    __u64 sampled_system_ns; /* by tick */
+    __u32 next_tid;          /* in the list that the end of the pause walks */
     __u32 queue_cpu;
     __u8 counting; /* at_switch_in is valid */
     __u8 absent;   /* it only woke after the release */
@@ -373,13 +415,17 @@ struct jvm_slot {
     /* The begin of the open pause, or 0. Set last by begin, and cleared by end or, once the JVM is
      * out of `slot_of_pid`, by drain. */
     __u64 open_ns;
-    __u64 vm_blocked_ns;   /* by switch of the VM thread, after the release */
-    __u32 tgid, vm_tid;    /* by begin */
-    __u32 ending;          /* by end: the pause is closed, but not all of it is sent */
-    __u32 scanned_tid;     /* by end: the first in the list of those that it found */
-    __u32 crowded;         /* cleared by begin, set by switch: a thread has been turned away */
-    __u32 segments, names; /* zeroed by begin, then by any */
-    __u32 operation_depth; /* by the probes, as is `operation` */
+    __u64 vm_blocked_ns; /* by switch of the VM thread, after the release */
+    __u32 tgid, vm_tid;  /* by begin */
+    __u32 ending;        /* by end: the pause is closed, but not all of it is sent */
+    __u32 scanned_tid;   /* by end: the first in the list of those that it found */
+    __u32 crowded;       /* cleared by begin, set by switch: a thread has been turned away */
+    __u32 segments, names, samples; /* zeroed by begin, then by any */
+    __u32 is_urgent;         /* by the probes: what was sent must be read before the JVM changes */
+    __u32 late_count;        /* zeroed by begin, then by switch, as is `late` */
+    __u64 late[LATE_STACKS]; /* the JavaThreads that stopped last */
+    __u64 stacks_due_ns[STACK_BUDGETS]; /* by the probes; see may_copy_stack() */
+    __u32 operation_depth;              /* by the probes, as is `operation` */
     struct operation_entry operation;
     struct thread_entry vm;      /* by begin and release, and by switch */
     struct thread_entry scratch; /* by end */
@@ -390,6 +436,7 @@ struct jvm_slot {
 /* Filled in by running the `introspect` program. */
 struct host_facts {
     __u64 pid_namespace, now_ns;
+    __u64 tick_function; /* by tick, a moment later */
     __u32 pid_level, loader_tgid;
     __u8 has_run_queues, has_steal, has_throttling;
 };

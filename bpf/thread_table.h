@@ -20,6 +20,7 @@ INLINE void start_entry(struct thread_entry *entry, const struct jvm_slot *slot,
                                             .pause_ns = pause_ns};
     entry->event.ns_tid = innermost_id(task);
     entry->event.pthread = pthread_of(task);
+    entry->event.cpus_allowed = (__u32)BPF_CORE_READ(task, nr_cpus_allowed);
     BPF_CORE_READ_INTO(&entry->event.comm, task, comm);
 }
 

@@ -36,6 +36,8 @@ def check_pause(pause):
     for thread in pause["threads"]:
         assert sum(thread[time] for time in SIX_TIMES) == pause["duration_ns"]
     assert sum(pause["breakdown"].values()) == pause["duration_ns"]
+    assert bool(pause["work"]) == bool(pause["samples"])
+    assert not pause["work"] or sum(pause["work"].values()) == pause["breakdown"]["work_ns"]
     assert [thread["role"] for thread in pause["threads"]].count("vm") == 1
     assert len({thread["tid"] for thread in pause["threads"]}) == len(pause["threads"])
     assert pause["ttsp_ns"] is None or 0 <= pause["ttsp_ns"] <= pause["duration_ns"]

@@ -32,11 +32,11 @@ $(BUILD)/threaded/%.o: %.c | needs-build
 $(BUILD)/threaded/gcbpf: SANITIZE := -fsanitize=thread
 $(INSTRUMENTED_BINARIES): %/gcbpf: $(addprefix %/,$(SOURCES:.c=.o))
 	$(call say,LINK,$@)
-	$(Q)$(CLANG) $(SANITIZE) $^ $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+	$(Q)$(CLANG) $(SANITIZE) $^ $(call libraries) -o $@
 
 $(BUILD)/gcbpf-capturing: $(OBJECTS) $(BUILD)/tests/captured/capturing.o
 	$(Q)$(CC) $(LINK_FLAGS) -Wl,--wrap=gather,--wrap=assembly_new $^ \
-		$$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+		$(call libraries) -o $@
 
 $(BUILD)/sanitized/portable.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(PORTABLE) tests/captured/playback.c)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
@@ -45,7 +45,7 @@ $(FUZZERS): DRIVER := -fsanitize=fuzzer
 $(UNIT_TESTS): DRIVER := -lcmocka
 $(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/sanitized/%.o $(BUILD)/sanitized/portable.a
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CLANG) $(SANITIZE) $^ $(DRIVER) $$($(PKG_CONFIG) --libs $(LIBRARIES)) -o $@
+	$(Q)$(CLANG) $(SANITIZE) $^ $(DRIVER) $(call libraries) -o $@
 
 $(BUILD)/workloads/.built: $(wildcard tests/workloads/*.java)
 	$(call say,JAVAC,$(@D))

@@ -1,4 +1,4 @@
-"""Measures verdicts against injected faults, and pause lengths against the JVM's log."""
+"""Measures verdicts against injected faults, and lengths and activities against the JVM's log."""
 
 import statistics
 import sys
@@ -7,12 +7,13 @@ from collections import Counter
 from pathlib import Path
 
 from tools.guest import boot
-from tools.rig import health, jdks, scenarios
+from tools.rig import health, jdks, phases, scenarios
 from tools.rig.logs import Log
 from tools.rig.processes import Jvm, Tracer, of_type
 
 PAUSES = 20
 HEALTHY_ROUNDS = 100
+SAMPLING_SECONDS = 10
 
 
 def print_row(name: str, verdicts: Counter[str], right: int) -> None:
@@ -61,6 +62,28 @@ def measure_lengths(jdk: jdks.Jdk, directory: Path) -> bool:
     return bool(median <= 30 and p95 <= 200)
 
 
+def measure_phases(jdk: jdks.Jdk, collector: str, directory: Path) -> bool:
+    runs = [phases.compare(jdk, collector, name, directory / name) for name in phases.STRESSES]
+    errors = [run.largest_error() for run in runs]
+    print(
+        "",
+        f"{jdk.name}, {collector}",
+        *(f"{error:.1f}" for error in errors),
+        "",
+        sep=" | ",
+        flush=True,
+    )
+    return max(errors) <= 10
+
+
+def measure_other(jdk: jdks.Jdk) -> bool:
+    runs = {name: phases.sampled_work(jdk, name, SAMPLING_SECONDS) for name in jdk.collectors}
+    shares = {name: 100 * work["other"] / max(work.total(), 1) for name, (work, _) in runs.items()}
+    cells = (f"{name} {shares[name]:.0f}% of {samples}" for name, (_, samples) in runs.items())
+    print(f"| {jdk.name} | {', '.join(cells)} |", flush=True)
+    return max(shares.values()) < 10
+
+
 def main(*parts: str) -> int:
     results = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -83,6 +106,16 @@ def main(*parts: str) -> int:
             results += [
                 measure_lengths(jdk, directory()) for jdk in jdks.everything() if jdk.feature >= 17
             ]
+        if not parts or "phases" in parts:
+            print("\n| Largest error, in points", *phases.STRESSES, "", sep=" | ")
+            results += [
+                measure_phases(jdk, collector, directory())
+                for jdk in jdks.installed()
+                for collector in ("G1", "Parallel")
+            ]
+        if not parts or "other" in parts:
+            print("\n| JDK | Share of `other`, and of how many samples |\n|---|---|")
+            results += [measure_other(jdk) for jdk in jdks.everything()]
     print("\nAll within bounds." if all(results) else "\nNot all within bounds.")
     return not all(results)
 

@@ -42,8 +42,19 @@ def elf_seeds(scratch: Path) -> Iterator[bytes]:
     yield (scratch / "usdt").read_bytes()
 
 
+def functions_seeds(scratch: Path) -> Iterator[bytes]:
+    yield from elf_seeds(scratch)
+    listing = subprocess.run(["nm", jdks.default().libjvm], capture_output=True).stdout
+    yield from (line.split()[-1] for line in listing.splitlines()[::400])
+
+
+def java_stack_seeds(_: Path) -> Iterator[bytes]:
+    dice = random.Random(1)
+    yield from (dice.randbytes(4 * changes) for changes in range(12))
+
+
 def vmstructs_seeds(_: Path) -> Iterator[bytes]:
-    memory = bytearray(11 * 8)
+    memory = bytearray(15 * 8)
 
     def put(content: bytes) -> int:
         memory.extend(content)
@@ -61,7 +72,9 @@ def vmstructs_seeds(_: Path) -> Iterator[bytes]:
     ]
     fields = words(*(word for name, *rest in rows for word in (flag, put(name + b"\0"), *rest)), 0)
     types = words(flag, 16, 0)
-    struct.pack_into("<11Q", memory, 0, fields, 32, 0, 8, 16, 24, 24, types, 16, 0, 8)
+    constants = words(put(b"Method::_hidden\0"), 8, 0)
+    shape = [fields, 32, 0, 8, 16, 24, 24, types, 16, 0, 8, constants, 16, 0, 8]
+    struct.pack_into("<15Q", memory, 0, *shape)
     yield bytes(memory)
 
 
@@ -75,7 +88,7 @@ def walks_seeds(_: Path) -> Iterator[bytes]:
     for _turn in range(40):
         words = [dice.choice([0, 1, 8, *dice.sample(range(64, 230), 9)]) for _word in range(192)]
         entries = [
-            dice.choice([0, 8, 16, 24, 255, dice.randrange(64, 255)]) for _entry in range(150)
+            dice.choice([0, 8, 16, 24, 255, dice.randrange(64, 255)]) for _entry in range(200)
         ]
         yield bytes(words + entries)
 
@@ -104,6 +117,8 @@ def assemble_seeds(_: Path) -> Iterator[bytes]:
 
 SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "elf": elf_seeds,
+    "functions": functions_seeds,
+    "java_stack": java_stack_seeds,
     "vmstructs": vmstructs_seeds,
     "perfdata": perfdata_seeds,
     "walks": walks_seeds,

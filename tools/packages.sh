@@ -3,7 +3,7 @@
 set -eu
 
 build="make gcc libc6-dev clang bpftool pkg-config libbpf-dev libelf-dev zlib1g-dev libevent-dev
-    libyajl-dev uthash-dev"
+    libyajl-dev libiberty-dev uthash-dev"
 # Debian 12 has JDK 17; later releases have only their own default.
 if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
     jdk=openjdk-17-jdk-headless
@@ -24,7 +24,7 @@ test)
 deb) wanted="$build dpkg-dev" ;;
 cross) wanted="$build lld python3" ;;
 kernels) wanted="$demo $guest qemu-system-arm util-linux" ;;
-fuzz) wanted="$demo libclang-rt-dev" ;;
+fuzz) wanted="$demo binutils libclang-rt-dev" ;;
 bench) wanted="$demo libbpf-tools bpftrace" ;;
 lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black
     python3-flake8 python3-mypy" ;;

@@ -23,8 +23,17 @@ struct upid {
     struct pid_namespace *ns;
 };
 
+struct hlist_head {
+    struct hlist_node *first;
+};
+
+struct hlist_node {
+    struct hlist_node *next;
+};
+
 struct pid {
     unsigned int level;
+    struct hlist_head tasks[1];
     struct upid numbers[1];
 };
 
@@ -44,6 +53,7 @@ struct cgroup {
 
 struct hrtimer {
     __s64 _softexpires;
+    void *function;
 };
 
 struct cfs_bandwidth {
@@ -115,6 +125,33 @@ struct inode {
 struct file {
     struct path f_path;
     struct inode *f_inode;
+    void *private_data;
+};
+
+struct sock_common {
+    unsigned short skc_family;
+    unsigned char skc_state;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+    struct pid *sk_peer_pid;
+};
+
+struct socket {
+    struct sock *sk;
+};
+
+struct sockaddr_un {
+    unsigned short sun_family;
+};
+
+struct unix_address {
+    struct sockaddr_un name[1];
+};
+
+struct unix_sock {
+    struct unix_address *addr;
 };
 
 struct fdtable {
@@ -124,6 +161,7 @@ struct fdtable {
 
 struct files_struct {
     struct fdtable *fdt;
+    unsigned int next_fd;
 };
 
 struct vm_area_struct {
@@ -169,6 +207,7 @@ struct task_struct {
     struct task_struct *real_parent;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct hlist_node pid_links[1];
     struct list_head thread_node;
     int *clear_child_tid;
     __u64 utime;

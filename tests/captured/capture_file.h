@@ -5,6 +5,7 @@
 #pragma once
 
 #include "assemble/assemble.h"
+#include "jvm/java_stack.h"
 
 enum chunk_kind {
     CHUNK_SIZES, /* first: so that a capture of other events is refused */
@@ -22,7 +23,9 @@ enum {
     ASK_THREAD = 100,
     ASK_POLL,
     ASK_METHOD,
-    ASK_SAMPLED,
+    ASK_RUNNING_METHOD,
+    ASK_JAVA_FRAME,
+    ASK_ACTIVITY,
 };
 
 struct answer {
@@ -39,6 +42,8 @@ static const uint32_t chunk_sizes[] = {[EVENT_THREAD] = sizeof(struct thread_eve
                                        [EVENT_SEGMENT] = sizeof(struct segment_event),
                                        [EVENT_MARK] = sizeof(struct mark_event),
                                        [EVENT_NAME] = sizeof(struct name_event),
+                                       [EVENT_STACK] = sizeof(struct stack_event),
+                                       [EVENT_CALLER] = sizeof(struct stack_event),
                                        [EVENT_HELD] = sizeof(struct event_head),
                                        sizeof(struct traits),
                                        sizeof(struct answer)};
@@ -46,4 +51,14 @@ static const uint32_t chunk_sizes[] = {[EVENT_THREAD] = sizeof(struct thread_eve
 static inline uint64_t arrival_key(const struct arrival *arrival)
 {
     return arrival->last_pc ^ arrival->poll_pc << 1;
+}
+
+static inline uint64_t sample_key(const struct sample_event *sample)
+{
+    return (uint64_t)sample->tick << 32 | sample->head.tid;
+}
+
+static inline uint64_t frame_key(const struct stack_event *stack, size_t depth)
+{
+    return (stack->head.pause_ns ^ stack->sp) * MAX_JAVA_FRAMES + depth;
 }

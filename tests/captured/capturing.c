@@ -1,6 +1,7 @@
 /* Linked around gcbpf's own functions, this writes a capture of one JVM to $GCBPF_CAPTURE. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/utf8.h"
 #include "capture/gather.h"
@@ -80,23 +81,52 @@ static const char *ask_method(struct resolver *self __attribute__((unused)),
                       live->method(live, arrival, arena));
 }
 
-static bool ask_sampled(struct resolver *self __attribute__((unused)), const struct thread *thread,
-                        int64_t since_ns)
+static const char *ask_running_method(struct resolver *self __attribute__((unused)),
+                                      const struct sample_event *sample, struct arena *arena)
 {
-    return put_truth(ASK_SAMPLED, (uint64_t)thread->tid, live->was_sampled(live, thread, since_ns));
+    return put_answer((struct answer){.question = ASK_RUNNING_METHOD, .key = sample_key(sample)},
+                      live->running_method(live, sample, arena));
+}
+
+static text_list ask_java_stack(struct resolver *self __attribute__((unused)),
+                                const struct stack_event *stack, struct arena *arena)
+{
+    text_list frames = live->java_stack(live, stack, arena);
+
+    for (size_t i = 0; i < frames.count; i++)
+        put_answer((struct answer){.question = ASK_JAVA_FRAME, .key = frame_key(stack, i)},
+                   frames.items[i]);
+    return frames;
+}
+
+static int ask_activity(struct resolver *self __attribute__((unused)),
+                        const struct sample_event *sample)
+{
+    int activity = live->activity(live, sample);
+
+    put_answer((struct answer){.question = ASK_ACTIVITY, .key = sample_key(sample)},
+               activity == UNKNOWN ? NULL : activity_names[activity]);
+    return activity;
 }
 
 struct raw *wrapped_gather(struct gathering *gathering, const struct event_head *event,
                            size_t bytes, size_t room_bytes)
 {
-    put_chunk(CHUNK_EVENT, event, bytes);
+    static struct stack_event stack;
+
+    /* Only the resolver reads a stack's words, and they hold the JVM's data. */
+    if (event->type == EVENT_STACK || event->type == EVENT_CALLER)
+        put_chunk(CHUNK_EVENT, memcpy(&stack, event, offsetof(struct stack_event, words)), bytes);
+    else
+        put_chunk(CHUNK_EVENT, event, bytes);
     return real_gather(gathering, event, bytes, room_bytes);
 }
 
 struct assembly *wrapped_assembly_new(const struct traits *traits, struct resolver *resolver,
                                       record_handler *handler, void *context)
 {
-    static struct resolver asking = {ask_name, ask_thread, ask_poll, ask_method, ask_sampled};
+    static struct resolver asking = {ask_name,           ask_thread,     ask_poll,    ask_method,
+                                     ask_running_method, ask_java_stack, ask_activity};
 
     live = resolver;
     put_chunk(CHUNK_TRAITS, traits, sizeof(*traits));

@@ -54,10 +54,29 @@ static const char *tell_method(struct resolver *resolver, const struct arrival *
     return text_of(find(resolver, ASK_METHOD, arrival_key(arrival)), arena);
 }
 
-static bool tell_sampled(struct resolver *resolver, const struct thread *thread, int64_t since_ns)
+static const char *tell_running_method(struct resolver *resolver, const struct sample_event *sample,
+                                       struct arena *arena)
 {
-    (void)since_ns;
-    return find(resolver, ASK_SAMPLED, (uint64_t)thread->tid);
+    return text_of(find(resolver, ASK_RUNNING_METHOD, sample_key(sample)), arena);
+}
+
+static text_list tell_java_stack(struct resolver *resolver, const struct stack_event *stack,
+                                 struct arena *arena)
+{
+    text_list frames = {arena_alloc(arena, MAX_JAVA_FRAMES * sizeof(char *)), 0};
+
+    for (const struct answer *answer;
+         frames.count < MAX_JAVA_FRAMES &&
+         (answer = find(resolver, ASK_JAVA_FRAME, frame_key(stack, frames.count)));)
+        frames.items[frames.count++] = text_of(answer, arena);
+    return frames;
+}
+
+static int tell_activity(struct resolver *resolver, const struct sample_event *sample)
+{
+    const struct answer *answer = find(resolver, ASK_ACTIVITY, sample_key(sample));
+
+    return answer ? name_index(activity_names, answer->text) : UNKNOWN;
 }
 
 /* Returns the next chunk of that kind, in a block of its own size for free(), or NULL. */
@@ -139,6 +158,7 @@ static bool read_start(const char *at, const char *end, struct traits *traits)
         return false;
     traits->collector[sizeof(traits->collector) - 1] = '\0';
     traits->pid &= INT32_MAX;
+    traits->fault_ns &= INT32_MAX;
     traits->gc_workers = least(traits->gc_workers, INT32_MAX);
     for (size_t i = offsetof(struct traits, exact); i < sizeof(*traits); i++)
         ((uint8_t *)traits)[i] &= 1; /* the rest are truths */
@@ -147,8 +167,8 @@ static bool read_start(const char *at, const char *end, struct traits *traits)
 
 bool play(struct playback *playback, const void *capture, size_t bytes)
 {
-    struct player player = {
-        .resolver = {tell_name, tell_thread, tell_poll, tell_method, tell_sampled}};
+    struct player player = {.resolver = {tell_name, tell_thread, tell_poll, tell_method,
+                                         tell_running_method, tell_java_stack, tell_activity}};
     const char *at = capture, *end = at + bytes;
     struct traits traits;
     struct answer answer;

@@ -40,7 +40,6 @@ static void bound_pause(struct pause_event *pause)
     BOUND(pause->quota_ns);
     BOUND(pause->period_ns);
     pause->end_ns = pause->clock.released_ns + (pause->end_ns & LENGTH_MASK);
-    pause->cpus_allowed &= 0xffff;
     for (size_t i = 0; i < MAX_OPERATIONS; i++)
         BOUND(pause->operations[i].start_ns);
     for (size_t i = 0; i < pause->gc_count && i < MAX_GCS; i++) {
@@ -69,13 +68,16 @@ static bool as_the_kernel_could_send(struct event_head *event, size_t bytes __at
 
 static void check_sums(const struct pause *pause)
 {
-    int64_t parts_ns = 0;
+    int64_t parts_ns = 0, work_ns = 0;
 
     for (int part = 0; part < PARTS; part++) {
         require(pause->breakdown[part] >= 0);
         parts_ns += pause->breakdown[part];
     }
     require(parts_ns == pause->duration_ns);
+    for (int activity = 0; activity < ACTIVITIES; activity++)
+        add_known(&work_ns, pause->work[activity]);
+    require(work_ns == (pause->samples > 0 ? pause->breakdown[PART_WORK] : 0));
     LIST_EACH (thread, pause->threads) {
         int64_t ns = 0;
 

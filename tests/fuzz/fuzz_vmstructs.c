@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct vm vm = unknown_vm(data, size);
     uint64_t symbols[SYMBOLS] = {0};
 
-    for (size_t i = 0; i <= SYM_TYPE_SIZE; i++)
+    for (size_t i = 0; i <= SYM_CONSTANT_VALUE; i++)
         symbols[i] = i * sizeof(uint64_t) + 1;
     vm_read_tables(&vm, symbols, MEMORY_START - 1);
     vm_read_flags(&vm);

@@ -69,25 +69,6 @@ def test_list_needs_few_descriptors(four):
     assert "ulimit -n" in gcbpf("list", prefix=limited(5)).stderr
 
 
-def test_samplers_give_way_to_a_further_jvm():
-    flags = ["-XX:+UseParallelGC", "-XX:ParallelGCThreads=64", "-XX:-UseDynamicNumberOfGCThreads"]
-    with Jvm(*flags, first=["gc:1"]) as wide, Tracer(prefix=limited(80)) as tracer:
-
-        def samplers():
-            with contextlib.suppress(FileNotFoundError):
-                return sum(
-                    "perf_event" in os.readlink(fd)
-                    for fd in Path(f"/proc/{tracer.pid}/fd").iterdir()
-                )
-
-        wait_for(lambda: (samplers() or 0) > 20, "samplers", 30)
-        with contextlib.ExitStack() as stack:
-            for jvm in [stack.enter_context(Jvm(*SMALL)) for _ in range(7)]:
-                assert await_mention(tracer, jvm)["type"] == "jvm"
-            wide.do("gc:1")
-            assert tracer.await_records("pause", pid=wide.pid)[-1]["cpu"]["split"] != "sampled"
-
-
 @pytest.fixture
 def on_fuse(tmp_path):
     """A JVM whose operations are named by strings in its file, and a way to have that hang."""

@@ -1,13 +1,9 @@
 """The HTML report, in headless Chromium."""
 
-import os
-import shutil
 import subprocess
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
 from common import HOSTILE, as_lines, fixture_records, with_hostile_names
@@ -15,28 +11,6 @@ from tools.rig.processes import GCBPF, of_type, wait_for
 
 RECORDS = fixture_records()
 PAUSES = of_type(RECORDS, "pause")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromedriver"):
-        pytest.skip("chromedriver is not installed")
-    options = webdriver.ChromeOptions()
-    for flag in (
-        "headless",
-        "disable-gpu",
-        "disable-quic",
-        "disable-background-networking",
-        "disable-component-update",
-        "disable-sync",
-        "disable-dev-shm-usage",
-        "window-size=1200,1400",
-        *(["no-sandbox"] if os.geteuid() == 0 else []),
-    ):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
 
 
 class Page:

@@ -126,6 +126,7 @@ TEST(a_straggler_is_named)
     assert_string_equal(verdict->culprit.thread, "ledger-reconciliation-7");
     assert_string_equal(verdict->culprit.method, "Stragglers.checksum");
     assert_string_equal(first_pause()->requester.thread, "main");
+    assert_string_equal(verdict->culprit.java.stack.items[1], "Stragglers.loop");
 }
 
 TEST(first_touch_is_kernel_work)

@@ -36,7 +36,7 @@ TEST(neither_samples_nor_bystanders_crowd_out_the_vm_threads_wait)
     size_t kept = 0;
 
     for (uint32_t i = 0; i < CROWD; i++) {
-        struct sample_event sample = {head(EVENT_SAMPLE, 2), 1, {i / 2}};
+        struct sample_event sample = {head(EVENT_SAMPLE, 2), .tick = i, .ticks = 1};
         struct evidence_event bystander = {head(EVENT_EVIDENCE, 10 + i), .weight_ns = SECOND};
 
         GATHER(sample);
@@ -49,8 +49,22 @@ TEST(neither_samples_nor_bystanders_crowd_out_the_vm_threads_wait)
         kept += evidence->head.tid == 1;
     assert_int_equal(kept, 1);
     assert_int_equal(raw->pause.evidence.count + raw->pause.lost.evidence, CROWD + 1);
-    assert_int_equal(raw->pause.samples.items[0].weight_ns, 2);
-    assert_int_equal(2 * raw->pause.samples.count + raw->pause.lost.samples, CROWD);
+    assert_int_equal(raw->pause.samples.count, CROWD);
+    free(raw);
+}
+
+TEST(short_of_room_the_samples_left_stand_for_the_whole_pause)
+{
+    for (uint32_t i = 0; i < 1024; i++) {
+        struct sample_event sample = {head(EVENT_SAMPLE, 2), .tick = i, .ticks = 1};
+
+        GATHER(sample);
+    }
+    struct raw *raw = end_pause(0);
+
+    assert_int_equal(raw->pause.samples.count + raw->pause.lost.samples, 1024);
+    assert_int_equal(raw->pause.samples.count * raw->pause.samples.items[0].ticks, 1024);
+    assert_true(raw->pause.samples.items[raw->pause.samples.count - 1].tick > 1000);
     free(raw);
 }
 
@@ -187,7 +201,8 @@ TEST(a_thread_of_unknown_role_counts_as_other)
     ledger_clear(&ledger);
 }
 
-RUN_TESTS(CASE(neither_samples_nor_bystanders_crowd_out_the_vm_threads_wait),
+RUN_TESTS(CASE(short_of_room_the_samples_left_stand_for_the_whole_pause),
+          CASE(neither_samples_nor_bystanders_crowd_out_the_vm_threads_wait),
           CASE(short_of_room_the_least_active_threads_give_way),
           CASE(full_backlogs_count_their_drops_and_starve_no_other),
           CASE(a_slow_output_is_told_of_each_jvms_records_before_its_summary),

@@ -23,7 +23,10 @@ static struct arena arena;
     }
 #define WORKER(...)                                                                                \
     {                                                                                              \
-        .role = ROLE_GC, .whole = {__VA_ARGS__}, .awaited = { __VA_ARGS__ }                        \
+        .role = ROLE_GC, .is_worker = true, .cpus_allowed = cpus, .whole = {__VA_ARGS__},          \
+        .awaited = {                                                                               \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
     }
 #define JAVA(how, at, ...)                                                                         \
     {                                                                                              \
@@ -31,6 +34,7 @@ static struct arena arena;
     }
 
 static size_t suspect;
+static int64_t cpus = 64; /* that each worker may use */
 
 static struct pause judged(struct evidence evidence, facts_list facts)
 {
@@ -61,7 +65,8 @@ static struct evidence with_stack(const char *function, const char *file)
 
 TEST(workers_queued_behind_each_other_are_work_with_a_note)
 {
-    struct pause pause = JUDGE(((struct evidence){.cpus = 1}), VM_AWAITING_WORKERS,
+    cpus = 1;
+    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS,
                                WORKER([SCHED_ON_CPU] = 33 * MS, [SCHED_QUEUED_OWN] = 66 * MS),
                                WORKER([SCHED_ON_CPU] = 33 * MS, [SCHED_QUEUED_OWN] = 66 * MS),
                                WORKER([SCHED_ON_CPU] = 33 * MS, [SCHED_QUEUED_OWN] = 66 * MS));
@@ -69,16 +74,19 @@ TEST(workers_queued_behind_each_other_are_work_with_a_note)
     assert_int_equal(pause.verdict.cause, CAUSE_GC_WORK);
     assert_int_equal(pause.breakdown[PART_WORK], 100 * MS);
     assert_string_equal(pause.verdict.notes.items[0].text, "3 GC workers share 1 CPU");
+    cpus = 64;
 }
 
 TEST(a_concurrent_thread_is_not_counted_as_a_worker)
 {
-    struct pause pause = JUDGE(((struct evidence){.cpus = 2, .gc_workers = 2}), VM_AWAITING_WORKERS,
+    cpus = 2;
+    struct pause pause = JUDGE(((struct evidence){.gc_workers = 2}), VM_AWAITING_WORKERS,
                                WORKER([SCHED_ON_CPU] = 99 * MS),
                                WORKER([SCHED_ON_CPU] = 98 * MS, [SCHED_QUEUED_OWN] = MS),
                                WORKER([SCHED_ON_CPU] = MS, [SCHED_SLEEP] = 98 * MS));
 
     assert_int_equal(pause.verdict.notes.count, 0);
+    cpus = 64;
 }
 
 TEST(a_worker_queued_behind_native_code_waited_for_a_cpu)
@@ -153,20 +161,46 @@ TEST(steal_takes_most_of_the_cpu_time_to_be_the_cause)
                      CAUSE_GC_WORK);
 }
 
-TEST(kernel_work_takes_enough_samples_that_are_no_spinning)
+static bool in_kernel(int64_t samples, int64_t kernel_samples, int64_t faults)
 {
-    struct thread_facts vm = {.whole = {[SCHED_ON_CPU] = 10 * MS},
-                              .sampled = true,
-                              .user_samples = 2,
-                              .kernel_samples = 8};
+    struct thread_facts vm = {.whole = {[SCHED_ON_CPU] = 20 * MS},
+                              .samples = samples,
+                              .kernel_samples = kernel_samples,
+                              .minor_faults = faults};
 
-    assert_int_equal(JUDGE(with_stack("clear_page", NULL), vm).verdict.cause, CAUSE_KERNEL_WORK);
-    assert_int_equal(JUDGE(with_stack("do_sched_yield", NULL), vm).verdict.cause, CAUSE_GC_WORK);
-    vm.user_samples = 0;
-    vm.kernel_samples = 1;
-    assert_int_equal(JUDGE(with_stack("clear_page", NULL), vm).verdict.cause, CAUSE_GC_WORK);
-    vm.kernel_samples = 0;
-    assert_int_equal(JUDGE(NO_EVIDENCE, vm).cpu.user_ns, UNKNOWN);
+    return mostly_in_kernel((facts_list){&vm, 1}, US);
+}
+
+TEST(kernel_work_takes_enough_samples_or_faults)
+{
+    assert_true(in_kernel(8, 5, 0));
+    assert_false(in_kernel(4, 4, 0));
+    assert_true(in_kernel(0, 0, 11000));
+    assert_true(in_kernel(3, 2, 6000));
+    assert_false(in_kernel(3, 1, 6000));
+    assert_int_equal(JUDGE(NO_EVIDENCE, {.whole = {[SCHED_ON_CPU] = MS}}).cpu.user_ns, UNKNOWN);
+}
+
+#define SPINNER(idle)                                                                              \
+    {                                                                                              \
+        .role = ROLE_GC, .is_worker = true, .awaited = {[SCHED_ON_CPU] = 99 * MS},                 \
+        .operation_samples = 10, .idle_samples = (idle)                                            \
+    }
+
+TEST(a_spinning_worker_shares_the_cause_of_the_one_that_it_waits_for)
+{
+    struct pause pause = JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, SPINNER(8),
+                               WORKER([SCHED_ON_CPU] = 19 * MS, [SCHED_QUEUED_RIVAL] = 80 * MS));
+
+    assert_int_equal(pause.verdict.cause, CAUSE_CPU_CONTENTION);
+    assert_in_range(pause.breakdown[PART_CPU_WAIT], 79 * MS, 80 * MS);
+    assert_int_equal(JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, SPINNER(0),
+                           WORKER([SCHED_ON_CPU] = 19 * MS, [SCHED_QUEUED_RIVAL] = 80 * MS))
+                         .verdict.cause,
+                     CAUSE_GC_WORK);
+    assert_int_equal(
+        JUDGE(NO_EVIDENCE, VM_AWAITING_WORKERS, SPINNER(10), SPINNER(0)).breakdown[PART_WORK],
+        100 * MS);
 }
 
 TEST(a_block_is_io_only_on_evidence)
@@ -206,5 +240,6 @@ RUN_TESTS(CASE(a_concurrent_thread_is_not_counted_as_a_worker),
           CASE(a_throttled_straggler_gives_that_cause),
           CASE(a_prompt_thread_in_a_tiny_pause_is_no_straggler),
           CASE(steal_takes_most_of_the_cpu_time_to_be_the_cause),
-          CASE(kernel_work_takes_enough_samples_that_are_no_spinning),
+          CASE(kernel_work_takes_enough_samples_or_faults),
+          CASE(a_spinning_worker_shares_the_cause_of_the_one_that_it_waits_for),
           CASE(a_block_is_io_only_on_evidence), CASE(advice_fits_the_jvm))

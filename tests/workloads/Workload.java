@@ -54,6 +54,9 @@ public final class Workload {
             case "spin": Stragglers.loop(number(words, 1)); break;
             case "nap": startNappers(number(words, 1), number(words, 2)); break;
             case "relay": relay(words[1]); break;
+            case "stress": Stresses.prepare(words[1], number(words, 2)); break;
+            case "strain": Stresses.run(words[1], number(words, 2)); break;
+            case "call": System.out.println(Callers.call(words[1], words[2], number(words, 3))); break;
             case "stop": stopping = true; break;
             case "checksum": System.out.println(Stragglers.checksumOfChurn(number(words, 1))); break;
             case "exit": System.exit(number(words, 1)); break;

@@ -10,6 +10,7 @@ PARTS = {
     "threads": pauses.idle_threads,
     "stalls": pauses.stalls,
     "start": footprint.start_and_end,
+    "symbols": footprint.symbols,
     "serve": footprint.serving,
     "rate": footprint.json_rate,
     "report": replay.reports,

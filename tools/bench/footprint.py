@@ -9,6 +9,7 @@ import time
 from tools.bench import contenders
 from tools.bench.figures import Samples, interleaved, show, show_ratio
 from tools.bench.pauses import pinned_jvm
+from tools.rig import jdks
 from tools.rig.bpf import maps_of
 from tools.rig.processes import GCBPF, Jvm, status_kb
 from tools.rig.servers import Server
@@ -46,6 +47,24 @@ def start_and_end() -> None:
     show("From Ctrl-C to the prompt (s)", {name: ends[name] for name in starts}, 3)
     show("Peak RSS (MB)", {name: peaks[name] for name in starts})
     show_ratio(peaks, "gcbpf", "javagc")
+
+
+def symbols() -> None:
+    def grown_mb(name: str) -> float:
+        with contenders.Tool(GCBPF, "-p", jvm.pid, *name.split()[1:]) as tool:
+            jvm.do("sleep:300")
+            before = status_kb(tool.pid, "RssAnon")
+            jvm.do("gc:3", "sleep:500")
+            return (status_kb(tool.pid, "RssAnon") - before) / 1024
+
+    jdk = max(jdks.everything(), key=lambda jdk: jdk.libjvm.stat().st_size)
+    with Jvm("-XX:+UseSerialGC", "-XX:+AlwaysPreTouch", jdk=jdk, first=["live:400", "gc:1"]) as jvm:
+        names = ["gcbpf --no-sampling", "gcbpf", "gcbpf --profile"]
+        show(
+            f"RSS added by the first samples, on {jdk.name} (MB)",
+            interleaved(names, 5, grown_mb),
+            2,
+        )
 
 
 def serving() -> None:

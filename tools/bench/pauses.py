@@ -18,7 +18,7 @@ FLAGS = [
 ]
 WHOLE = "(the whole, unwatched)"
 ROUNDS = 9
-# Slowly enough that the samplers stay on, and the caches are as cold as in real life.
+# Slowly enough that the caches are as cold as in real life.
 PACED = "paced:20:6"
 
 

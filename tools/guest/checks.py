@@ -1,14 +1,18 @@
 """Runs inside a guest: checks.py PAUSES SCENARIO..."""
 
 import json
+import os
+import signal
+import socket
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from tools.rig import faults, jdks, scenarios
 from tools.rig.logs import Log
-from tools.rig.processes import GCBPF, Jvm, Tracer, gcbpf, of_type
+from tools.rig.processes import GCBPF, Jvm, Tracer, gcbpf, of_type, wait_for
 
 
 def check_counts(directory: Path) -> bool:
@@ -56,6 +60,45 @@ def check_launch_and_discovery() -> bool:
     return launched == [0, 1] and watched[-1:] == [1]
 
 
+def check_profile_and_stacks() -> bool:
+    """The tick, both kinds of native stack, and a Java stack through a call from the VM."""
+    with Jvm("-XX:+UseSerialGC", "-DwarmUp=1000", first=["live:100"]) as jvm:
+        with Tracer("-p", jvm.pid, "--profile") as tracer:
+            jvm.do("gc:2")
+            trace = jvm.do("call:gc:reflection:2").split()
+            client = attach_and_dump_threads(jvm)
+            pauses = tracer.pauses()
+    work = sum((Counter(pause["work"] or {}) for pause in pauses), Counter[str]())
+    stacks = [stack["stack"] for pause in pauses for stack in pause["profile"] or []]
+    in_kernel = [stack for stack in stacks if stack[0].endswith("_[k]")]
+    java_stack = [pause for pause in pauses if pause["gc"]][-1]["requester"]["java_stack"]
+    clients = [
+        pause["requester"]["client"] for pause in pauses if pause["operation"] == "PrintThreads"
+    ]
+    print("work:", dict(work), "in the kernel:", in_kernel[:1], "caller:", java_stack, clients)
+    return (
+        work["mark"] > 0 < work["compact"]
+        and work["other"] < work.total() / 4
+        and bool(in_kernel)
+        and java_stack[3:] == trace
+        and [found["pid"] for found in clients] == [client]
+    )
+
+
+def attach_and_dump_threads(jvm: Jvm) -> int:
+    """As jstack does, which a guest's JRE lacks. Returns the client's PID."""
+    Path(f"/tmp/.attach_pid{jvm.pid}").touch()
+    jvm.process.send_signal(signal.SIGQUIT)
+    address = Path(f"/tmp/.java_pid{jvm.pid}")
+    wait_for(address.exists, "the attach socket")
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(address))
+        connection.sendall(b"1\0threaddump\0\0\0\0")
+        while connection.recv(65536):
+            pass
+    return os.getpid()
+
+
 def check_scenario(name: str, count: int, directory: Path) -> bool:
     with {**scenarios.ON_ANY_HOST, **scenarios.IN_A_GUEST}[name](directory) as scene:
         pauses = scene.play(count)
@@ -76,6 +119,7 @@ def main(count: str, *names: str) -> int:
     results = [
         check_counts(Path(tempfile.mkdtemp())),
         check_launch_and_discovery(),
+        check_profile_and_stacks(),
         *(check_scenario(name, int(count), Path(tempfile.mkdtemp())) for name in names),
     ]
     return not all(results)

@@ -4,7 +4,7 @@ from tools.guest.debian import unpacked
 
 print(
     unpacked(
-        "sysroot-arm64",
+        "libraries-arm64",
         "bookworm",
         "arm64",
         [
@@ -15,6 +15,7 @@ print(
             "zlib1g-dev",
             "libevent-dev",
             "libyajl-dev",
+            "libiberty-dev",
             "uthash-dev",
         ],
     )

@@ -65,6 +65,11 @@ class Cgroup:
     def add(self, pid: int) -> None:
         self.write("cgroup.procs", pid)
 
+    def add_thread(self, tid: int) -> None:
+        if self.v2:
+            self.write("cgroup.type", "threaded")
+        self.write("cgroup.threads" if self.v2 else "tasks", tid)
+
     def joining(self) -> list[str]:
         """A prefix that starts a command in this group."""
         return ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(self.path)]

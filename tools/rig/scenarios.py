@@ -101,6 +101,36 @@ def neighbour(_: Path) -> Iterator[Scene]:
             )
 
 
+def spread_workers(jvm: Jvm) -> int:
+    """Gives one GC worker the last CPU, and returns it. All other threads share the first."""
+    faults.pin(jvm.pid, {min(os.sched_getaffinity(0))})
+    worker = jvm.threads("GC Thread#")[-1]
+    os.sched_setaffinity(worker, faults.last_cpu())
+    return worker
+
+
+@contextlib.contextmanager
+def hindered_worker(
+    _: Path, collector: str = "Parallel", by_quota: bool = False
+) -> Iterator[Scene]:
+    """One worker is held up, and the other spins as it waits for that one."""
+    flags = [*WARM[1:], *jdks.COLLECTOR_FLAGS[collector], "-XX:-UseDynamicNumberOfGCThreads"]
+    flags += ["-Xmn128m", "-XX:SurvivorRatio=2", "-XX:G1ConcRefinementThreads=0"]
+    with contextlib.ExitStack() as stack:
+        group = stack.enter_context(faults.Cgroup())
+        jvm = stack.enter_context(Jvm(*flags, first=["strain:survivors:200"]))
+        worker = spread_workers(jvm)
+        if by_quota:
+            group.add_thread(worker)
+            group.limit(2_000, 50_000)
+            stack.callback(group.limit, None)
+            blamed = "cpu_throttled", {"cgroup": group.name}
+        else:
+            stack.enter_context(faults.neighbours(8, faults.last_cpu()))
+            blamed = "cpu_contention", {"comm": "cruncher"}
+        yield Scene(jvm, lambda: jvm.do("strain:survivors:64"), *blamed, "Alloc", 30_000_000)
+
+
 @contextlib.contextmanager
 def piped_jvm(directory: Path, tags: str) -> Iterator[tuple[Jvm, faults.LogPipe]]:
     with faults.LogPipe(directory / "gc.pipe") as pipe:
@@ -175,9 +205,7 @@ def mapped_file(directory: Path) -> Iterator[Scene]:
 def throttled_thread(_: Path) -> Iterator[Scene]:
     with faults.Cgroup() as group:
         with Jvm(*WARM, first=[f"loop:{LATE_THREAD}:1", "sleep:500", "empty:1"]) as jvm:
-            if group.v2:
-                group.write("cgroup.type", "threaded")
-            group.write("cgroup.threads" if group.v2 else "tasks", jvm.threads(LATE_THREAD)[0])
+            group.add_thread(jvm.threads(LATE_THREAD)[0])
             group.limit(5_000)
             yield Scene(
                 jvm,
@@ -302,6 +330,9 @@ ON_ANY_HOST: dict[str, Scenario] = {
     "quota-on-parent": functools.partial(quota, nested=True),
     "throttled-thread": throttled_thread,
     "neighbour": neighbour,
+    "neighbour-of-one-worker": hindered_worker,
+    "neighbour-of-one-g1-worker": functools.partial(hindered_worker, collector="G1"),
+    "quota-on-one-worker": functools.partial(hindered_worker, by_quota=True),
     "slow-pipe": slow_pipe,
     "frozen-log": frozen_log,
     "frozen-hsperfdata": frozen_hsperfdata,

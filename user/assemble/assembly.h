@@ -19,6 +19,13 @@ struct requests {
     char operation[24];
 };
 
+/* A thread that has called System.gc(). */
+struct gc_caller {
+    struct requester requester; /* with no `thread` if there is none */
+    int64_t gc_id;
+    struct arena arena;
+};
+
 struct assembly {
     struct traits traits;
     struct resolver *resolver;
@@ -33,6 +40,16 @@ struct assembly {
     struct cycles *cycles;
     GROWING(struct mark_event) alloc_failures; /* Shenandoah's, until their collection */
     struct requests requests[REQUESTERS];
+    struct gc_caller caller, next_caller; /* of the latest collection, and one that still waits */
+};
+
+/* Of the VM thread or a GC thread. */
+struct sample {
+    const struct sample_event *event;
+    struct thread_facts *thread;
+    int activity;
+    bool spins;    /* for want of work */
+    bool is_early; /* the safepoint was not reached yet */
 };
 
 /* A pause being put together. Its three lists of threads run in parallel. */
@@ -41,9 +58,15 @@ struct pause_parts {
     const struct raw_pause *raw;
     facts_list facts;
     const struct thread_event **events;
+    LIST(struct sample) samples;
 };
 
 const char *resolve(struct assembly *assembly, enum question question, uint64_t key);
+/* NULL if none was copied. */
+const struct stack_event *stack_of_thread(const struct raw_pause *raw, int32_t ns_tid);
+/* `stack` may be NULL. */
+struct java_place java_place_of(struct assembly *assembly, const struct stack_event *stack,
+                                struct arena *arena);
 void emit(struct assembly *assembly, struct record record, bool shown);
 /* For a number that the JVM chose: one that is negative, or beyond any real one, is unknown. */
 int64_t if_plausible(int64_t number);

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "assemble/stacks.h"
 #include "base/utf8.h"
+#include "jvm/operations.h"
 
 #define ON_FILE(name)                                                                              \
     {                                                                                              \
@@ -89,47 +91,43 @@ static const struct evidence_event *weightiest(const struct pause_parts *parts,
     return best;
 }
 
-/* `exact` is how many addresses are no return addresses, which may be the next function's first. */
-static text_list stack_of(struct assembly *assembly, const __u64 *addresses, size_t exact)
-{
-    text_list stack = {arena_alloc(&assembly->arena, MAX_STACK_DEPTH * sizeof(char *)), 0};
-
-    for (size_t depth = 0; depth < MAX_STACK_DEPTH && addresses[depth]; depth++) {
-        const char *name =
-            resolve(assembly, KERNEL_FUNCTION_AT, addresses[depth] - (depth >= exact));
-
-        if (name)
-            stack.items[stack.count++] = name;
-    }
-    return stack;
-}
-
-/* A sample from the function that was seen most. */
-static text_list commonest_stack(struct assembly *assembly, const struct raw_pause *raw)
-{
-    const struct sample_event *samples = raw->samples.items, *best = NULL;
-    const char **tops = arena_alloc(&assembly->arena, raw->samples.count * sizeof(char *));
-    uint64_t best_ns = 0;
-
-    for (size_t i = 0; i < raw->samples.count; i++)
-        tops[i] = resolve(assembly, KERNEL_FUNCTION_AT, samples[i].stack[0]);
-    for (size_t i = 0; i < raw->samples.count; i++) {
-        uint64_t ns = 0;
-
-        for (size_t j = i; tops[i] && j < raw->samples.count; j++)
-            ns += same_text(tops[j], tops[i]) ? samples[j].weight_ns : 0;
-        if (ns > best_ns) {
-            best = &samples[i];
-            best_ns = ns;
-        }
-    }
-    return best ? stack_of(assembly, best->stack, 1) : (text_list){0};
-}
-
 static void name_thread(struct culprit *culprit, const struct pause_parts *parts, size_t index)
 {
     culprit->tid = parts->pause->threads.items[index].tid;
     culprit->thread = parts->pause->threads.items[index].name;
+}
+
+/* From the middle of the time for which it was late. */
+static const char *running_method(struct assembly *assembly, const struct raw_pause *raw,
+                                  uint32_t tid)
+{
+    const struct sample_event *middle = NULL;
+    int64_t middle_ns = (int64_t)(raw->event->clock.reached_ns / 2);
+
+    LIST_EACH (sample, raw->samples)
+        if (sample->head.tid == tid && sample->at_ns < raw->event->clock.reached_ns &&
+            (!middle || (int64_t)sample->at_ns <= middle_ns))
+            middle = sample;
+    return middle ? assembly->resolver->running_method(assembly->resolver, middle, &assembly->arena)
+                  : NULL;
+}
+
+/* After a long loop it may have called on to the next poll. Those frames are not to blame. */
+static void explain_straggler(struct assembly *assembly, const struct pause_parts *parts,
+                              size_t suspect, struct culprit *culprit)
+{
+    const struct thread_event *thread = parts->events[suspect];
+    const char *running = running_method(assembly, parts->raw, thread->head.tid);
+    text_list *stack = &culprit->java.stack;
+
+    name_thread(culprit, parts, suspect);
+    culprit->method =
+        assembly->resolver->method(assembly->resolver, &thread->arrival, &assembly->arena);
+    if (!running || same_text(running, culprit->method))
+        return;
+    culprit->method = running;
+    while (stack->count && !same_text(*stack->items, running))
+        *stack = (text_list){stack->items + 1, stack->count - 1};
 }
 
 static void explain_block(struct assembly *assembly, const struct pause_parts *parts,
@@ -139,6 +137,8 @@ static void explain_block(struct assembly *assembly, const struct pause_parts *p
     const struct evidence_event *evidence = weightiest(parts, EVIDENCE_BLOCKED, &suspect);
 
     name_thread(&found->culprit, parts, suspect);
+    if (parts->facts.items[suspect].role != ROLE_JAVA)
+        found->culprit.java = no_culprit.java;
     if (!evidence)
         return;
     const struct syscall *syscall = syscall_of(evidence);
@@ -150,7 +150,7 @@ static void explain_block(struct assembly *assembly, const struct pause_parts *p
                                  ? NULL
                                  : arena_printf(arena, "syscall %d", evidence->syscall);
     found->culprit.file = file_of(evidence, arena);
-    found->culprit.kernel_stack = stack_of(assembly, evidence->stack, 0);
+    found->culprit.kernel_stack = stack_of_wait(assembly, evidence);
 }
 
 static void explain_throttle(struct assembly *assembly, const struct pause_parts *parts,
@@ -168,6 +168,7 @@ static void explain_throttle(struct assembly *assembly, const struct pause_parts
     }
 }
 
+/* By how long its victims waited: among many hogs, none has much of a lead over the others. */
 static const struct rival *strongest_rival(const struct pause_parts *parts, size_t suspect)
 {
     const struct rival *best = &parts->events[suspect]->rival;
@@ -181,8 +182,8 @@ static const struct rival *strongest_rival(const struct pause_parts *parts, size
         for (size_t j = i; parts->facts.items[i].role <= ROLE_GC && j < parts->facts.count; j++)
             if (parts->facts.items[j].role <= ROLE_GC &&
                 parts->events[j]->rival.tgid == rival->tgid)
-                ns += parts->events[j]->rival.lead_ns;
-        if (ns > best_ns) {
+                ns += (uint64_t)parts->facts.items[j].whole[SCHED_QUEUED_RIVAL];
+        if (rival->tgid && ns > best_ns) {
             best = rival;
             best_ns = ns;
         }
@@ -218,10 +219,13 @@ struct evidence gather_evidence(struct assembly *assembly, const struct pause_pa
     struct evidence found = {.culprit = no_culprit,
                              .release_file = release ? file_of(release, arena) : NULL,
                              .gc_workers = most(assembly->traits.gc_workers, 0),
-                             .cpus = parts->raw->event->cpus_allowed,
+                             .serves_a_tool = operation_serves_a_tool(parts->pause->operation),
                              .quota_us = (int64_t)parts->raw->event->quota_ns / US,
                              .period_us = (int64_t)parts->raw->event->period_ns / US};
 
+    if (parts->facts.items[suspect].role == ROLE_JAVA)
+        found.culprit.java = java_place_of(
+            assembly, stack_of_thread(parts->raw, (int32_t)parts->events[suspect]->ns_tid), arena);
     if (breakdown->largest == PART_BLOCKED) {
         explain_block(assembly, parts, suspect, &found);
     } else if (breakdown->largest == PART_THROTTLED) {
@@ -229,11 +233,11 @@ struct evidence gather_evidence(struct assembly *assembly, const struct pause_pa
     } else if (breakdown->largest == PART_CPU_WAIT) {
         explain_contention(assembly, parts, breakdown, &found.culprit);
     } else if (breakdown->largest == PART_STRAGGLER) {
-        name_thread(&found.culprit, parts, suspect);
-        found.culprit.method =
-            assembly->resolver->method(assembly->resolver, &parts->events[suspect]->arrival, arena);
-    } else if (breakdown->largest == PART_WORK && mostly_in_kernel(parts->facts)) {
-        found.culprit.kernel_stack = commonest_stack(assembly, parts->raw);
+        explain_straggler(assembly, parts, suspect, &found.culprit);
+    } else if (breakdown->largest == PART_WORK && !found.serves_a_tool &&
+               mostly_in_kernel(parts->facts, assembly->traits.fault_ns)) {
+        found.in_kernel = true;
+        found.culprit.kernel_stack = commonest_kernel_stack(assembly, parts);
     }
     return found;
 }

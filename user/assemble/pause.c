@@ -1,9 +1,10 @@
 #include "assemble/pause.h"
 
-#include <string.h>
-
 #include "assemble/collections.h"
 #include "assemble/culprit.h"
+#include "assemble/requester.h"
+#include "assemble/samples.h"
+#include "assemble/stacks.h"
 #include "assemble/threads.h"
 #include "base/utf8.h"
 #include "jvm/operations.h"
@@ -35,38 +36,6 @@ static const struct operation_entry *add_operations(struct assembly *assembly, s
                 or_else(operation_name(assembly, event, &event->operations[i]), "unknown");
     pause->operation = longest ? operation_name(assembly, event, longest) : "none";
     return longest;
-}
-
-static int64_t count_request(struct assembly *assembly, int32_t ns_tid, const char *operation)
-{
-    struct requests *requests = &assembly->requests[ns_tid % REQUESTERS];
-
-    if (requests->ns_tid != ns_tid ||
-        strncmp(requests->operation, operation, sizeof(requests->operation) - 1) != 0) {
-        *requests = (struct requests){.ns_tid = ns_tid};
-        strncat(requests->operation, operation, sizeof(requests->operation) - 1);
-    }
-    return ++requests->count;
-}
-
-/* Returns how often that thread has asked for this operation in a row. */
-static int64_t add_requester(struct assembly *assembly, struct pause *pause,
-                             const struct operation_entry *operation)
-{
-    pause->requester = (struct thread_ref){.tid = UNKNOWN};
-    if (!operation || operation->requester_ns_tid <= 0)
-        return 0;
-    const struct thread_identity *identity = assembly->resolver->thread(
-        assembly->resolver, (struct thread_clues){.ns_tid = operation->requester_ns_tid,
-                                                  .address = operation->requester});
-
-    if (!identity)
-        return 0;
-    pause->requester = (struct thread_ref){identity->tid ? identity->tid : UNKNOWN,
-                                           arena_copy(&assembly->arena, identity->name)};
-    if (!pause->operation || pause->gc.count || identity->role == ROLE_VM)
-        return 0;
-    return count_request(assembly, operation->requester_ns_tid, pause->operation);
 }
 
 static void add_statistics(const struct assembly *assembly, struct pause_parts *parts)
@@ -125,17 +94,21 @@ void assemble_pause(struct assembly *assembly, const struct raw_pause *raw)
                             .release_ns = (int64_t)(event->end_ns - event->clock.released_ns)};
     add_threads(assembly, &parts);
     add_statistics(assembly, &parts);
+    add_samples(assembly, &parts);
     const struct operation_entry *operation = add_operations(assembly, pause, event);
     struct pause_gcs gcs = add_gcs(assembly, pause, event, operation);
-    int64_t requests = add_requester(assembly, pause, operation);
+    int64_t requests = add_requester(assembly, &parts, operation);
     struct breakdown breakdown = break_down(parts.facts, pause->safepoint.threads_total);
     struct evidence evidence = gather_evidence(assembly, &parts, &breakdown);
 
     evidence.requests = requests;
+    add_work(assembly, &parts, &breakdown);
     pause->cpu = sum_cpu_use(parts.facts, assembly->traits.has_steal);
     judge(pause, parts.facts, &breakdown, &evidence, &assembly->arena);
     bool shown = pause_passes(pause, assembly->traits.min_ns);
 
+    if (shown && assembly->traits.profile)
+        add_profile(assembly, &parts);
     emit(assembly, record, shown);
     record_collections(assembly, pause, &gcs, shown);
 }

@@ -1,4 +1,5 @@
-/* What the kernel said of one pause, mark or name: a single block that points to nothing else. */
+/* What the kernel said of one pause, mark, name or caller: a single block that points to nothing
+ * else. */
 #pragma once
 
 #include <sys/queue.h>
@@ -10,6 +11,7 @@ enum raw_kind {
     RAW_PAUSE,
     RAW_MARK,
     RAW_NAME,
+    RAW_CALLER,
 };
 
 struct raw_pause {
@@ -17,6 +19,7 @@ struct raw_pause {
     LIST(struct thread_event) threads; /* all but the VM thread, by id */
     LIST(struct evidence_event) evidence;
     LIST(struct sample_event) samples;
+    LIST(struct stack_event) stacks;
     LIST(struct segment_event) segments;
     struct pause_losses lost;
 };
@@ -30,5 +33,6 @@ struct raw {
         struct raw_pause pause;
         const struct mark_event *mark;
         const struct name_event *name;
+        const struct stack_event *caller;
     };
 };

@@ -10,6 +10,7 @@ enum question {
     STRING_IN_LIBJVM,
     GC_CAUSE_OF_CODE,
     KERNEL_FUNCTION_AT,
+    NATIVE_FUNCTION_AT, /* or its library's name, in brackets */
     CGROUP_OF_PID,
 };
 
@@ -22,16 +23,21 @@ struct resolver {
     bool (*stopped_at_poll)(struct resolver *resolver, const struct arrival *arrival);
     const char *(*method)(struct resolver *resolver, const struct arrival *arrival,
                           struct arena *arena);
-    /* Of the VM thread or a GC thread: has it had a sampler since that moment? */
-    bool (*was_sampled)(struct resolver *resolver, const struct thread *thread, int64_t since_ns);
+    const char *(*running_method)(struct resolver *resolver, const struct sample_event *sample,
+                                  struct arena *arena);
+    text_list (*java_stack)(struct resolver *resolver, const struct stack_event *stack,
+                            struct arena *arena);
+    /* Of the VM thread or a GC thread. UNKNOWN without symbols. */
+    int (*activity)(struct resolver *resolver, const struct sample_event *sample);
 };
 
 /* What is known of a JVM, and of the trace, before the first pause. */
 struct traits {
     int64_t pid, gc_workers, min_ns;
+    int64_t fault_ns; /* the least that a page fault takes here */
     char comm[COMM_BYTES], collector[COMM_BYTES];
     bool exact;            /* symbols give the moments of stopping and release */
     bool stores_operation; /* one to a safepoint, read at the end and known by its type */
     bool threads_carry_gc_id, tells_java_threads;
-    bool has_steal, timeline;
+    bool has_steal, timeline, sampling, profile;
 };

@@ -28,8 +28,8 @@ static struct thread_facts facts_of(const struct thread_event *thread,
     struct thread_facts facts = {
         /* One that never left the CPU again went on into native code, at an unknown moment. */
         .arrived_ns = (int64_t)thread->arrival.at_ns,
-        .user_samples = thread->user_samples,
-        .kernel_samples = thread->kernel_samples,
+        .cpus_used = thread->cpus_used,
+        .cpus_allowed = thread->cpus_allowed,
         .user_ticks_ns = (int64_t)thread->counters.user_ticks_ns,
         .system_ticks_ns = (int64_t)thread->counters.system_ticks_ns,
         .steal_ns = (int64_t)thread->counters.steal_ns,
@@ -76,9 +76,9 @@ static void add_thread(struct assembly *assembly, struct pause_parts *parts,
                                                : arena_text(arena, event->comm, COMM_BYTES)};
     for (uint32_t state = 0; state < SCHED_STATES; state++)
         thread->ns[recorded_state(state)] += facts->whole[state];
-    if (facts->role == ROLE_VM || facts->role == ROLE_GC)
-        facts->sampled = resolver->was_sampled(resolver, thread, parts->pause->start_ns);
-    else if (facts->role != ROLE_OTHER || !assembly->traits.tells_java_threads)
+    if (facts->role == ROLE_GC)
+        facts->is_worker = thread_kind_of(thread->name)->works & IN_PAUSES;
+    else if (index && (facts->role != ROLE_OTHER || !assembly->traits.tells_java_threads))
         facts->lateness = lateness_of(resolver, parts->raw, &event->arrival, facts);
     if (assembly->traits.timeline)
         build_timeline(thread, event, parts->raw, parts->pause->duration_ns, arena);

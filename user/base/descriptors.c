@@ -9,11 +9,9 @@
 #include <unistd.h>
 
 #define MOMENTARY 5 /* the most that one look at a JVM has open */
-#define PLENTY 16
 #define AMPLE 4096
 
 static atomic_int budget = INT_MAX, claimed;
-static void (*_Atomic give_way_to_claim)(void);
 static _Thread_local bool ran_out;
 
 static int limit(void)
@@ -57,38 +55,17 @@ void descriptors_take_stock(void)
     budget = descriptors_unused() + claimed - MOMENTARY;
 }
 
-static bool claim(int count, int leaving)
+bool descriptors_claim(int count)
 {
-    if (atomic_fetch_add(&claimed, count) + count <= budget - leaving)
+    if (atomic_fetch_add(&claimed, count) + count <= budget)
         return true;
     claimed -= count;
     return false;
 }
 
-bool descriptors_claim(int count)
-{
-    void (*give_way)(void) = give_way_to_claim;
-
-    if (claim(count, 0))
-        return true;
-    if (give_way)
-        give_way();
-    return claim(count, 0);
-}
-
-bool descriptors_claim_optional(int count)
-{
-    return claim(count, PLENTY);
-}
-
 void descriptors_release(int count)
 {
     claimed -= count;
-}
-
-void descriptors_on_shortage(void (*give_way)(void))
-{
-    give_way_to_claim = give_way;
 }
 
 bool fail_for_descriptors(struct failure *failure, const char *what)

@@ -12,12 +12,8 @@ int descriptors_unused(void);
 /* Makes what is unused the budget, less a few for files that are open only for a moment. */
 void descriptors_take_stock(void);
 
-/* For what tracing cannot do without. If need be, `give_way` is first called to free the rest. */
 bool descriptors_claim(int count);
-/* Succeeds only while there is plenty. */
-bool descriptors_claim_optional(int count);
 void descriptors_release(int count);
-void descriptors_on_shortage(void (*give_way)(void));
 
 /* Sets `failure` to say that the limit is too low for `what`, and how to raise it. Returns false.
  */

@@ -55,6 +55,7 @@ static void drop(struct backlog *backlog, struct raw *raw)
 {
     backlog->lost.pauses += raw->kind == RAW_PAUSE;
     backlog->lost.gc_events += raw->kind == RAW_MARK;
+    backlog->lost.evidence += raw->kind == RAW_CALLER;
     /* A name is only a precaution: it is read from the JVM as well. */
     backlog->has_gap |= raw->kind != RAW_NAME;
     free(raw);

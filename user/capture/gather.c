@@ -8,6 +8,7 @@
 
 #define KEY_EVIDENCE 16
 #define KEY_SAMPLES 64
+#define KEY_STACKS 2
 #define KEPT_BYTES (64 << 10) /* between pauses */
 
 #define BYTES_OF(list) ((list).count * sizeof(*(list).items))
@@ -23,12 +24,6 @@ static int weightiest_first(const void *a, const void *b)
 
     return left->priority != right->priority ? order(right->priority, left->priority)
                                              : order(right->weight_ns, left->weight_ns);
-}
-
-static int commonest_first(const void *a, const void *b)
-{
-    return order(((const struct sample_event *)b)->weight_ns,
-                 ((const struct sample_event *)a)->weight_ns);
 }
 
 static uint64_t activity_ns(const struct thread_event *thread, uint64_t released_ns)
@@ -74,31 +69,34 @@ static void add_evidence(struct gathering *gathering, const struct evidence_even
         *lightest = *evidence;
 }
 
-static void add_sample(struct gathering *gathering, const struct sample_event *sample)
-{
-    LIST_EACH (kept, gathering->samples) {
-        if (kept->stack[0] == sample->stack[0] &&
-            !memcmp(kept->stack, sample->stack, sizeof(kept->stack))) {
-            kept->weight_ns += sample->weight_ns;
-            return;
-        }
-    }
-    if (gathering->samples.count < MAX_SAMPLES)
-        *APPEND(gathering->samples) = *sample;
-    else
-        gathering->lost.samples++;
-}
-
 static size_t detail_bytes(const struct gathering *gathering)
 {
     return BYTES_OF(gathering->threads) + BYTES_OF(gathering->evidence) +
-           BYTES_OF(gathering->samples) + BYTES_OF(gathering->segments);
+           BYTES_OF(gathering->samples) + BYTES_OF(gathering->stacks) +
+           BYTES_OF(gathering->segments);
 }
 
 static void cut_to(size_t *count, size_t kept, __u32 *lost)
 {
     *lost += (__u32)(*count - kept);
     *count = kept;
+}
+
+/* As the BPF programs do, by whole ticks, so that the rest still speak for all of the pause. */
+static void thin_samples(struct gathering *gathering)
+{
+    for (uint32_t stride = 2; gathering->samples.count > KEY_SAMPLES && stride <= UINT16_MAX;
+         stride *= 2) {
+        size_t kept = 0;
+
+        LIST_EACH (sample, gathering->samples) {
+            if (sample->tick % stride)
+                continue;
+            sample->ticks = (uint16_t)(sample->ticks > stride ? sample->ticks : stride);
+            gathering->samples.items[kept++] = *sample;
+        }
+        cut_to(&gathering->samples.count, kept, &gathering->lost.samples);
+    }
 }
 
 static void keep_key_details(struct gathering *gathering, uint64_t released_ns)
@@ -113,11 +111,9 @@ static void keep_key_details(struct gathering *gathering, uint64_t released_ns)
               weightiest_first);
         cut_to(&gathering->evidence.count, KEY_EVIDENCE, &gathering->lost.evidence);
     }
-    if (gathering->samples.count > KEY_SAMPLES) {
-        qsort(gathering->samples.items, gathering->samples.count, sizeof(struct sample_event),
-              commonest_first);
-        cut_to(&gathering->samples.count, KEY_SAMPLES, &gathering->lost.samples);
-    }
+    thin_samples(gathering);
+    if (gathering->stacks.count > KEY_STACKS)
+        cut_to(&gathering->stacks.count, KEY_STACKS, &gathering->lost.evidence);
     cut_to(&gathering->segments.count, 0, &gathering->lost.segments);
 }
 
@@ -159,6 +155,7 @@ static struct raw *finish_pause(struct gathering *gathering, const struct pause_
     pause->threads = MOVE_LIST(threads);
     pause->evidence = MOVE_LIST(evidence);
     pause->samples = MOVE_LIST(samples);
+    pause->stacks = MOVE_LIST(stacks);
     pause->segments = MOVE_LIST(segments);
     pause->event = append(&end, event, bytes);
     pause->lost = (struct pause_losses){.threads = event->lost.threads + gathering->lost.threads,
@@ -177,7 +174,7 @@ static bool turn_to_pause(struct gathering *gathering, uint64_t pause_ns)
     if (pause_ns > gathering->pause_ns) {
         gathering->pause_ns = pause_ns;
         gathering->threads.count = gathering->evidence.count = gathering->samples.count =
-            gathering->segments.count = 0;
+            gathering->stacks.count = gathering->segments.count = 0;
         gathering->lost = (struct pause_losses){0};
     }
     return pause_ns == gathering->pause_ns;
@@ -190,8 +187,10 @@ static struct raw *on_its_own(enum raw_kind kind, const void *event, size_t byte
 
     if (kind == RAW_MARK)
         raw->mark = body;
-    else
+    else if (kind == RAW_NAME)
         raw->name = body;
+    else
+        raw->caller = body;
     return raw;
 }
 
@@ -201,7 +200,8 @@ struct raw *gather(struct gathering *gathering, const struct event_head *event, 
     enum event_type type = (enum event_type)event->type;
     const void *body = event;
 
-    if (type != EVENT_MARK && type != EVENT_NAME && !turn_to_pause(gathering, event->pause_ns))
+    if (type != EVENT_MARK && type != EVENT_NAME && type != EVENT_CALLER &&
+        !turn_to_pause(gathering, event->pause_ns))
         return NULL;
     switch (type) {
     case EVENT_PAUSE:
@@ -210,17 +210,22 @@ struct raw *gather(struct gathering *gathering, const struct event_head *event, 
         return on_its_own(RAW_MARK, body, bytes);
     case EVENT_NAME:
         return on_its_own(RAW_NAME, body, bytes);
-    case EVENT_THREAD: /* the kernel's side bounds these two, and counts what it drops */
+    case EVENT_CALLER:
+        return on_its_own(RAW_CALLER, body, bytes);
+    case EVENT_THREAD: /* the kernel's side bounds these four, and counts what it drops */
         *APPEND(gathering->threads) = *(const struct thread_event *)body;
         break;
     case EVENT_SEGMENT:
         *APPEND(gathering->segments) = *(const struct segment_event *)body;
         break;
+    case EVENT_SAMPLE:
+        *APPEND(gathering->samples) = *(const struct sample_event *)body;
+        break;
+    case EVENT_STACK:
+        *APPEND(gathering->stacks) = *(const struct stack_event *)body;
+        break;
     case EVENT_EVIDENCE:
         add_evidence(gathering, body);
-        break;
-    case EVENT_SAMPLE:
-        add_sample(gathering, body);
         break;
     case EVENT_HELD: /* it is only there to wake us */
         break;
@@ -233,6 +238,7 @@ void gathering_free(struct gathering *gathering)
     free(gathering->threads.items);
     free(gathering->evidence.items);
     free(gathering->samples.items);
+    free(gathering->stacks.items);
     free(gathering->segments.items);
     *gathering = (struct gathering){0};
 }

@@ -4,14 +4,14 @@
 #include "assemble/raw.h"
 
 #define MAX_EVIDENCE 1024
-#define MAX_SAMPLES 1024
 
 /* The events of a pause whose last event has not come yet. */
 struct gathering {
     __u64 pause_ns;
     GROWING(struct thread_event) threads;
     GROWING(struct evidence_event) evidence; /* each thread's weightiest of a kind */
-    GROWING(struct sample_event) samples;    /* each stack once */
+    GROWING(struct sample_event) samples;
+    GROWING(struct stack_event) stacks;
     GROWING(struct segment_event) segments;
     struct pause_losses lost;
 };

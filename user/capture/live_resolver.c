@@ -2,12 +2,11 @@
 
 #include <stdlib.h>
 
+#include "jvm/java_stack.h"
 #include "jvm/methods.h"
 #include "kernel/kallsyms.h"
 
 #define MAX_STRINGS 256
-/* The JVM's own come first; later ones are found in their first pause. */
-#define THREADS_SEARCHED 512
 
 static const char *item_of(text_list list, uint64_t index)
 {
@@ -45,6 +44,8 @@ static const char *find_name(struct resolver *resolver, enum question question, 
         return item_of(jvm->gc_causes, key);
     case KERNEL_FUNCTION_AT:
         return kallsyms_name(key, arena);
+    case NATIVE_FUNCTION_AT:
+        return native_function(&live->native, key, arena);
     case CGROUP_OF_PID:
         return (pid_t)key == jvm->process.pid ? jvm->about.jvm.cgroup
                                               : live->cgroup_of((pid_t)key, arena);
@@ -69,57 +70,46 @@ static const char *find_method(struct resolver *resolver, const struct arrival *
     return arrival_method(&((struct live_resolver *)resolver)->jvm->vm, arrival, arena);
 }
 
-/* A timer on a thread that also works between pauses would cost all the time. */
-static bool deserves_sampler(const char *name)
+static const char *find_running_method(struct resolver *resolver, const struct sample_event *sample,
+                                       struct arena *arena)
 {
-    return thread_kind_of(name)->works == IN_PAUSES;
+    return sampled_method(&((struct live_resolver *)resolver)->jvm->vm, sample, arena);
 }
 
-static bool was_sampled(struct resolver *resolver, const struct thread *thread, int64_t since_ns)
+static text_list find_java_stack(struct resolver *resolver, const struct stack_event *stack,
+                                 struct arena *arena)
 {
-    struct live_resolver *live = (struct live_resolver *)resolver;
+    struct vm *vm = &((struct live_resolver *)resolver)->jvm->vm;
 
-    if (samplers_cover(live->samplers, (pid_t)thread->tid, since_ns))
-        return true;
-    if (thread->role == ROLE_VM || deserves_sampler(thread->name))
-        samplers_add(live->samplers, (pid_t)thread->tid, kernel_now_ns(live->kernel));
-    return false;
+    memory_start_caching(&vm->memory);
+    text_list frames = decode_java_stack(vm, stack, arena);
+
+    memory_stop_caching(&vm->memory);
+    return frames;
 }
 
-struct worker_search {
-    struct live_resolver *live;
-    int threads;
-};
-
-static bool sample_if_worker(pid_t tid, void *context)
+static int find_activity(struct resolver *resolver, const struct sample_event *sample)
 {
-    struct worker_search *search = context;
-    char comm[COMM_SIZE];
-
-    if (process_thread_comm(&search->live->jvm->process, tid, comm) && deserves_sampler(comm))
-        samplers_add(search->live->samplers, tid, 0);
-    return ++search->threads < THREADS_SEARCHED;
+    return native_activity(&((struct live_resolver *)resolver)->native, sample);
 }
 
-struct live_resolver *live_resolver_new(struct jvm *jvm, const struct kernel *kernel, bool sampling,
+struct live_resolver *live_resolver_new(struct jvm *jvm, bool names_functions,
                                         cgroup_finder *cgroup_of)
 {
     struct live_resolver *live = must_alloc(sizeof(*live));
 
-    *live = (struct live_resolver){
-        .resolver = {find_name, find_thread, find_poll, find_method, was_sampled},
-        .jvm = jvm,
-        .kernel = kernel,
-        .samplers = samplers_new(sampling ? kernel_sampler_program(kernel) : -1),
-        .cgroup_of = cgroup_of};
-    if (sampling)
-        process_each_thread(&jvm->process, sample_if_worker, &(struct worker_search){live, 0});
+    *live =
+        (struct live_resolver){.resolver = {find_name, find_thread, find_poll, find_method,
+                                            find_running_method, find_java_stack, find_activity},
+                               .jvm = jvm,
+                               .native = {.jvm = jvm, .keeps_names = names_functions},
+                               .cgroup_of = cgroup_of};
     return live;
 }
 
 void live_resolver_free(struct live_resolver *live)
 {
-    samplers_free(live->samplers);
+    native_code_free(&live->native);
     free(live->strings.items);
     free(live);
 }

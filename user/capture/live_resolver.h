@@ -2,9 +2,7 @@
 #pragma once
 
 #include "assemble/resolver.h"
-#include "jvm/jvm.h"
-#include "kernel/kernel.h"
-#include "kernel/samplers.h"
+#include "jvm/native_code.h"
 
 typedef const char *cgroup_finder(pid_t pid, struct arena *arena);
 
@@ -16,13 +14,12 @@ struct known_string {
 struct live_resolver {
     struct resolver resolver;
     struct jvm *jvm;
-    const struct kernel *kernel;
-    struct samplers *samplers;
+    struct native_code native;
     cgroup_finder *cgroup_of;
     GROWING(struct known_string) strings;
 };
 
-/* It does not take the JVM. With `sampling` it starts a sampler on each thread that needs one. */
-struct live_resolver *live_resolver_new(struct jvm *jvm, const struct kernel *kernel, bool sampling,
+/* It does not take the JVM. Only with `names_functions` does it answer NATIVE_FUNCTION_AT. */
+struct live_resolver *live_resolver_new(struct jvm *jvm, bool names_functions,
                                         cgroup_finder *cgroup_of);
 void live_resolver_free(struct live_resolver *live);

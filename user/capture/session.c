@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "capture/target.h"
+#include "kernel/faults.h"
 
 #define TICK_NS (100 * MS)
 #define DRAIN_BUDGET_NS (20 * MS) /* then signals and scrapes get their turn */
@@ -118,6 +119,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
 
     (void)fd, (void)what;
     event_add(session->tick, &(struct timeval){.tv_usec = drain(session) ? TICK_NS / US : 0});
+    kernel_settle(session->capture.kernel);
     if (session->client->attend)
         session->client->attend(session->client);
     if (!publisher_is_wanted(session->capture.publisher))
@@ -148,8 +150,12 @@ static bool start(struct session *session, const struct session_options *options
                   struct failure *failure)
 {
     struct name_rule rules[MAX_NAME_RULES];
-    struct kernel_options settings = {options->max_jvms, options->timeline,
-                                      options->holds_descendants, rules, list_name_rules(rules)};
+    struct kernel_options settings = {options->max_jvms,
+                                      options->timeline,
+                                      options->sampling,
+                                      options->holds_descendants,
+                                      rules,
+                                      list_name_rules(rules)};
 
     /* libevent exits if it cannot have its own. */
     if (descriptors_unused() < LOOP_DESCRIPTORS)
@@ -172,13 +178,15 @@ struct session *session_new(const struct session_options *options, struct failur
     session->capture = (struct capture){.cgroup_of = options->cgroup_of,
                                         .min_ns = options->min_ns,
                                         .timeline = options->timeline,
-                                        .sampling = options->sampling};
+                                        .profile = options->profile,
+                                        .fault_ns = measure_fault_ns()};
     if (!start(session, options, failure)) {
         if (session->loop)
             event_base_free(session->loop);
         free(session);
         return NULL;
     }
+    session->capture.sampling = kernel_sampling_rate(session->capture.kernel) > 0;
     session->capture.publisher = publisher_new();
     session->max_jvms = options->max_jvms;
     session->targets = must_alloc(slots * sizeof(struct target *));

@@ -7,12 +7,13 @@
 #include <event2/event.h>
 
 #include "capture/live_resolver.h"
+#include "kernel/kernel.h"
 #include "output/publisher.h"
 
 struct session_options {
     int max_jvms;
     int64_t min_ns;
-    bool timeline, sampling, holds_descendants;
+    bool timeline, sampling, profile, holds_descendants;
     cgroup_finder *cgroup_of;
 };
 

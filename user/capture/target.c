@@ -6,8 +6,6 @@
 #include "model/copy.h"
 
 #define CHECK_NS (250 * MS)
-#define STORM_PAUSES 50 /* between two checks */
-#define TINY_PAUSE_NS (SAMPLE_PERIOD_NS / 2)
 #define LAST_EVENTS_NS SECOND
 #define ATTACH_PATIENCE_NS (3 * SECOND)
 #define LOSSES_WAIT_NS (500 * MS)
@@ -119,22 +117,13 @@ void target_take(struct target *target, const struct event_head *event, size_t b
 
     if (!raw)
         return;
-    if (is_pause) {
-        target->pauses_since_check++;
-        target->pause_ns_since_check += (int64_t)raw->pause.event->clock.released_ns;
-    }
     backlog_push(backlog, raw);
     target->has_new_work = true;
 }
 
 static void check(struct target *target, int64_t now_ns)
 {
-    bool in_storm = target->pauses_since_check >= STORM_PAUSES &&
-                    target->pause_ns_since_check < target->pauses_since_check * TINY_PAUSE_NS;
-
-    target->has_new_work |= atomic_exchange(&target->work.in_storm, in_storm) != in_storm;
     target->checked_ns = now_ns;
-    target->pauses_since_check = target->pause_ns_since_check = 0;
     if (!READ(target->work.slot->begun))
         request(target, CHECK_PROBES);
 }

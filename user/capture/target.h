@@ -23,7 +23,6 @@ struct target {
     struct gathering gathering;
     bool has_new_work;
     int64_t created_ns, checked_ns, left_ns, losses_seen_ns;
-    int64_t pauses_since_check, pause_ns_since_check;
     uint64_t lost_pauses, lost_marks; /* the slot's counts, as far as they are accounted for */
     struct ending ending;
 };

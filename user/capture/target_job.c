@@ -25,12 +25,15 @@ static struct traits traits_of(const struct jvm *jvm, const struct capture *capt
     struct traits traits = {.pid = jvm->process.pid,
                             .gc_workers = jvm->about.jvm.gc_workers,
                             .min_ns = capture->min_ns,
+                            .fault_ns = capture->fault_ns,
                             .exact = jvm->exact,
                             .stores_operation = jvm->layout.operation,
                             .threads_carry_gc_id = jvm->layout.thread_gc_id,
                             .tells_java_threads = jvm->layout.thread_from_pthread,
                             .has_steal = kernel_facts(capture->kernel)->has_steal,
-                            .timeline = capture->timeline};
+                            .timeline = capture->timeline,
+                            .sampling = capture->sampling,
+                            .profile = capture->profile};
 
     snprintf(traits.comm, sizeof(traits.comm), "%s", jvm->process.comm);
     snprintf(traits.collector, sizeof(traits.collector), "%s",
@@ -53,8 +56,7 @@ static bool attach(struct target_job *self, struct failure *failure)
         return fail(failure, REFUSED_ERROR, "it has exited");
     if (!self->uprobes)
         return false;
-    jvm_attached(jvm);
-    self->resolver = live_resolver_new(jvm, capture->kernel, capture->sampling, capture->cgroup_of);
+    self->resolver = live_resolver_new(jvm, capture->profile, capture->cgroup_of);
     if (!kernel_enable_slot(capture->kernel, self->index, jvm->process.pid, failure))
         return false;
     self->attached_ns = kernel_now_ns(capture->kernel);
@@ -152,7 +154,6 @@ static enum job_result take_turn(struct target_job *self)
 
     if (finishing)
         return caught_up ? finish(self) : JOB_GOES_ON;
-    samplers_rest(self->resolver->samplers, self->in_storm, kernel_now_ns(self->capture->kernel));
     if (take_request(self, CHECK_PROCESS))
         return report(self, jvm_is_running(self->jvm) ? IS_TRACED : MUST_LEAVE);
     if (take_request(self, CHECK_PROBES) && !self->refusal && probes_are_silent(self)) {

@@ -6,6 +6,7 @@
 #include "base/jobs.h"
 #include "capture/backlog.h"
 #include "capture/live_resolver.h"
+#include "kernel/kernel.h"
 #include "output/publisher.h"
 
 /* What all targets share. */
@@ -14,7 +15,8 @@ struct capture {
     struct publisher *publisher;
     cgroup_finder *cgroup_of;
     int64_t min_ns;
-    bool timeline, sampling;
+    int64_t fault_ns;
+    bool timeline, sampling, profile;
     _Atomic int64_t wall_offset_ns; /* from the events' clock to the time of day */
 };
 
@@ -37,7 +39,6 @@ struct target_job {
     struct jvm_slot *slot;
     struct backlog *backlog;
     atomic_uint requests;
-    atomic_bool in_storm;
     _Atomic int64_t attached_ns; /* 0 until then */
 
     /* What it reports. */

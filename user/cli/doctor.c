@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/utf8.h"
 #include "capture/session.h"
@@ -18,11 +19,11 @@
 #include "format/stream.h"
 #include "format/text/screen.h"
 #include "kernel/kallsyms.h"
-#include "kernel/samplers.h"
 #include "kernel/uprobes.h"
 
 #define TOPIC_COLUMNS 20
 #define TRIAL_US 700000
+#define TICK_PATIENCE_NS SECOND
 
 struct doctor {
     struct session_client client; /* hears whether probes attach, and whether they stay silent */
@@ -85,10 +86,34 @@ static void try_uprobes(struct doctor *doctor, struct kernel *kernel)
     close(self);
 }
 
+static void try_sampling(struct doctor *doctor, struct kernel *kernel)
+{
+    const volatile __u64 *tick = &kernel_facts(kernel)->tick_function;
+    int64_t rate = kernel_sampling_rate(kernel),
+            until_ns = clock_ns(CLOCK_MONOTONIC) + TICK_PATIENCE_NS;
+    char tickless[128] = "";
+    struct arena arena = {0};
+
+    /* Busily, since an idle CPU has no tick. */
+    while (rate && !*tick && clock_ns(CLOCK_MONOTONIC) < until_ns)
+        ;
+    read_small_file(AT_FDCWD, "/sys/devices/system/cpu/nohz_full", tickless, sizeof(tickless));
+    tickless[strspn(tickless, "0123456789,-")] = '\0';
+    want(doctor, *tick && !*tickless, "work by activity",
+         arena_printf(&arena, "sampled on the scheduler's tick, at %d Hz", (int)rate),
+         *tick
+             ? arena_printf(
+                   &arena,
+                   "not sampled on CPUs %s, which have no tick (nohz_full); run the JVM on others",
+                   tickless)
+             : "the scheduler's tick cannot be sampled; use a kernel with "
+               "CONFIG_HIGH_RES_TIMERS=y, without highres=off");
+    arena_free(&arena);
+}
+
 static void try_extras(struct doctor *doctor, struct kernel *kernel)
 {
     const struct host_facts *facts = kernel_facts(kernel);
-    int sampler = sampler_open(kernel_sampler_program(kernel), getpid());
     struct mappings *mappings = mappings_open();
 
     want(doctor, has_capability(CAP_SYS_PTRACE) && has_capability(CAP_DAC_READ_SEARCH),
@@ -100,8 +125,7 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
     want(doctor, mappings, "new JVMs", "announced by the kernel",
          "found by searching /proc; allow perf_event_open (CAP_PERFMON, seccomp, "
          "kernel.perf_event_paranoid) and raise `ulimit -l`");
-    want(doctor, sampler >= 0, "user/system time", "sampled at 1 kHz",
-         "split by scheduler ticks only; allow perf_event_open (CAP_PERFMON, seccomp)");
+    try_sampling(doctor, kernel);
     want(doctor, kallsyms_readable(), "kernel stacks", "named",
          "addresses are hidden; grant CAP_SYSLOG, and set kernel.kptr_restrict below 2");
     want(doctor, facts->has_run_queues, "run queues", "readable",
@@ -114,8 +138,6 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
     want(doctor, !facts->pid_level, "PID namespace", "the host's",
          "JVMs outside gcbpf's own are invisible; share the host's (--pid=host, hostPID: true)");
     mappings_close(mappings);
-    if (sampler >= 0)
-        close(sampler);
 }
 
 static void describe(struct doctor *doctor, const struct jvm *jvm)
@@ -129,6 +151,9 @@ static void describe(struct doctor *doctor, const struct jvm *jvm)
     want(doctor, layout->cause || jvm->gc_causes.count, "  GC causes", "known", fix);
     want(doctor, layout->heap_used || layout->heap_spaces[0], "  heap sizes", "known",
          "unknown: this collector keeps no count that can be read from outside");
+    want(doctor, jvm->library->has_symtab, "  activities", "told from its symbols", fix);
+    want(doctor, layout->stack_base && layout->thread_from_pthread, "  Java stacks", "readable",
+         "unknown: this JVM's layout is new to gcbpf");
     want(doctor, layout->thread_state && layout->thread_from_pthread, "  late threads",
          "named, with their method", "their method is unknown: this JVM's layout is new to gcbpf");
 }
@@ -196,10 +221,10 @@ int run_doctor(const struct options *options)
     struct utsname host;
 
     descriptors_raise_limit();
-    struct session *session = doctor.session =
-        session_new(&(struct session_options){.max_jvms = (int)options->pid_count + 1,
-                                              .cgroup_of = cgroup_of_pid},
-                    &failure);
+    struct session *session = doctor.session = session_new(
+        &(struct session_options){
+            .max_jvms = (int)options->pid_count + 1, .sampling = true, .cgroup_of = cgroup_of_pid},
+        &failure);
 
     uname(&host);
     screen_wrap(&doctor.screen, BOLD, "gcbpf " VERSION " on Linux %s, %s", host.release,

@@ -20,7 +20,8 @@
 #define ANY (~0U)
 #define INTO(member) offsetof(struct options, member)
 
-const char *const report_format_names[] = {"text", "json", "html", "perfetto", "jfr", NULL};
+const char *const report_format_names[] = {"text", "json",   "html", "perfetto",
+                                           "jfr",  "folded", NULL};
 
 static const char *const command_words[] = {[COMMAND_TRACE] = "tracing with -p",
                                             [COMMAND_WATCH] = "tracing every JVM",
@@ -115,7 +116,7 @@ static bool parse_hooks(const struct spec *spec, const char *value, void *into)
 static bool parse_format(const struct spec *spec, const char *value, void *into)
 {
     *(int *)into = name_index(report_format_names, value);
-    return *(int *)into != UNKNOWN || reject(spec, value, "text, json, html, perfetto or jfr");
+    return *(int *)into != UNKNOWN || reject(spec, value, REPORT_FORMATS);
 }
 
 static const struct spec specs[] = {
@@ -127,6 +128,7 @@ static const struct spec specs[] = {
     {"output", 'o', parse_text, INTO(output), TRACING | IN(REPORT)},
     {"force", 0, NULL, INTO(force), TRACING | IN(REPORT)},
     {"timeline", 0, NULL, INTO(timeline), TRACING},
+    {"profile", 0, NULL, INTO(profile), TRACING},
     {"no-sampling", 0, NULL, INTO(no_sampling), TRACING},
     {"hooks", 0, parse_hooks, INTO(jvm.hooks), INSPECTING},
     {"debug-dir", 0, parse_text, INTO(jvm.debug_directory), INSPECTING},

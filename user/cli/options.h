@@ -16,12 +16,15 @@ enum command {
     COMMAND_VERSION,
 };
 
+#define REPORT_FORMATS "text, json, html, perfetto, jfr or folded"
+
 enum report_format {
     FORMAT_TEXT,
     FORMAT_JSON,
     FORMAT_HTML,
     FORMAT_PERFETTO,
-    FORMAT_JFR
+    FORMAT_JFR,
+    FORMAT_FOLDED,
 };
 
 struct options {
@@ -29,7 +32,7 @@ struct options {
     pid_t pids[MAX_PIDS];
     size_t pid_count;
     int64_t duration_ns, min_ns, since_ns, until_ns, grace_ns;
-    bool threads, json, timeline, no_sampling, force, verbose, help, version;
+    bool threads, json, timeline, no_sampling, profile, force, verbose, help, version;
     int max_jvms;
     int format; /* UNKNOWN: by the output's extension */
     const char *output, *listen;

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
+#include "format/folded/folded.h"
 #include "format/html/html.h"
 #include "format/jfr/jfr.h"
 #include "format/json/json.h"
@@ -50,6 +51,7 @@ static int format_by_name(const char *path)
                    {".html", FORMAT_HTML},
                    {".htm", FORMAT_HTML},
                    {".jfr", FORMAT_JFR},
+                   {".folded", FORMAT_FOLDED},
                    {".txt", FORMAT_TEXT},
                    {".log", FORMAT_TEXT}};
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -71,12 +73,11 @@ static int choose_format(const struct options *options, const char *output)
                                             : format_by_name(output);
 
     if (format == UNKNOWN)
-        complain("the name %s does not say which format; add --format text, json, html, perfetto "
-                 "or jfr",
-                 output);
+        complain("the name %s does not say which format; add --format " REPORT_FORMATS, output);
     else if (options->json && format != FORMAT_JSON)
         complain("--json contradicts --format %s", report_format_names[format]);
-    else if (format > FORMAT_JSON && same_text(output, "-") && isatty(STDOUT_FILENO))
+    else if (format > FORMAT_JSON && format != FORMAT_FOLDED && same_text(output, "-") &&
+             isatty(STDOUT_FILENO))
         complain("--format %s is not for a terminal; add -o FILE", report_format_names[format]);
     else
         return format;
@@ -148,6 +149,8 @@ static struct sink *sink_for(enum report_format format, struct stream *stream,
         return perfetto_sink(stream);
     case FORMAT_JFR:
         return jfr_sink(stream);
+    case FORMAT_FOLDED:
+        return folded_sink(stream);
     case FORMAT_TEXT:
         break;
     }
@@ -159,11 +162,11 @@ static bool merge(struct report *report, const struct options *options, int form
                   struct stream *stream)
 {
     struct sink *sink = sink_for((enum report_format)format, stream, options);
-    struct filter *filter =
-        filter_new(&(struct filter_options){options->min_ns, options->since_ns, options->until_ns,
-                                            options->pids, options->pid_count,
-                                            options->argument_count > 1, format != FORMAT_JSON},
-                   sink);
+    struct filter *filter = filter_new(
+        &(struct filter_options){options->min_ns, options->since_ns, options->until_ns,
+                                 options->pids, options->pid_count, options->argument_count > 1,
+                                 format != FORMAT_JSON && format != FORMAT_FOLDED},
+        sink);
     int64_t records = 0;
 
     report->shows_progress = isatty(STDERR_FILENO) && !isatty(stream->fd);

@@ -192,6 +192,7 @@ bool run_start(struct run *run, const struct options *options, int max_jvms)
                                        .min_ns = options->min_ns,
                                        .timeline = options->timeline,
                                        .sampling = !options->no_sampling,
+                                       .profile = options->profile,
                                        .holds_descendants = options->command == COMMAND_LAUNCH,
                                        .cgroup_of = cgroup_of_pid};
     struct failure failure;

@@ -9,8 +9,7 @@
 #define LAUNCHER_NS (2 * SECOND) /* a process this young may yet load libjvm */
 #define STARTING_NS (10 * SECOND)
 #define RETRY_NS (10 * MS)
-#define ROOM_TO_LOAD 64 /* descriptors */
-#define STARVED_ATTEMPTS 10
+#define ROOM_TO_LOAD 64                 /* descriptors */
 #define NOT_WORTH_WAITING_NS (500 * MS) /* for one that hangs, when others are ready */
 
 enum progress {

@@ -17,7 +17,6 @@
 #define SECOND_CHANCE_NS (30 * SECOND) /* for one that found no room, if nothing leaves */
 /* A library that the loader is still mapping can look broken. */
 #define ATTEMPTS 2
-#define STARVED_ATTEMPTS 10
 
 /* A process that has libjvm, or may have. */
 struct member {

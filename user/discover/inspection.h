@@ -5,6 +5,7 @@
 #include "base/jobs.h"
 #include "discover/selection.h"
 
+#define STARVED_ATTEMPTS 10                 /* of one that found no descriptor to spare */
 #define INSPECTION_PATIENCE_NS (3 * SECOND) /* one that hangs for so long is reported */
 
 enum outcome {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/utf8.h"
+#include "model/java_frames.h"
 
 static const char *contention_line(const struct record *record, struct arena *arena)
 {
@@ -26,11 +27,36 @@ static struct brief brief_us(int64_t us)
     return brief;
 }
 
+static const char *thread_label(const char *name, const struct java_place *java,
+                                struct arena *arena)
+{
+    return arena_printf(arena, "%s\"%s\"",
+                        java->thread_kind == CARRIER_THREAD ? "a virtual thread on carrier " : "",
+                        or_else(name, "?"));
+}
+
+const char *requester_line(const struct pause *pause, struct arena *arena)
+{
+    const struct requester *requester = &pause->requester;
+    const char *frame = telling_frame(requester->java.stack);
+
+    if (requester->client.comm || requester->client.pid != UNKNOWN)
+        return arena_printf(arena, "asked for by %s (PID %s)",
+                            or_else(requester->client.comm, "a tool"),
+                            brief_count(requester->client.pid).text);
+    if (!frame)
+        return NULL;
+    return arena_printf(arena, "%s %s from %s",
+                        thread_label(requester->thread, &requester->java, arena),
+                        pause_is_explicit_gc(pause) ? "called System.gc()" : "asked for it", frame);
+}
+
 const char *culprit_line(const struct record *record, struct arena *arena)
 {
     const struct pause *pause = &record->pause;
     const struct culprit *culprit = &pause->verdict.culprit;
-    const char *thread = or_else(culprit->thread, "?");
+    const char *thread = thread_label(culprit->thread, &culprit->java, arena);
+    const char *method = late_method(culprit);
 
     switch (pause_cause(pause)) {
     case CAUSE_CPU_THROTTLED:
@@ -41,14 +67,15 @@ const char *culprit_line(const struct record *record, struct arena *arena)
     case CAUSE_CPU_CONTENTION:
         return contention_line(record, arena);
     case CAUSE_BLOCKED_IO:
-        return arena_printf(arena, "\"%s\" waited in %s%s on %s", thread,
+        return arena_printf(arena, "%s waited in %s%s on %s", thread,
                             or_else(culprit->syscall, "a page fault"), culprit->syscall ? "()" : "",
                             or_else(culprit->file, "an unknown file"));
     case CAUSE_SLOW_SAFEPOINT:
-        return culprit->method
-                   ? arena_printf(arena, "\"%s\" was running %s", thread, culprit->method)
-                   : arena_printf(arena, "\"%s\" was the last to stop", thread);
+        return method ? arena_printf(arena, "%s was running %s", thread, method)
+                      : arena_printf(arena, "%s was the last to stop", thread);
     case CAUSE_KERNEL_WORK:
+        if (pause->cpu.system_ns <= 0) /* no tick fell there */
+            return arena_printf(arena, "%s page faults", brief_count(pause->cpu.minor_faults).text);
         return arena_printf(arena, "%s of system time, %s page faults",
                             brief_ns(pause->cpu.system_ns).text,
                             brief_count(pause->cpu.minor_faults).text);

@@ -5,3 +5,5 @@
 
 /* One line on who or what held the pause up, or NULL. */
 const char *culprit_line(const struct record *record, struct arena *arena);
+/* The tool or the Java code that asked for the pause, or NULL. */
+const char *requester_line(const struct pause *pause, struct arena *arena);

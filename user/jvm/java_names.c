@@ -30,38 +30,23 @@ static uint64_t offset_in_array(const struct vm *vm, uint64_t klass, const char 
     return 0;
 }
 
-/* HotSpot's UNSIGNED5: bytes are stored plus one, and one of 192 or more has a successor. */
-static uint64_t next_number(const struct vm *vm, uint64_t *at)
-{
-    uint64_t sum = 0;
-
-    for (int i = 0; i < 5; i++) {
-        uint64_t byte = memory_number(&vm->memory, (*at)++, 1);
-
-        sum += (byte ? byte - 1 : 0) << (6 * i);
-        if (byte < 192)
-            break;
-    }
-    return sum;
-}
-
 static uint64_t offset_in_stream(const struct vm *vm, uint64_t klass, const char *name)
 {
     /* Initial value, generic signature and contention group: each flag adds a number. */
     const uint64_t optional_numbers = 1 << 0 | 1 << 2 | 1 << 4;
     uint64_t at = vm_pointer(vm, klass, VM_FIELD_STREAM) + ARRAY_DATA_OFFSET;
-    uint64_t count = next_number(vm, &at);
+    uint64_t count = vm_packed_number(vm, &at);
 
-    next_number(vm, &at); /* how many injected fields follow */
+    vm_packed_number(vm, &at); /* how many injected fields follow */
     for (uint64_t i = 0; i < count && i < MAX_FIELDS; i++) {
         uint64_t field[5]; /* name, signature, offset, access, flags */
 
         for (size_t j = 0; j < COUNT_OF(field); j++)
-            field[j] = next_number(vm, &at);
+            field[j] = vm_packed_number(vm, &at);
         if (field_is_named(vm, klass, field[0], name))
             return field[2];
         for (int j = __builtin_popcountll(field[4] & optional_numbers); j > 0; j--)
-            next_number(vm, &at);
+            vm_packed_number(vm, &at);
     }
     return 0;
 }

@@ -50,16 +50,6 @@ void jvm_prepare_probes(const struct jvm *jvm, uint64_t offsets[MAX_SITES])
         close(file.fd);
 }
 
-void jvm_attached(struct jvm *jvm)
-{
-    if (!jvm->exact) /* USDT names operations by strings in the library */
-        return;
-    close(jvm->library_handle);
-    jvm->library_handle = -1;
-    jvm->descriptors--;
-    descriptors_release(1);
-}
-
 const char *jvm_library_string(const struct jvm *jvm, uint64_t address, struct arena *arena)
 {
     struct libjvm_file file = {jvm->library, reopen(jvm->library_handle, O_RDONLY)};

@@ -42,8 +42,6 @@ struct jvm {
 bool jvm_keep(struct jvm *jvm);
 /* The places of its probes in the library's file. */
 void jvm_prepare_probes(const struct jvm *jvm, uint64_t offsets[MAX_SITES]);
-/* Lets go of what only attaching needs. */
-void jvm_attached(struct jvm *jvm);
 /* A string in the library, by its address in the JVM. From the file, so also after the JVM has
  * gone. */
 const char *jvm_library_string(const struct jvm *jvm, uint64_t address, struct arena *arena);

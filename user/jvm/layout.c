@@ -179,6 +179,16 @@ static void plan_collections(struct jvm *jvm, enum hooks_choice choice)
     }
 }
 
+static void plan_requests(struct jvm *jvm)
+{
+    for (size_t code = 0; code < jvm->gc_causes.count && code < 64; code++)
+        jvm->layout.requested_causes |= (uint64_t)gc_cause_is_a_request(jvm->gc_causes.items[code])
+                                        << code;
+    /* Elsewhere the operation itself leads to the caller. */
+    if (!jvm->exact || vm_flag_on(&jvm->vm, FLAG_Z) || vm_flag_on(&jvm->vm, FLAG_SHENANDOAH))
+        hook_function(jvm, SYM_SYSTEM_GC, HOOK_SYSTEM_GC);
+}
+
 static void plan_stalls_and_phases(struct jvm *jvm)
 {
     if (vm_flag_on(&jvm->vm, FLAG_SHENANDOAH)) {
@@ -242,6 +252,15 @@ static void plan_heap(struct jvm *jvm)
     }
 }
 
+static void plan_samples(struct jvm *jvm)
+{
+    const struct region *code =
+        libjvm_region(jvm->library, jvm->layout.sites[0].address - jvm->bias);
+
+    jvm->layout.code_start = code ? code->address + jvm->bias : 0;
+    jvm->layout.code_bytes = code ? code->bytes : 0;
+}
+
 static void plan_threads(struct jvm *jvm)
 {
     struct jvm_layout *layout = &jvm->layout;
@@ -271,6 +290,8 @@ static void plan_threads(struct jvm *jvm)
         layout->last_sp = (uint32_t)(anchor + vm_entry(vm, VM_LAST_SP));
         layout->last_pc = (uint32_t)(anchor + vm_entry(vm, VM_LAST_PC));
         layout->last_fp = (uint32_t)(anchor + vm_entry(vm, VM_LAST_FP));
+        layout->stack_base = (uint32_t)vm_entry(vm, VM_STACK_BASE);
+        layout->virtual_thread = (uint32_t)vm_entry(vm, VM_VIRTUAL_THREAD);
     }
 }
 
@@ -280,9 +301,11 @@ bool plan_layout(struct jvm *jvm, struct libjvm_file file, enum hooks_choice cho
     if (!plan_safepoints(jvm, choice, failure))
         return false;
     plan_collections(jvm, choice);
+    plan_requests(jvm);
     plan_stalls_and_phases(jvm);
     move_to_cheap_instructions(jvm, file);
     plan_heap(jvm);
+    plan_samples(jvm);
     plan_threads(jvm);
     jvm->layout.names = java_name_layout(&jvm->vm);
     return true;

@@ -12,7 +12,7 @@
 #define MAX_TABLE_BYTES (48 << 20)
 #define MAX_NOTE_BYTES (1 << 20)
 #define MAX_VTABLES 1024
-#define MAX_NAME_BYTES 256
+#define MAX_NAME_BYTES 512
 #define VTABLE_HEADER_BYTES 16
 #define NT_STAPSDT 3
 
@@ -79,11 +79,14 @@ static void consider_symbol(struct libjvm *library, const char *name, size_t len
     }
 }
 
-static bool read_symbols(struct libjvm *library, Elf *elf, GElf_Word type)
+struct symbol_table {
+    Elf_Data *symbols, *names; /* both NULL if it has none */
+};
+
+static struct symbol_table find_table(Elf *elf, GElf_Word type)
 {
     Elf_Scn *section = NULL;
     GElf_Shdr header = {0};
-    GElf_Sym symbol;
 
     while ((section = elf_nextscn(elf, section)))
         if (gelf_getshdr(section, &header) && header.sh_type == type)
@@ -92,17 +95,32 @@ static bool read_symbols(struct libjvm *library, Elf *elf, GElf_Word type)
     Elf_Data *names =
         symbols ? section_data(elf_getscn(elf, header.sh_link), MAX_TABLE_BYTES) : NULL;
 
-    for (int i = 0; names && gelf_getsym(symbols, i, &symbol); i++) {
-        if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= names->d_size)
-            continue;
-        const char *name = (const char *)names->d_buf + symbol.st_name;
-        size_t room = names->d_size - symbol.st_name;
-        const char *end = memchr(name, '\0', room < MAX_NAME_BYTES ? room : MAX_NAME_BYTES);
+    return (struct symbol_table){names ? symbols : NULL, names};
+}
 
-        if (end)
-            consider_symbol(library, name, (size_t)(end - name), &symbol);
+/* NULL for one that is not defined, or whose name does not end. */
+static const char *name_of(const struct symbol_table *table, const GElf_Sym *symbol)
+{
+    if (symbol->st_shndx == SHN_UNDEF || symbol->st_name >= table->names->d_size)
+        return NULL;
+    const char *name = (const char *)table->names->d_buf + symbol->st_name;
+    size_t room = table->names->d_size - symbol->st_name;
+
+    return memchr(name, '\0', room < MAX_NAME_BYTES ? room : MAX_NAME_BYTES) ? name : NULL;
+}
+
+static bool read_symbols(struct libjvm *library, Elf *elf, GElf_Word type)
+{
+    struct symbol_table table = find_table(elf, type);
+    GElf_Sym symbol;
+
+    for (int i = 0; table.names && gelf_getsym(table.symbols, i, &symbol); i++) {
+        const char *name = name_of(&table, &symbol);
+
+        if (name)
+            consider_symbol(library, name, strlen(name), &symbol);
     }
-    return names;
+    return table.names;
 }
 
 static Elf_Scn *section_named(Elf *elf, const char *name)
@@ -197,6 +215,29 @@ bool libjvm_add_debug_file(struct libjvm *library, int fd)
     if (fd >= 0)
         close(fd);
     return library->has_symtab;
+}
+
+void libjvm_each_function(const struct libjvm *library, int fd, function_visitor *visit,
+                          void *context)
+{
+    char build_id[sizeof(library->build_id)];
+    Elf *elf = fd < 0 ? NULL : open_elf(fd);
+    GElf_Sym symbol;
+
+    if (!elf)
+        return;
+    read_build_id(elf, build_id);
+    struct symbol_table table = find_table(elf, SHT_SYMTAB);
+    bool fits = table.names && same_text(build_id, library->build_id);
+
+    for (int i = 0; fits && gelf_getsym(table.symbols, i, &symbol); i++) {
+        const char *name =
+            GELF_ST_TYPE(symbol.st_info) == STT_FUNC ? name_of(&table, &symbol) : NULL;
+
+        if (name)
+            visit(context, &(struct elf_function){name, symbol.st_value, symbol.st_size});
+    }
+    elf_end(elf);
 }
 
 void libjvm_free(struct libjvm *library)

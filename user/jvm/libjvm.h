@@ -36,6 +36,8 @@ struct libjvm {
     size_t region_count;
     char build_id[2 * MAX_BUILD_ID_BYTES + 1];
     bool has_symtab;
+    const char *debug_path; /* of the file that has its symbols, if that is another */
+    bool debug_path_is_own; /* in the JVM's own root */
     struct arena arena;
 };
 
@@ -49,6 +51,17 @@ struct libjvm *libjvm_read(int fd, struct failure *failure);
 /* Adds the symbols of a separate debug file, if its build id is the library's. Closes `fd`. */
 bool libjvm_add_debug_file(struct libjvm *library, int fd);
 void libjvm_free(struct libjvm *library);
+
+struct elf_function {
+    const char *name;
+    uint64_t start, bytes;
+};
+
+typedef void function_visitor(void *context, const struct elf_function *function);
+
+/* From the library's own file, or from a debug file with its build id. */
+void libjvm_each_function(const struct libjvm *library, int fd, function_visitor *visit,
+                          void *context);
 
 const struct region *libjvm_region(const struct libjvm *library, uint64_t address);
 const char *libjvm_class_of(const struct libjvm *library, uint64_t vtable);

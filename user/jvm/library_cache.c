@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,9 +18,10 @@
 
 struct cached {
     struct libjvm *library; /* NULL while it is being read */
+    struct functions *functions;
     struct stat file;
     int users;
-    bool shared;
+    bool shared, is_reading_functions;
     struct cached *next; /* the newest first */
 };
 
@@ -41,12 +43,26 @@ static const char *debug_path(char *path, const char *directory, const struct li
     return path;
 }
 
+static int open_debug_file(const char *path, const struct process *in_root_of)
+{
+    return in_root_of ? process_open_path(in_root_of, path)
+                      : reopen_regular(open_at(AT_FDCWD, path, O_PATH));
+}
+
+static bool add_symbols(struct libjvm *library, const char *path, const struct process *in_root_of)
+{
+    if (!libjvm_add_debug_file(library, open_debug_file(path, in_root_of)))
+        return false;
+    library->debug_path = strcpy(arena_alloc(&library->arena, strlen(path) + 1), path);
+    library->debug_path_is_own = in_root_of;
+    return true;
+}
+
 static void add_trusted_symbols(struct libjvm *library, const char *directory)
 {
     char path[PATH_MAX];
 
-    debug_path(path, directory ? directory : DEBUG_DIRECTORY, library);
-    libjvm_add_debug_file(library, reopen_regular(open_at(AT_FDCWD, path, O_PATH)));
+    add_symbols(library, debug_path(path, directory ? directory : DEBUG_DIRECTORY, library), NULL);
 }
 
 static void add_own_symbols(struct libjvm *library, const struct process *process,
@@ -54,12 +70,11 @@ static void add_own_symbols(struct libjvm *library, const struct process *proces
 {
     char path[PATH_MAX];
 
-    if (libjvm_add_debug_file(
-            library, process_open_path(process, debug_path(path, DEBUG_DIRECTORY, library))))
+    if (add_symbols(library, debug_path(path, DEBUG_DIRECTORY, library), process))
         return;
     snprintf(path, sizeof(path), "%.*s.debuginfo", (int)(strlen(libjvm_path) - strlen(".so")),
              libjvm_path);
-    libjvm_add_debug_file(library, process_open_path(process, path));
+    add_symbols(library, path, process);
 }
 
 static bool lacks_symbols(const struct libjvm *library)
@@ -105,6 +120,7 @@ static void drop_unused(void)
         }
         *link = cached->next;
         libjvm_free(cached->library);
+        functions_free(cached->functions);
         free(cached);
     }
 }
@@ -137,6 +153,45 @@ const struct libjvm *library_acquire(int fd, const struct process *process, cons
     if (lacks_symbols(library))
         add_own_symbols(library, process, path);
     return library;
+}
+
+static struct functions *read_functions(const struct libjvm *library, int handle,
+                                        const struct process *process, bool keeps_names)
+{
+    int fd = library->debug_path
+                 ? open_debug_file(library->debug_path, library->debug_path_is_own ? process : NULL)
+                 : reopen(handle, O_RDONLY);
+    struct functions *functions = functions_read(library, fd, keeps_names);
+
+    if (fd >= 0)
+        close(fd);
+    malloc_trim(0); /* the whole symbol table has just been freed */
+    return functions;
+}
+
+const struct functions *library_functions(const struct libjvm *library, int handle,
+                                          const struct process *process, bool keeps_names)
+{
+    pthread_mutex_lock(&lock);
+    struct cached *cached = cache;
+
+    while (cached->library != library)
+        cached = cached->next;
+    while (cached->is_reading_functions)
+        pthread_cond_wait(&was_read, &lock);
+    struct functions *functions = cached->functions;
+
+    cached->is_reading_functions = !functions;
+    pthread_mutex_unlock(&lock);
+    if (functions)
+        return functions;
+    functions = read_functions(library, handle, process, keeps_names);
+    pthread_mutex_lock(&lock);
+    cached->functions = functions;
+    cached->is_reading_functions = false;
+    pthread_cond_broadcast(&was_read);
+    pthread_mutex_unlock(&lock);
+    return functions;
 }
 
 void library_release(const struct libjvm *library)

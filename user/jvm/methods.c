@@ -2,104 +2,74 @@
 
 #include <string.h>
 
-#include "base/utf8.h"
+#include "jvm/code_cache.h"
 
-#define MAX_CODE_HEAPS 8
-#define MAX_HOPS 1024
-#define FREE_SEGMENT 0xff
 #define BARE_FRAME_WORDS 2
 #define NAME_BYTES 512
+/* The releases that have these flags do not export their values. */
+#define CONST_METHOD_IS_HIDDEN (1 << 12)
+#define JAVA_8_IS_HIDDEN (1 << 3) /* in the byte after the intrinsic's id */
 
-/* Each byte of the segment map says how far back to look for the start of its block. */
-static uint64_t blob_in_heap(const struct vm *vm, uint64_t heap, uint64_t pc)
+const char *method_name(const struct vm *vm, uint64_t method, struct arena *arena)
 {
-    uint64_t space = vm_field(vm, heap, VM_CODE_MEMORY);
-    uint64_t low = vm_pointer(vm, space, VM_SPACE_LOW);
-    uint64_t map = vm_pointer(vm, vm_field(vm, heap, VM_CODE_SEGMENT_MAP), VM_SPACE_LOW);
-    uint64_t shift = vm_number(vm, heap, VM_CODE_SEGMENT_SHIFT, 4) & 31;
-
-    if (!low || !map || pc < low || pc >= vm_pointer(vm, space, VM_SPACE_HIGH))
-        return 0;
-    uint64_t segment = (pc - low) >> shift;
-
-    for (int hops = 0; hops < MAX_HOPS; hops++) {
-        uint64_t back = memory_number(&vm->memory, map + segment, 1);
-        uint64_t block = low + (segment << shift);
-
-        if (!back)
-            return vm_number(vm, block, VM_BLOCK_USED, 1) ? vm_field(vm, block, VM_BLOCK_SIZE) : 0;
-        if (back == FREE_SEGMENT || back > segment)
-            break;
-        segment -= back;
-    }
-    return 0;
-}
-
-static uint64_t find_blob(const struct vm *vm, uint64_t pc)
-{
-    uint64_t heaps = vm_static(vm, VM_CODE_HEAPS, 8);
-    uint64_t count = vm_number(vm, heaps, VM_ARRAY_LENGTH, 4);
-    uint64_t data = vm_pointer(vm, heaps, VM_ARRAY_DATA);
-    uint64_t blob = blob_in_heap(vm, vm_static(vm, VM_CODE_HEAP, 8), pc);
-
-    for (uint64_t i = 0; !blob && i < count && i < MAX_CODE_HEAPS; i++)
-        blob = blob_in_heap(vm, memory_word(&vm->memory, data + i * sizeof(uint64_t)), pc);
-    return blob;
-}
-
-static bool blob_is(const struct vm *vm, uint64_t blob, const char *kind)
-{
-    char name[32];
-
-    return same_text(
-        kind, memory_string(&vm->memory, vm_pointer(vm, blob, VM_BLOB_NAME), name, sizeof(name)));
-}
-
-static uint64_t compiled_method(const struct vm *vm, uint64_t blob)
-{
-    return blob_is(vm, blob, "nmethod") || blob_is(vm, blob, "native nmethod")
-               ? vm_pointer(vm, blob, VM_BLOB_METHOD)
-               : 0;
-}
-
-bool stopped_at_poll(const struct vm *vm, const struct arrival *arrival)
-{
-    return arrival->last_pc && blob_is(vm, find_blob(vm, arrival->last_pc), "SafepointBlob");
-}
-
-static uint64_t find_method(const struct vm *vm, const struct arrival *arrival)
-{
-    uint64_t blob = find_blob(vm, arrival->last_pc);
-
-    if (!blob)
-        return 0;
-    if (blob_is(vm, blob, "SafepointBlob"))
-        return compiled_method(vm, find_blob(vm, arrival->poll_pc));
-    if (blob_is(vm, blob, "Interpreter"))
-        return arrival->interpreted_method;
-    uint64_t method = compiled_method(vm, blob);
-
-    if (method)
-        return method;
-    /* A stub on the way into the VM, for a large allocation say: the caller is wanted. */
-    bool bare = vm_number(vm, blob, VM_BLOB_FRAME_WORDS, 4) == BARE_FRAME_WORDS;
-
-    return compiled_method(
-        vm, find_blob(vm, bare ? arrival->stub_caller_pc : arrival->frame_caller_pc));
-}
-
-const char *arrival_method(const struct vm *vm, const struct arrival *arrival, struct arena *arena)
-{
-    uint64_t method = vm_pointer(vm, find_method(vm, arrival), VM_CONST_METHOD);
-    uint64_t pool = vm_pointer(vm, method, VM_METHOD_CONSTANTS);
+    uint64_t constant = vm_pointer(vm, method, VM_CONST_METHOD);
+    uint64_t pool = vm_pointer(vm, constant, VM_METHOD_CONSTANTS);
     uint64_t klass = vm_pointer(vm, pool, VM_POOL_HOLDER);
     char class_name[NAME_BYTES], name[NAME_BYTES];
 
     if (!vm_symbol(vm, vm_pointer(vm, klass, VM_KLASS_NAME), class_name, sizeof(class_name)) ||
-        !vm_pool_symbol(vm, pool, vm_number(vm, method, VM_METHOD_NAME_INDEX, 2), name,
+        !vm_pool_symbol(vm, pool, vm_number(vm, constant, VM_METHOD_NAME_INDEX, 2), name,
                         sizeof(name)))
         return NULL;
     for (char *slash = class_name; (slash = strchr(slash, '/'));)
         *slash = '.';
     return arena_printf(arena, "%s.%s", class_name, name);
+}
+
+bool method_is_hidden(const struct vm *vm, uint64_t method)
+{
+    if (vm_has(vm, VM_HIDDEN_FLAG))
+        return vm_number(vm, method, VM_METHOD_FLAGS, 2) & vm_entry(vm, VM_HIDDEN_FLAG);
+    if (vm_has(vm, VM_CONST_METHOD_FLAGS))
+        return vm_number(vm, vm_pointer(vm, method, VM_CONST_METHOD), VM_CONST_METHOD_FLAGS, 4) &
+               CONST_METHOD_IS_HIDDEN;
+    return vm_has(vm, VM_METHOD_SIZE) &&
+           vm_number(vm, method, VM_INTRINSIC_ID, 2) >> 8 & JAVA_8_IS_HIDDEN;
+}
+
+bool stopped_at_poll(const struct vm *vm, const struct arrival *arrival)
+{
+    return blob_at(vm, arrival->last_pc).kind == BLOB_POLL_HANDLER;
+}
+
+static uint64_t find_method(const struct vm *vm, const struct arrival *arrival)
+{
+    struct blob blob = blob_at(vm, arrival->last_pc);
+
+    if (blob.kind == BLOB_POLL_HANDLER)
+        return blob_at(vm, arrival->poll_pc).method;
+    if (blob.kind == BLOB_INTERPRETER)
+        return arrival->interpreted_method;
+    if (blob.method || blob.kind == BLOB_NONE)
+        return blob.method;
+    /* A stub on the way into the VM, for a large allocation say: the caller is wanted. */
+    return blob_at(vm, blob.frame_words == BARE_FRAME_WORDS ? arrival->stub_caller_pc
+                                                            : arrival->frame_caller_pc)
+        .method;
+}
+
+const char *arrival_method(const struct vm *vm, const struct arrival *arrival, struct arena *arena)
+{
+    return method_name(vm, find_method(vm, arrival), arena);
+}
+
+const char *sampled_method(const struct vm *vm, const struct sample_event *sample,
+                           struct arena *arena)
+{
+    struct blob blob = blob_at(vm, sample->stack[0]);
+
+    /* Unlike compiled code, these keep a frame pointer. */
+    if (blob.kind == BLOB_INTRINSICS)
+        blob = blob_at(vm, sample->stack[1]);
+    return blob.kind == BLOB_COMPILED ? method_name(vm, blob.method, arena) : NULL;
 }

@@ -1,9 +1,14 @@
-/* From a code address to the Java method there. */
+/* Java methods, named as pkg.Class.method. Each gives NULL where it cannot tell. */
 #pragma once
 
 #include "jvm/vmstructs.h"
 
+const char *method_name(const struct vm *vm, uint64_t method, struct arena *arena);
+/* As lambda forms are, from a Throwable's stack trace. */
+bool method_is_hidden(const struct vm *vm, uint64_t method);
 /* Did the thread stop at a poll in compiled code? Then the safepoint was waiting for it. */
 bool stopped_at_poll(const struct vm *vm, const struct arrival *arrival);
-/* As pkg.Class.method, or NULL. Inlined code goes by the method that it was compiled into. */
+/* For these two, inlined code goes by the method that it was compiled into. */
 const char *arrival_method(const struct vm *vm, const struct arrival *arrival, struct arena *arena);
+const char *sampled_method(const struct vm *vm, const struct sample_event *sample,
+                           struct arena *arena);

@@ -87,3 +87,23 @@ enum gc_kind cycle_operation_kind(const char *operation)
             return GC_OTHER;
     return GC_NONE;
 }
+
+bool operation_serves_a_tool(const char *operation)
+{
+    static const char *const operations[] = {"HeapDumper", "GC_HeapInspection",
+                                             "HeapIterateOperation", "HeapWalkOperation", NULL};
+
+    return name_index(operations, operation) != UNKNOWN;
+}
+
+bool gc_cause_is_a_request(const char *cause)
+{
+    static const char *const causes[] = {"System.gc()",
+                                         "Diagnostic Command",
+                                         "Heap Dump Initiated GC",
+                                         "Heap Inspection Initiated GC",
+                                         "JvmtiEnv ForceGarbageCollection",
+                                         NULL};
+
+    return name_index(causes, cause) != UNKNOWN;
+}

@@ -13,5 +13,9 @@ struct tracer_kind {
 const struct tracer_kind *tracer_named(const char *class_name);
 /* From an operation's class, or the prose that USDT gives for some, to the log's spelling. */
 const char *operation_as_logged(const char *name);
+/* Is it a heap dump or the like, which collects only on the way? */
+bool operation_serves_a_tool(const char *operation);
+/* Is it the cause of a collection that somebody asks for? */
+bool gc_cause_is_a_request(const char *cause);
 /* The kind of pause that this operation is in a concurrent cycle, or GC_NONE. */
 enum gc_kind cycle_operation_kind(const char *operation);

@@ -181,10 +181,38 @@ static bool parse_mapping(char *line, struct jvm_mapping *mapping)
     return true;
 }
 
-enum mapping_search process_find_jvm(const struct process *process, struct jvm_mapping *mapping)
+static FILE *open_maps(const struct process *process)
 {
     int fd = open_at(process->directory, "maps", O_RDONLY);
-    FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+
+    return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+void process_each_library(const struct process *process,
+                          void (*visit)(const struct jvm_mapping *mapping, void *context),
+                          void *context)
+{
+    FILE *maps = open_maps(process);
+    struct jvm_mapping mapping;
+    char *line = NULL;
+    size_t size = 0;
+
+    if (!maps)
+        return;
+    for (int i = 0; i < MAX_MAPPINGS && getline(&line, &size, maps) > 0; i++) {
+        line[strcspn(line, "\n")] = '\0';
+        if (strchr(line, '/') && parse_mapping(line, &mapping)) {
+            visit(&mapping, context);
+            free(mapping.path);
+        }
+    }
+    free(line);
+    fclose(maps);
+}
+
+enum mapping_search process_find_jvm(const struct process *process, struct jvm_mapping *mapping)
+{
+    FILE *maps = open_maps(process);
     enum mapping_search found = MAPS_NO_JVM;
     char *line = NULL;
     size_t size = 0;

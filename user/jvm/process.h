@@ -16,7 +16,7 @@ struct process {
     char comm[COMM_SIZE];
 };
 
-/* The executable mapping of libjvm.so. */
+/* The executable mapping of libjvm.so, or of another file. */
 struct jvm_mapping {
     uint64_t start, end, offset, inode;
     char *path; /* in the process's root, possibly gone or replaced; the caller frees it */
@@ -35,6 +35,10 @@ void process_close(struct process *process);
 bool process_is_alive(const struct process *process);
 int64_t process_age_ns(const struct process *process);
 enum mapping_search process_find_jvm(const struct process *process, struct jvm_mapping *mapping);
+/* Calls `visit` for each executable mapping of a file. The path lasts only for the call. */
+void process_each_library(const struct process *process,
+                          void (*visit)(const struct jvm_mapping *mapping, void *context),
+                          void *context);
 /* These two open only regular files, and never leave the process's root. */
 int process_open_mapping(const struct process *process, const struct jvm_mapping *mapping);
 int process_open_path(const struct process *process, const char *path);

@@ -39,7 +39,7 @@ static const struct {
 
 /* The exported variables that give the shape of the tables themselves. */
 struct shape {
-    uint64_t of[SYM_TYPE_SIZE + 1];
+    uint64_t of[SYM_CONSTANT_VALUE + 1];
 };
 
 static void keep(struct vm *vm, const char *name, uint64_t value)
@@ -83,6 +83,16 @@ static bool read_type(struct vm *vm, const struct shape *shape, uint64_t entry)
     return true;
 }
 
+static bool read_constant(struct vm *vm, const struct shape *shape, uint64_t entry)
+{
+    char name[NAME_BYTES];
+
+    if (!name_at(vm, entry + shape->of[SYM_CONSTANT_NAME], name))
+        return false;
+    keep(vm, name, memory_number(&vm->memory, entry + shape->of[SYM_CONSTANT_VALUE], 4));
+    return true;
+}
+
 static void walk(struct vm *vm, const struct shape *shape, enum symbol table, enum symbol stride,
                  bool (*read)(struct vm *, const struct shape *, uint64_t))
 {
@@ -103,6 +113,7 @@ void vm_read_tables(struct vm *vm, const uint64_t *symbols, uint64_t bias)
         shape.of[i] = symbols[i] ? memory_word(&vm->memory, symbols[i] + bias) : 0;
     walk(vm, &shape, SYM_VM_STRUCTS, SYM_FIELD_STRIDE, read_field);
     walk(vm, &shape, SYM_VM_TYPES, SYM_TYPE_STRIDE, read_type);
+    walk(vm, &shape, SYM_VM_CONSTANTS, SYM_CONSTANT_STRIDE, read_constant);
     memory_stop_caching(&vm->memory);
 }
 
@@ -148,6 +159,22 @@ uint64_t vm_pointer(const struct vm *vm, uint64_t object, enum vm_entry field)
 uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes)
 {
     return memory_number(&vm->memory, vm_entry(vm, entry), bytes);
+}
+
+/* HotSpot's UNSIGNED5: a byte of 192 or more has a successor. */
+uint64_t vm_packed_number(const struct vm *vm, uint64_t *at)
+{
+    /* The releases that pack their fields store each byte plus one. */
+    uint64_t bias = vm_has(vm, VM_FIELD_STREAM), sum = 0;
+
+    for (int i = 0; i < 5; i++) {
+        uint64_t byte = memory_number(&vm->memory, (*at)++, 1);
+
+        sum += (byte ? byte - bias : 0) << (6 * i);
+        if (byte < 192)
+            break;
+    }
+    return sum;
 }
 
 char *vm_symbol(const struct vm *vm, uint64_t symbol, char *buffer, size_t size)

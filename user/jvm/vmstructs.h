@@ -64,6 +64,7 @@ uint64_t vm_field(const struct vm *vm, uint64_t object, enum vm_entry field); /*
 uint64_t vm_pointer(const struct vm *vm, uint64_t object, enum vm_entry field);
 uint64_t vm_number(const struct vm *vm, uint64_t object, enum vm_entry field, size_t bytes);
 uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes);
+uint64_t vm_packed_number(const struct vm *vm, uint64_t *at); /* moves `at` past it */
 /* These give NULL. */
 char *vm_symbol(const struct vm *vm, uint64_t symbol, char *buffer, size_t size);
 char *vm_pool_symbol(const struct vm *vm, uint64_t pool, uint64_t index, char *buffer, size_t size);

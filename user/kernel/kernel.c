@@ -30,7 +30,7 @@ struct kernel {
     struct jvm_slot *slots;
     size_t slots_bytes;
     int max_jvms;
-    bool multi_attach;
+    bool multi_attach, samples;
     int64_t clock_offset_ns;
     event_handler *handler;
     void *context;
@@ -65,6 +65,14 @@ static void set_name_rules(struct gcbpf *bpf, const struct kernel_options *optio
     }
 }
 
+static int64_t resolution_ns(clockid_t clock)
+{
+    struct timespec resolution = {.tv_sec = 1};
+
+    clock_getres(clock, &resolution);
+    return resolution.tv_sec * SECOND + resolution.tv_nsec;
+}
+
 static void configure(struct kernel *kernel, const struct kernel_options *options, __u32 cpus)
 {
     struct gcbpf *bpf = kernel->bpf;
@@ -87,6 +95,13 @@ static void configure(struct kernel *kernel, const struct kernel_options *option
     bpf_map__set_max_entries(bpf->maps.walks, 2 * jvms + cpus);
     bpf_map__set_max_entries(bpf->maps.held, options->holds_descendants ? MAX_HELD : 1);
     bpf_program__set_autoload(bpf->progs.on_rename, options->holds_descendants);
+    bpf->rodata->tick_ns = (__u64)resolution_ns(CLOCK_MONOTONIC_COARSE);
+    /* Without high-resolution timers, the tick is not one of them. */
+    kernel->samples =
+        options->sampling && resolution_ns(CLOCK_MONOTONIC) < resolution_ns(CLOCK_MONOTONIC_COARSE);
+    bpf_program__set_autoload(bpf->progs.on_timer, kernel->samples);
+    bpf_program__set_autoload(bpf->progs.find_tick, kernel->samples);
+    bpf_program__set_autoattach(bpf->progs.find_tick, false);
     kernel->multi_attach = uprobes_prepare(bpf->progs.on_probe);
 }
 
@@ -139,7 +154,7 @@ static void close_what_lives_on(struct gcbpf *bpf)
     btf__set_fd(types, -1);
     for (struct bpf_program *program = NULL;
          (program = bpf_object__next_program(bpf->obj, program));)
-        if (program != bpf->progs.on_probe && program != bpf->progs.on_sample)
+        if (program != bpf->progs.on_probe)
             bpf_program__unload(program);
 }
 
@@ -165,6 +180,10 @@ static bool start(struct kernel *kernel, const struct kernel_options *options,
         return false;
     if (gcbpf__attach(kernel->bpf))
         return explain(failure, "attach to the scheduler", errno);
+    /* Second, so that the next timer to end after it has fired is the tick. */
+    if (kernel->samples)
+        kernel->bpf->links.find_tick = bpf_program__attach(kernel->bpf->progs.find_tick);
+    kernel->samples = kernel->bpf->links.find_tick;
     close_what_lives_on(kernel->bpf);
     kernel->slots_bytes = (size_t)options->max_jvms * sizeof(struct jvm_slot);
     void *slots = mmap(NULL, kernel->slots_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -238,9 +257,24 @@ int kernel_held_map(const struct kernel *kernel)
     return bpf_map__fd(kernel->bpf->maps.held);
 }
 
-int kernel_sampler_program(const struct kernel *kernel)
+int64_t kernel_sampling_rate(const struct kernel *kernel)
 {
-    return bpf_program__fd(kernel->bpf->progs.on_sample);
+    return kernel->samples ? SECOND / resolution_ns(CLOCK_MONOTONIC_COARSE) : 0;
+}
+
+static void destroy_link(void *link)
+{
+    bpf_link__destroy(link);
+}
+
+void kernel_settle(struct kernel *kernel)
+{
+    struct bpf_link **link = &kernel->bpf->links.find_tick;
+
+    if (!*link || !__atomic_load_n(&kernel->bpf->bss->host.tick_function, __ATOMIC_RELAXED))
+        return;
+    closer_add(destroy_link, *link);
+    *link = NULL;
 }
 
 bool kernel_attaches_at_once(const struct kernel *kernel)

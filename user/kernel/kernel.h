@@ -9,7 +9,7 @@
 
 struct kernel_options {
     int max_jvms;
-    bool timeline;
+    bool timeline, sampling;
     bool holds_descendants; /* stop each JVM that gcbpf starts; see hold.h */
     const struct name_rule *name_rules;
     size_t name_rule_count;
@@ -31,7 +31,10 @@ int64_t kernel_now_ns(const struct kernel *kernel); /* the clock of the events *
 int kernel_ring_fd(const struct kernel *kernel);
 bool kernel_drain(struct kernel *kernel); /* true if the ring is empty now */
 int kernel_held_map(const struct kernel *kernel);
-int kernel_sampler_program(const struct kernel *kernel);
+/* Ticks a second, or 0 if they are not sampled. */
+int64_t kernel_sampling_rate(const struct kernel *kernel);
+/* Takes off the program that finds the tick, once it has. */
+void kernel_settle(struct kernel *kernel);
 
 /* A slot is written, its probes attached, and only then enabled, so no pause is seen in part. */
 struct jvm_slot *kernel_prepare_slot(struct kernel *kernel, int index,

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "base/utf8.h"
+#include "model/java_frames.h"
 
 #define FIRST_WITH_STRIP_MINING 10
 #define FIRST_WITH_ASYNC_LOGS 17
@@ -77,7 +78,7 @@ static const char *advise_on_straggler(const struct culprit *culprit, const stru
                       "adds polls."
                     : " For a loop, -XX:+UseCountedLoopSafepoints adds polls.";
     return arena_printf(arena, "Split the long loop, array copy or allocation in %s.%s",
-                        or_else(culprit->method, or_else(culprit->thread, "the late thread")),
+                        or_else(late_method(culprit), or_else(culprit->thread, "the late thread")),
                         flags);
 }
 
@@ -131,6 +132,10 @@ const char *advise(enum cause cause, const struct culprit *culprit, const struct
         return "Find what stops or freezes the process: a debugger, a checkpoint, a paused "
                "container.";
     case CAUSE_VM_WORK:
+        if (culprit->comm)
+            return arena_printf(arena,
+                                "%s (PID %s) asked for the longest of these; run it less often.",
+                                culprit->comm, brief_count(culprit->pid).text);
         return culprit->thread
                    ? arena_printf(arena,
                                   "\"%s\" asked for the longest of these; have it ask less often.",

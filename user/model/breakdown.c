@@ -2,8 +2,6 @@
 
 #include "base/units.h"
 
-/* Stopping sooner than this is the protocol working, not a straggler. */
-#define LATE_NS (500 * US)
 /* The VM thread polls for arrivals, and backs off for up to a millisecond between looks. */
 #define NOTICE_NS (1500 * US)
 #define ARMING_NS_PER_THREAD US
@@ -19,6 +17,23 @@ int64_t active_ns(const int64_t *ns)
     for (int state = 0; state < SCHED_SLEEP; state++)
         sum += ns[state];
     return sum;
+}
+
+struct workforce workforce_of(facts_list threads)
+{
+    struct workforce force = {0};
+    uint64_t cpus_used = 0;
+
+    LIST_EACH (thread, threads) {
+        if (!thread->is_worker || !thread->awaited[SCHED_ON_CPU])
+            continue;
+        force.workers++;
+        force.cpus = most(force.cpus, thread->cpus_allowed);
+        cpus_used |= thread->cpus_used;
+    }
+    /* Each may be pinned to a CPU of its own. */
+    force.cpus = most(force.cpus, __builtin_popcountll(cpus_used));
+    return force;
 }
 
 static void charge(struct breakdown *breakdown, enum part part, int64_t ns, size_t thread)
@@ -58,14 +73,20 @@ static void charge_waits(struct breakdown *breakdown, const int64_t *ns, const i
     }
 }
 
+static int64_t sum_of_parts(const struct breakdown *breakdown)
+{
+    int64_t sum = 0;
+
+    for (int part = 0; part < PARTS; part++)
+        sum += breakdown->ns[part];
+    return sum;
+}
+
 /* Shares out as much of `waited_ns` as the weights can explain, and returns the rest. */
 static int64_t share_out(struct breakdown *breakdown, int64_t waited_ns,
                          const struct breakdown *weights)
 {
-    int64_t total = 0, weighed = 0, given = 0;
-
-    for (int part = 0; part < PARTS; part++)
-        total += weights->ns[part];
+    int64_t total = sum_of_parts(weights), weighed = 0, given = 0;
     int64_t explained = least(waited_ns, total);
 
     for (enum part part = 0; part < PARTS; part++) {
@@ -133,7 +154,7 @@ static void break_down_reaching(struct breakdown *breakdown, facts_list threads,
     charge_waits(breakdown, vm, NULL, 0);
     if (collector && (!late || threads.items[late].lateness != SURELY_LATE ||
                       threads.items[late].arrived_ns + NOTICE_NS < reached_ns))
-        late = collector;
+        late = breakdown->late_collector = collector;
     if (late) {
         const int64_t *ns = threads.items[late].reaching;
         struct breakdown weights = {0};
@@ -151,30 +172,92 @@ static void break_down_reaching(struct breakdown *breakdown, facts_list threads,
     charge(breakdown, PART_OTHER, rest - protocol - queued, 0);
 }
 
+/* GC threads' time behind the JVM's own threads, and how much of it was lost. */
+struct queueing {
+    int64_t behind_own_ns, lost_ns;
+};
+
+/* What kept a worker from running, beyond what `other` suffered too. */
+static struct breakdown hindrances(facts_list threads, size_t worker, const int64_t *other,
+                                   struct queueing queueing)
+{
+    const int64_t *ns = threads.items[worker].awaited;
+    int64_t queued_ns = most(ns[SCHED_QUEUED_OWN] - (other ? other[SCHED_QUEUED_OWN] : 0), 0);
+    struct breakdown waits = {0};
+
+    charge_waits(&waits, ns, other, worker);
+    charge_behind_own(&waits, scaled(queued_ns, queueing.lost_ns, queueing.behind_own_ns), worker);
+    return waits;
+}
+
+/* The two workers that were held up longest, or 0. */
+static void find_hindered(facts_list threads, struct queueing queueing, size_t hindered[2])
+{
+    int64_t longest_ns[2] = {0};
+
+    for (size_t i = 1; i < threads.count; i++) {
+        if (!threads.items[i].is_worker)
+            continue;
+        struct breakdown waits = hindrances(threads, i, NULL, queueing);
+        int64_t ns = sum_of_parts(&waits);
+
+        if (ns > longest_ns[0]) {
+            hindered[1] = hindered[0];
+            longest_ns[1] = longest_ns[0];
+            hindered[0] = i;
+            longest_ns[0] = ns;
+        } else if (ns > longest_ns[1]) {
+            hindered[1] = i;
+            longest_ns[1] = ns;
+        }
+    }
+}
+
 /*
  * A worker queued behind another worker loses nothing. One queued behind a compiler thread or
  * native code does, but by no more than the CPU time that those took.
  */
-static struct breakdown weigh_workers(facts_list threads)
+static struct queueing queueing_of(facts_list threads)
 {
-    struct breakdown weights = {0};
     int64_t behind_own = 0, taken_by_others = 0;
 
     for (size_t i = 1; i < threads.count; i++) {
-        const int64_t *ns = threads.items[i].awaited;
-
-        if (threads.items[i].role != ROLE_GC) {
-            taken_by_others += ns[SCHED_ON_CPU];
-            continue;
-        }
-        charge(&weights, PART_WORK, ns[SCHED_ON_CPU], i);
-        charge_waits(&weights, ns, NULL, i);
-        behind_own += ns[SCHED_QUEUED_OWN];
+        if (threads.items[i].role == ROLE_GC)
+            behind_own += threads.items[i].awaited[SCHED_QUEUED_OWN];
+        else
+            taken_by_others += threads.items[i].awaited[SCHED_ON_CPU];
     }
-    int64_t lost = least(behind_own, taken_by_others);
+    return (struct queueing){behind_own, least(behind_own, taken_by_others)};
+}
 
-    weights.ns[PART_WORK] += behind_own - lost;
-    charge_behind_own(&weights, lost, 0);
+/* A worker that spins while another is held up is waiting for that one, and shares its cause. */
+static struct breakdown weigh_workers(facts_list threads)
+{
+    struct breakdown weights = {0};
+    struct queueing queueing = queueing_of(threads);
+    size_t hindered[2] = {0};
+
+    find_hindered(threads, queueing, hindered);
+    for (size_t i = 1; i < threads.count; i++) {
+        const struct thread_facts *thread = &threads.items[i];
+        int64_t on_cpu_ns = thread->awaited[SCHED_ON_CPU], waiting_ns = 0;
+        int64_t idle_ns = scaled(on_cpu_ns, thread->idle_samples, thread->operation_samples);
+        size_t awaited = hindered[hindered[0] == i];
+
+        if (thread->role != ROLE_GC)
+            continue;
+        if (awaited && thread->is_worker) {
+            struct breakdown waits = hindrances(threads, awaited, thread->awaited, queueing);
+
+            waiting_ns = idle_ns - share_out(&weights, idle_ns, &waits);
+        }
+        weights.idle_ns += idle_ns;
+        weights.waiting_idle_ns += waiting_ns;
+        charge(&weights, PART_WORK, on_cpu_ns - waiting_ns, i);
+        charge_waits(&weights, thread->awaited, NULL, i);
+    }
+    weights.ns[PART_WORK] += queueing.behind_own_ns - queueing.lost_ns;
+    charge_behind_own(&weights, queueing.lost_ns, 0);
     return weights;
 }
 
@@ -185,6 +268,8 @@ static void break_down_operation(struct breakdown *breakdown, facts_list threads
 
     for (int state = 0; state < SCHED_STATES; state++)
         vm[state] = threads.items[0].whole[state] - threads.items[0].reaching[state];
+    breakdown->idle_ns = weights.idle_ns;
+    breakdown->waiting_idle_ns = weights.waiting_idle_ns;
     charge(breakdown, PART_WORK, vm[SCHED_ON_CPU], 0);
     charge_waits(breakdown, vm, NULL, 0);
     int64_t rest = share_out(breakdown, vm[SCHED_SLEEP] + vm[SCHED_QUEUED_OWN], &weights);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/record.h"
-#include "thread_times.h"
+#include "shared.h"
 
 enum lateness {
     NOT_LATE,
@@ -18,8 +18,12 @@ struct thread_facts {
     enum role role;
     enum lateness lateness;
     int64_t arrived_ns;
-    bool sampled;
-    int64_t user_samples, kernel_samples, user_ticks_ns, system_ticks_ns;
+    bool is_worker; /* a GC thread that is given work in pauses */
+    uint64_t cpus_used;
+    int64_t cpus_allowed;
+    int64_t samples, kernel_samples;         /* in ticks */
+    int64_t operation_samples, idle_samples; /* after the safepoint was reached */
+    int64_t user_ticks_ns, system_ticks_ns;
     int64_t steal_ns, minor_faults, major_faults;
 };
 
@@ -32,7 +36,15 @@ struct breakdown {
     size_t suspect[PARTS]; /* the thread that gave most to each part */
     int64_t suspect_ns[PARTS];
     int64_t behind_own_ns; /* of the CPU wait */
+    size_t late_collector; /* the GC thread that held the safepoint up, or 0 */
+    int64_t idle_ns,
+        waiting_idle_ns; /* workers' spinning, and how much of it was for one held up */
+};
+
+struct workforce {
+    int64_t workers, cpus; /* that took part, and that they had between them */
 };
 
 struct breakdown break_down(facts_list threads, int64_t threads_total);
+struct workforce workforce_of(facts_list threads);
 int64_t active_ns(const int64_t *ns); /* all but sleep */

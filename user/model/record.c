@@ -15,9 +15,15 @@ const char *const role_names[] = {"vm", "gc", "java", "compiler", "other", NULL}
 const char *const gc_kind_names[] = {"minor", "full", "other", "none", NULL};
 const char *const refusal_names[] = {"no_hooks",      "not_hotspot", "permission", "limit",
                                      "silent_probes", "error",       NULL};
+const char *const java_thread_kind_names[] = {"platform", "carrier", NULL};
 
-const struct culprit no_culprit = {
-    .tid = UNKNOWN, .pid = UNKNOWN, .quota_us = UNKNOWN, .period_us = UNKNOWN};
+const struct culprit no_culprit = {.tid = UNKNOWN,
+                                   .pid = UNKNOWN,
+                                   .quota_us = UNKNOWN,
+                                   .period_us = UNKNOWN,
+                                   .java.thread_kind = UNKNOWN};
+const struct requester no_requester = {
+    .tid = UNKNOWN, .java.thread_kind = UNKNOWN, .client.pid = UNKNOWN};
 
 bool sink_has_no_buffer(struct sink *sink)
 {
@@ -70,6 +76,11 @@ enum gc_kind pause_kind(const struct pause *pause)
             kind = GC_MINOR;
     }
     return kind;
+}
+
+bool pause_is_explicit_gc(const struct pause *pause)
+{
+    return pause->gc.count && same_text(pause->gc.items[pause->gc.count - 1].cause, "System.gc()");
 }
 
 enum cause pause_cause(const struct pause *pause)

@@ -11,6 +11,7 @@
 #include "base/failure.h"
 #include "base/list.h"
 #include "base/units.h"
+#include "model/activity.h"
 #include "model/cause.h"
 
 #define RECORD_FORMAT 1
@@ -45,6 +46,11 @@ enum gc_kind {
     GC_KINDS
 };
 
+enum java_thread_kind {
+    PLATFORM_THREAD,
+    CARRIER_THREAD, /* it is running a virtual thread */
+};
+
 enum part {
     PART_WORK,
     PART_STRAGGLER,
@@ -62,6 +68,7 @@ extern const char *const state_names[];
 extern const char *const role_names[];
 extern const char *const gc_kind_names[];
 extern const char *const refusal_names[];
+extern const char *const java_thread_kind_names[];
 
 struct header {
     int64_t format, cpus, min_ns;
@@ -78,9 +85,23 @@ struct jvm_info {
     const char *message;
 };
 
-struct thread_ref {
+/* Where a Java thread was. */
+struct java_place {
+    text_list stack;
+    int thread_kind;
+};
+
+/* A tool, such as jcmd. */
+struct client {
+    int64_t pid;
+    const char *comm;
+};
+
+struct requester {
     int64_t tid;
     const char *thread;
+    struct java_place java;
+    struct client client;
 };
 
 struct gc {
@@ -116,6 +137,7 @@ struct culprit {
     int64_t tid, pid, quota_us, period_us;
     const char *thread, *method, *comm, *cgroup, *syscall, *file;
     text_list kernel_stack;
+    struct java_place java;
 };
 
 struct note {
@@ -129,16 +151,25 @@ struct verdict {
     LIST(struct note) notes;
 };
 
+struct sampled_stack {
+    int role;
+    int64_t count;
+    text_list stack;
+};
+
 struct pause {
     int64_t seq, start_ns, duration_ns, ttsp_ns, release_ns;
     const char *operation;
     text_list other_operations;
-    struct thread_ref requester;
+    struct requester requester;
     LIST(struct gc) gc;
     struct safepoint_stats safepoint;
     struct cpu_use cpu;
     LIST(struct thread) threads;
     int64_t breakdown[PARTS];
+    int64_t work[ACTIVITIES]; /* UNKNOWN for one that was not seen */
+    int64_t samples;
+    LIST(struct sampled_stack) profile;
     struct verdict verdict;
 };
 
@@ -208,7 +239,8 @@ struct summary {
     int64_t stalls, stall_ns, longest_stall_ns;
     int64_t lost_pauses, lost_threads, unfinished_pause_ns;
     LIST(struct bucket) histogram;
-    total_list by_operation, by_cause;
+    int64_t work_ns, samples;
+    total_list by_operation, by_cause, by_work;
     LIST(struct thread_total) by_thread;
     LIST(struct collection_total) by_collection;
     LIST(struct phase_total) by_phase;
@@ -242,6 +274,7 @@ struct sink {
 };
 
 extern const struct culprit no_culprit;
+extern const struct requester no_requester;
 
 bool sink_has_no_buffer(struct sink *sink);      /* a `flush` or `close` with nothing to do */
 bool record_frames(const struct record *record); /* see records.def */
@@ -249,6 +282,7 @@ void lost_add(struct lost *sum, const struct lost *more);
 bool lost_anything(const struct lost *lost);
 bool pause_passes(const struct pause *pause, int64_t min_ns);
 enum gc_kind pause_kind(const struct pause *pause);
+bool pause_is_explicit_gc(const struct pause *pause); /* for System.gc() */
 enum cause pause_cause(const struct pause *pause);
 bool collection_is_cycle(const struct collection *collection);
 int name_index(const char *const *names, const char *name); /* UNKNOWN if it is not there */

@@ -29,8 +29,15 @@
 #define IN(member) member
 
 /* clang-format off */
-#define T struct thread_ref
-static const struct field thread_ref[] = {NUMBER(tid), TEXT(thread), END};
+#define T struct client
+static const struct field client[] = {NUMBER(pid), TEXT(comm), END};
+#undef T
+
+#define T struct requester
+static const struct field requester[] = {
+    NUMBER(tid), TEXT(thread), FIELD("java_stack", FIELD_TEXTS, java.stack, .optional = true),
+    FIELD("thread_kind", FIELD_ENUM, java.thread_kind, .names = java_thread_kind_names),
+    FIELD("client", FIELD_OBJECT, client, .fields = client, .optional = true), END};
 #undef T
 
 #define T struct gc
@@ -64,11 +71,25 @@ static const struct field breakdown[] = {
     PART("blocked_ns", PART_BLOCKED), PART("stopped_ns", PART_STOPPED),
     PART("other_ns", PART_OTHER), END};
 
+static const struct field work[] = {
+#define ACTIVITY(id, key, ...) \
+    {.name = (key), .type = FIELD_NUMBER, .offset = ACTIVITY_##id * sizeof(int64_t), .sparse = true},
+#include "model/activities.def"
+    END};
+
+#define T struct sampled_stack
+static const struct field sampled_stack[] = {
+    ENUM(role, role_names), NUMBER(count), FIELD("stack", FIELD_TEXTS, stack, ), END};
+#undef T
+
 #define T struct culprit
 #define BLAME(member, kind, bit) FIELD(#member, kind, member, .culprit_field = (bit), .optional = true)
 static const struct field culprit[] = {
     BLAME(tid, FIELD_NUMBER, NAMES_THREAD), BLAME(thread, FIELD_TEXT, NAMES_THREAD),
     BLAME(method, FIELD_TEXT, NAMES_METHOD),
+    FIELD("java_stack", FIELD_TEXTS, java.stack, .culprit_field = NAMES_METHOD, .optional = true),
+    FIELD("thread_kind", FIELD_ENUM, java.thread_kind, .culprit_field = NAMES_METHOD,
+          .names = java_thread_kind_names),
     BLAME(pid, FIELD_NUMBER, NAMES_PROCESS), BLAME(comm, FIELD_TEXT, NAMES_PROCESS),
     BLAME(cgroup, FIELD_TEXT, NAMES_CGROUP),
     BLAME(quota_us, FIELD_NUMBER, NAMES_QUOTA), BLAME(period_us, FIELD_NUMBER, NAMES_QUOTA),
@@ -150,9 +171,13 @@ static const struct field pause[] = {
     ABOUT_A_JVM, NUMBER(seq), NUMBER(start_ns), NUMBER(duration_ns), NUMBER(ttsp_ns),
     NUMBER(release_ns), TEXT(operation),
     FIELD("other_operations", FIELD_TEXTS, pause.other_operations, ),
-    FIELD("requester", FIELD_OBJECT, pause.requester, .fields = thread_ref, .optional = true),
+    FIELD("requester", FIELD_OBJECT, pause.requester, .fields = requester, .optional = true),
     ITEMS(FIELD_LIST, gc, gc), OBJECT(safepoint, safepoint), OBJECT(cpu, cpu),
-    ITEMS(FIELD_LIST, threads, thread), OBJECT(breakdown, breakdown), OBJECT(verdict, verdict), END};
+    ITEMS(FIELD_LIST, threads, thread), OBJECT(breakdown, breakdown),
+    FIELD("work", FIELD_OBJECT, pause.work, .fields = work, .optional = true), NUMBER(samples),
+    FIELD("profile", FIELD_LIST, pause.profile, .fields = sampled_stack,
+          .item_bytes = sizeof(struct sampled_stack), .optional = true),
+    OBJECT(verdict, verdict), END};
 
 #undef IN
 #define IN(member) collection.member
@@ -178,6 +203,7 @@ static const struct field summary[] = {
     ABOUT_A_JVM, NUMBER(traced_ns), NUMBER(pauses), NUMBER(total_ns), NUMBER(p50_ns),
     NUMBER(p99_ns), NUMBER(max_ns), ITEMS(FIELD_LIST, histogram, bucket),
     ITEMS(FIELD_MAP, by_operation, total), ITEMS(FIELD_MAP, by_cause, total),
+    NUMBER(work_ns), NUMBER(samples), ITEMS(FIELD_MAP, by_work, total),
     ITEMS(FIELD_LIST, by_thread, thread_total), ITEMS(FIELD_MAP, by_collection, collection_total),
     ITEMS(FIELD_MAP, by_phase, phase_total), NUMBER(stalls), NUMBER(stall_ns),
     NUMBER(longest_stall_ns), ITEMS(FIELD_LIST, worst, worst), ITEMS(FIELD_LIST, advice, advice),

@@ -11,9 +11,9 @@ enum field_type {
     FIELD_SHARE,
     FIELD_ENUM,
     FIELD_OBJECT, /* null when it is `optional` and nothing in it is known */
-    FIELD_LIST,
-    FIELD_MAP,   /* a list whose items start with their name, which becomes the key */
-    FIELD_TEXTS, /* null when it is `optional` and empty */
+    FIELD_LIST,   /* null when it is `optional` and empty */
+    FIELD_MAP,    /* a list whose items start with their name, which becomes the key */
+    FIELD_TEXTS,  /* null when it is `optional` and empty */
     FIELD_TIMELINE,
     FIELD_CULPRIT,
 };
@@ -27,6 +27,7 @@ struct field {
     const char *const *names;
     unsigned culprit_field; /* which one, in a culprit */
     bool optional;
+    bool sparse; /* left out when it is unknown */
 };
 
 /* Every LIST has this layout. */

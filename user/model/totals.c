@@ -39,6 +39,7 @@ struct totals *totals_new(void)
     struct totals *totals = must_alloc(sizeof(*totals));
 
     totals->details = must_alloc(sizeof(*totals->details));
+    totals->samples = UNKNOWN;
     return totals;
 }
 
@@ -138,9 +139,18 @@ static void add_if_worst(struct details *details, struct worst_pause pause)
 
 static void keep_as_longest(struct record **longest, struct record record)
 {
-    record.pause.threads.count = 0;
+    record.pause.threads.count = record.pause.profile.count = 0;
     free(*longest);
     *longest = record_copy(&record, NULL);
+}
+
+static void add_work(struct totals *totals, const struct pause *pause)
+{
+    add_known(&totals->work_ns, pause->breakdown[PART_WORK]);
+    add_known(&totals->samples, pause->samples);
+    for (int activity = 0; activity < ACTIVITIES; activity++)
+        if (pause->work[activity] > 0)
+            add_to_total(&totals->activities[activity], pause->work[activity]);
 }
 
 static void add_pause(struct totals *totals, const struct record *record)
@@ -158,6 +168,7 @@ static void add_pause(struct totals *totals, const struct record *record)
     if (pause->duration_ns >= totals->causes[cause].max_ns)
         keep_as_longest(&details->longest[cause], *record);
     add_to_total(&totals->causes[cause], pause->duration_ns);
+    add_work(totals, pause);
     LIST_EACH (thread, pause->threads) {
         add_thread(details, thread);
         add_known(&totals->cpu_ns[thread->role == UNKNOWN ? ROLE_OTHER : thread->role],
@@ -253,17 +264,26 @@ static int by_awake_time(const void *a, const void *b)
     return order ? order : descending(right->tid, left->tid);
 }
 
+/* Those that occurred, the largest first. */
+static total_list ranked(const struct total *totals, const char *const *names, size_t count,
+                         struct arena *arena)
+{
+    total_list list = {arena_alloc(arena, count * sizeof(*totals)), 0};
+
+    for (size_t i = 0; i < count; i++) {
+        list.items[list.count] = totals[i];
+        list.items[list.count].name = names[i];
+        list.count += totals[i].pauses > 0;
+    }
+    qsort(list.items, list.count, sizeof(*totals), by_total);
+    return list;
+}
+
 static void summarise_causes(struct summary *summary, const struct totals *totals,
                              const struct record *jvm, struct arena *arena)
 {
-    summary->by_cause.items = arena_alloc(arena, CAUSES * sizeof(struct total));
+    summary->by_cause = ranked(totals->causes, cause_names, CAUSES, arena);
     summary->advice.items = arena_alloc(arena, CAUSES * sizeof(struct advice));
-    for (int cause = 0; cause < CAUSES; cause++) {
-        summary->by_cause.items[summary->by_cause.count] = totals->causes[cause];
-        summary->by_cause.items[summary->by_cause.count].name = cause_names[cause];
-        summary->by_cause.count += totals->causes[cause].pauses > 0;
-    }
-    qsort(summary->by_cause.items, summary->by_cause.count, sizeof(struct total), by_total);
     LIST_EACH (total, summary->by_cause) {
         int cause = name_index(cause_names, total->name);
         bool matters = total->max_ns >= ADVICE_NS &&
@@ -314,6 +334,9 @@ struct summary totals_summarise(struct totals *totals, const struct record *jvm,
         .p50_ns = percentile(&totals->details->percentiles, 50),
         .p99_ns = percentile(&totals->details->percentiles, 99),
         .max_ns = all.count ? totals->details->percentiles.max_ns : UNKNOWN,
+        .work_ns = totals->work_ns,
+        .samples = totals->samples,
+        .by_work = ranked(totals->activities, activity_names, ACTIVITIES, arena),
         .stalls = totals->stalls.pauses,
         .stall_ns = totals->stalls.total_ns,
         .longest_stall_ns = totals->stalls.pauses ? totals->stalls.max_ns : UNKNOWN,

@@ -6,7 +6,8 @@
 struct totals {
     struct histogram pauses[GC_KINDS], reaching;
     GROWING(struct total) operations; /* in the order in which they first ran */
-    struct total causes[CAUSES], stalls;
+    struct total causes[CAUSES], activities[ACTIVITIES], stalls;
+    int64_t work_ns, samples;
     int64_t cpu_ns[ROLES], concurrent_cpu_ns, allocation_stall_ns;
     int64_t lost_pauses, lost_threads;
     struct arena names;

@@ -11,44 +11,34 @@
 #define ENOUGH_KERNEL_SAMPLES 5
 #define ENOUGH_SYSTEM_TICKS_NS (20 * MS)
 #define ENOUGH_STEAL_NS MS
-#define UNSAMPLED_PERCENT 10
+#define ENOUGH_FAULTS_NS (2 * MS)
 #define WORTH_A_NOTE_NS (5 * MS)
 #define UNEVEN_PERCENT 85
 #define REPEATED_REQUESTS 3
 
-struct cpu_sums {
-    struct thread_facts all;
-    int64_t unsampled_ns;
-};
-
-static struct cpu_sums sum_collector_threads(facts_list threads)
+static struct thread_facts sum_collector_threads(facts_list threads)
 {
-    struct cpu_sums sums = {0};
+    struct thread_facts all = {0};
 
     LIST_EACH (thread, threads) {
         if (thread->role != ROLE_VM && thread->role != ROLE_GC)
             continue;
-        sums.all.whole[SCHED_ON_CPU] += thread->whole[SCHED_ON_CPU];
-        sums.unsampled_ns += thread->sampled ? 0 : thread->whole[SCHED_ON_CPU];
-        sums.all.user_samples += thread->user_samples;
-        sums.all.kernel_samples += thread->kernel_samples;
-        sums.all.user_ticks_ns += thread->user_ticks_ns;
-        sums.all.system_ticks_ns += thread->system_ticks_ns;
-        sums.all.steal_ns += thread->steal_ns;
-        sums.all.minor_faults += thread->minor_faults;
-        sums.all.major_faults += thread->major_faults;
+        all.whole[SCHED_ON_CPU] += thread->whole[SCHED_ON_CPU];
+        all.samples += thread->samples;
+        all.kernel_samples += thread->kernel_samples;
+        all.user_ticks_ns += thread->user_ticks_ns;
+        all.system_ticks_ns += thread->system_ticks_ns;
+        all.steal_ns += thread->steal_ns;
+        all.minor_faults += thread->minor_faults;
+        all.major_faults += thread->major_faults;
     }
-    sums.all.sampled =
-        sums.all.user_samples + sums.all.kernel_samples > 0 &&
-        sums.unsampled_ns <= scaled(sums.all.whole[SCHED_ON_CPU], UNSAMPLED_PERCENT, 100);
-    return sums;
+    return all;
 }
 
 struct cpu_use sum_cpu_use(facts_list threads, bool has_steal)
 {
-    struct thread_facts all = sum_collector_threads(threads).all;
-    int64_t user = all.sampled ? all.user_samples : all.user_ticks_ns;
-    int64_t system = all.sampled ? all.kernel_samples : all.system_ticks_ns;
+    struct thread_facts all = sum_collector_threads(threads);
+    int64_t user = all.user_ticks_ns, system = all.system_ticks_ns;
     struct cpu_use use = {.on_cpu_ns = all.whole[SCHED_ON_CPU],
                           .user_ns = UNKNOWN,
                           .system_ns = UNKNOWN,
@@ -62,17 +52,23 @@ struct cpu_use sum_cpu_use(facts_list threads, bool has_steal)
 
         use.system_ns = scaled(executed_ns, system, user + system);
         use.user_ns = executed_ns - use.system_ns;
-        use.split = all.sampled ? "sampled" : "ticks";
+        use.split = all.samples ? "sampled" : "ticks";
     }
     return use;
 }
 
-bool mostly_in_kernel(facts_list threads)
+bool mostly_in_kernel(facts_list threads, int64_t fault_ns)
 {
-    struct thread_facts all = sum_collector_threads(threads).all;
+    struct thread_facts all = sum_collector_threads(threads);
+    int64_t faults_ns = scaled(all.minor_faults, fault_ns, 1), on_cpu_ns = all.whole[SCHED_ON_CPU];
+    bool has_majority = 2 * all.kernel_samples > all.samples;
 
-    if (all.sampled)
-        return all.kernel_samples >= ENOUGH_KERNEL_SAMPLES && all.kernel_samples > all.user_samples;
+    /* A short pause has few ticks, but its faults are counted exactly. */
+    if (faults_ns >= ENOUGH_FAULTS_NS &&
+        (faults_ns > on_cpu_ns / 2 || (faults_ns > on_cpu_ns / 4 && has_majority)))
+        return true;
+    if (all.samples)
+        return all.kernel_samples >= ENOUGH_KERNEL_SAMPLES && has_majority;
     return all.system_ticks_ns >= ENOUGH_SYSTEM_TICKS_NS && all.system_ticks_ns > all.user_ticks_ns;
 }
 
@@ -90,15 +86,22 @@ static void add_note(struct pause *pause, const char *code, const char *text)
         pause->verdict.notes.items[pause->verdict.notes.count++] = (struct note){code, text};
 }
 
-static enum cause judge_work(const struct pause *pause, facts_list threads,
-                             const struct evidence *evidence)
+static bool is_mostly_cleanup(const struct pause *pause)
+{
+    return pause->safepoint.cleanup_ns >= MS &&
+           pause->safepoint.cleanup_ns > pause->safepoint.operation_ns;
+}
+
+static enum cause judge_work(const struct pause *pause, const struct evidence *evidence)
 {
     if (pause->cpu.steal_ns >= ENOUGH_STEAL_NS && pause->cpu.steal_ns > pause->cpu.on_cpu_ns / 2)
         return CAUSE_CPU_STEAL;
-    /* Workers that have run out of work spin through sched_yield: that is the collector's doing. */
-    if (mostly_in_kernel(threads) && !stack_mentions(&evidence->culprit, "sched_yield"))
+    /* Writing a dump is the kernel's work, but it is the tool that can be done without. */
+    if (evidence->serves_a_tool)
+        return CAUSE_VM_WORK;
+    if (evidence->in_kernel)
         return CAUSE_KERNEL_WORK;
-    return pause->gc.count ? CAUSE_GC_WORK : CAUSE_VM_WORK;
+    return pause->gc.count && !is_mostly_cleanup(pause) ? CAUSE_GC_WORK : CAUSE_VM_WORK;
 }
 
 static enum cause judge_block(struct pause *pause, const struct evidence *evidence,
@@ -124,12 +127,12 @@ static enum cause judge_block(struct pause *pause, const struct evidence *eviden
     return CAUSE_UNKNOWN;
 }
 
-static enum cause find_cause(struct pause *pause, facts_list threads, enum part largest,
+static enum cause find_cause(struct pause *pause, enum part largest,
                              const struct evidence *evidence, struct arena *arena)
 {
     switch (largest) {
     case PART_WORK:
-        return judge_work(pause, threads, evidence);
+        return judge_work(pause, evidence);
     case PART_STRAGGLER:
         return CAUSE_SLOW_SAFEPOINT;
     case PART_CPU_WAIT:
@@ -152,6 +155,7 @@ static void note_workers(struct pause *pause, facts_list threads, const struct e
 {
     int64_t workers = 0, total_ns = 0, busiest_ns = 0;
     const char *busiest = NULL;
+    int64_t cpus = workforce_of(threads).cpus;
 
     for (size_t i = 0; i < threads.count; i++) {
         int64_t ns = threads.items[i].awaited[SCHED_ON_CPU];
@@ -173,10 +177,10 @@ static void note_workers(struct pause *pause, facts_list threads, const struct e
         add_note(pause, "workers_exceed_quota",
                  arena_printf(arena, "%" PRId64 " GC workers share a quota of %.2g CPUs", workers,
                               (double)evidence->quota_us / (double)evidence->period_us));
-    else if (evidence->cpus > 0 && workers > evidence->cpus)
+    else if (cpus > 0 && workers > cpus)
         add_note(pause, "workers_exceed_cpus",
                  arena_printf(arena, "%" PRId64 " GC workers share %" PRId64 " CPU%s", workers,
-                              evidence->cpus, evidence->cpus == 1 ? "" : "s"));
+                              cpus, cpus == 1 ? "" : "s"));
     else if (busiest_ns >= WORTH_A_NOTE_NS && busiest_ns > scaled(total_ns, UNEVEN_PERCENT, 100) &&
              pause->verdict.cause == CAUSE_GC_WORK)
         add_note(pause, "uneven_work",
@@ -203,7 +207,13 @@ static void note_late_thread(struct pause *pause, facts_list threads,
 static void note_circumstances(struct pause *pause, const struct evidence *evidence,
                                struct arena *arena)
 {
-    if (!pause->gc.count && evidence->requests >= REPEATED_REQUESTS && pause->requester.thread)
+    if (is_mostly_cleanup(pause))
+        add_note(pause, "slow_cleanup",
+                 arena_printf(arena,
+                              "%s went to the safepoint's own clean-up, whatever the operation",
+                              brief_ns(pause->safepoint.cleanup_ns).text));
+    else if (evidence->requests >= REPEATED_REQUESTS && pause->requester.thread &&
+             !pause->requester.client.comm)
         add_note(pause, "repeated_requests",
                  arena_printf(arena, "\"%s\" has asked for %s %" PRId64 " times",
                               pause->requester.thread, pause->operation, evidence->requests));
@@ -228,16 +238,18 @@ void judge(struct pause *pause, facts_list threads, const struct breakdown *brea
 
     memcpy(pause->breakdown, breakdown->ns, sizeof(pause->breakdown));
     *verdict = (struct verdict){.notes.items = arena_alloc(arena, MAX_NOTES * sizeof(struct note))};
-    verdict->cause = (int)find_cause(pause, threads, breakdown->largest, evidence, arena);
+    verdict->cause = (int)find_cause(pause, breakdown->largest, evidence, arena);
     verdict->share =
         (double)scaled(10000, breakdown->ns[breakdown->largest], pause->duration_ns) / 10000;
     verdict->culprit =
         cause_traits(verdict->cause)->blame == BLAMES_CULPRIT ? evidence->culprit : no_culprit;
     if (verdict->cause == CAUSE_SWAPPING)
         verdict->culprit.file = NULL; /* the page came from swap, whatever it once was a copy of */
-    if (verdict->cause == CAUSE_VM_WORK) {
+    if (verdict->cause == CAUSE_VM_WORK && !is_mostly_cleanup(pause)) {
         verdict->culprit.tid = pause->requester.tid;
         verdict->culprit.thread = pause->requester.thread;
+        verdict->culprit.pid = pause->requester.client.pid;
+        verdict->culprit.comm = pause->requester.client.comm;
     }
     note_late_thread(pause, threads, breakdown, arena);
     note_workers(pause, threads, evidence, arena);

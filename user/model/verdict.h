@@ -8,17 +8,19 @@
 struct evidence {
     struct culprit culprit;
     bool in_fault;            /* the blocked thread was in a page fault */
+    bool serves_a_tool;       /* whatever it collects on the way */
+    bool in_kernel;           /* most of the work was */
     bool seen;                /* the wait itself was captured */
     const char *release_file; /* on which the VM thread blocked after the release */
     int64_t gc_workers;       /* that the JVM is set to use, or 0 */
-    int64_t cpus, quota_us, period_us;
+    int64_t quota_us, period_us;
     int64_t requests; /* of this operation by this thread, so far */
 };
 
 /* The sums over the VM thread and the GC workers. */
 struct cpu_use sum_cpu_use(facts_list threads, bool has_steal);
-/* Is it worth finding out what the kernel was doing? */
-bool mostly_in_kernel(facts_list threads);
+/* `fault_ns` is the least that a page fault takes on this host, or 0. */
+bool mostly_in_kernel(facts_list threads, int64_t fault_ns);
 /* Fills pause->breakdown and pause->verdict. The rest of the pause must be complete. */
 void judge(struct pause *pause, facts_list threads, const struct breakdown *breakdown,
            const struct evidence *evidence, struct arena *arena);

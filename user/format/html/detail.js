@@ -55,15 +55,19 @@ function pauseFacts(record) {
   return [
     ...record.gc.map((gc) => `${gc.kind ?? "a"} GC #${gc.id ?? "?"} (${gc.cause ?? "cause unknown"})` +
       (gc.heap_before_bytes == null ? "" : `, ${megabytes(gc.heap_before_bytes)} → ${megabytes(gc.heap_after_bytes)}`)),
-    requester && `asked for by “${requester.thread}”`,
+    requester?.client ? `asked for by ${requester.client.comm ?? "a tool"} (PID ${requester.client.pid ?? "?"})`
+      : requester && `asked for by “${requester.thread}”`,
+    record.work && `work, by ${count(record.samples)} samples: ` +
+      Object.entries(record.work).map(([name, ns]) => `${name.replaceAll("_", " ")} ${duration(ns)}`).join(", "),
     cpu.user_ns != null && `user ${duration(cpu.user_ns)}, system ${duration(cpu.system_ns)}`,
     record.release_ns > 0 && `release ${duration(record.release_ns)}`,
   ].filter(Boolean).join(" · ");
 }
 
+const stackSection = (title, stack) => stack ? [element("h3", {}, `${title}, innermost first`), element("pre", {}, stack.join("\n"))] : null;
+
 function showDetail(pause, [record, culprit]) {
   const {verdict} = record;
-  const stack = verdict.culprit?.kernel_stack;
   byId("detail").replaceChildren(element("div", {},
     element("h2", {}, `${record.operation ?? "A pause"}: ${duration(record.duration_ns)}`,
             element("span", {className: "quiet"}, `${stamp(pause.us)} UTC · ${jvmName(pause.jvm)}`)),
@@ -72,6 +76,8 @@ function showDetail(pause, [record, culprit]) {
     verdict.notes.map((note) => element("p", {}, `Note: ${note.text}`)),
     element("p", {className: "quiet"}, pauseFacts(record)),
     pauseTable(record, LANES_AT_FIRST),
-    stack ? [element("h3", {}, "Kernel stack, innermost first"), element("pre", {}, stack.join("\n"))] : null));
+    stackSection("Kernel stack", verdict.culprit?.kernel_stack),
+    stackSection("The late thread's stack", verdict.culprit?.java_stack),
+    stackSection("The requester's stack", record.requester?.java_stack)));
   byId("detail").hidden = false;
 }

@@ -98,10 +98,13 @@ static FILE *start_index_item(struct html *html)
 
 static void put_pause(struct html *html, const struct record *record)
 {
+    struct record brief = *record;
+
+    brief.pause.profile.count = 0;
     put_index_row(start_index_item(html), record);
     arena_reset(&html->arena);
     fputc('[', html->details);
-    json_record(html->details, record);
+    json_record(html->details, &brief);
     fputc(',', html->details);
     json_text(html->details, culprit_line(record, &html->arena));
     fputs("]\n", html->details);

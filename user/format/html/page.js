@@ -38,7 +38,7 @@ function showWarnings(jvms, summaries) {
   const lost = (field) => sum(jvms.flatMap((jvm) => jvm.lost), (record) => record[field]);
   const details = Object.entries({
     timeline_events: "timeline events", gc_events: "GC events", evidence: "details of waits",
-    samples: "kernel stack samples", output_records: "records that the recording was too slow to take",
+    samples: "stack samples", output_records: "records that the recording was too slow to take",
   }).filter(([field]) => lost(field) > 0);
   const least = highest(recording.headers, (header) => header.min_ns);
   const unfinished = highest(summaries, (summary) => summary.unfinished_pause_ns);

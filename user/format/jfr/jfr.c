@@ -127,11 +127,11 @@ static void put_pause(struct jfr *jfr, const struct record *record)
     const struct pause *pause = &record->pause;
     int64_t begin_ns =
         least(most(pause->ttsp_ns, 0) + most(pause->safepoint.cleanup_ns, 0), pause->duration_ns);
-    struct thread_ref vm = {UNKNOWN, NULL};
+    struct requester vm = {.tid = UNKNOWN, .thread = NULL};
 
     LIST_EACH (thread, pause->threads)
         if (thread->role == ROLE_VM)
-            vm = (struct thread_ref){thread->tid, thread->name};
+            vm = (struct requester){.tid = thread->tid, .thread = thread->name};
     ADD(SAFEPOINT_BEGIN, 0, begin_ns, THREAD(vm.tid, vm.thread), NUMBER(pause->seq),
         NUMBER(pause->safepoint.threads_total), NUMBER(UNKNOWN));
     if (!same_text(pause->operation, "none"))

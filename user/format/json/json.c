@@ -69,13 +69,20 @@ static bool is_known(const struct field *field, const void *base)
         return AT(int64_t, base, field) != UNKNOWN;
     if (field->type == FIELD_TEXT)
         return AT(const char *, base, field);
-    return AT(struct any_list, base, field).count;
+    if (field->type == FIELD_ENUM)
+        return AT(int, base, field) != UNKNOWN;
+    if (field->type != FIELD_OBJECT)
+        return AT(struct any_list, base, field).count;
+    for (const struct field *member = field->fields; member->name; member++)
+        if (is_known(member, (const char *)base + field->offset))
+            return true;
+    return false;
 }
 
 /* A culprit has the fields of its cause, and any other that is known. */
 static bool is_wanted(const struct field *field, const void *base, int cause)
 {
-    if (field->type == FIELD_TIMELINE)
+    if (field->type == FIELD_TIMELINE || field->sparse)
         return is_known(field, base);
     return !field->culprit_field || cause_traits(cause)->culprit_fields & field->culprit_field ||
            is_known(field, base);

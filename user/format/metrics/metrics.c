@@ -175,6 +175,14 @@ static void put_pause_metrics(series_list all, struct arena *arena, FILE *out)
         for (int role = 0; role < ROLES; role++)
             put_seconds(family, "", series, LABELS(",role=\"", role_names[role], "\""),
                         series->totals->cpu_ns[role]);
+    family = start_family(out, "gcbpf_pause_work_seconds_total", "counter",
+                          "The JVM's own work in the pauses that were sampled, by activity.");
+    LIST_EACH (series, all)
+        for (int activity = 0; activity < ACTIVITIES; activity++)
+            if (series->totals->activities[activity].pauses)
+                put_seconds(family, "", series,
+                            LABELS(",activity=\"", activity_names[activity], "\""),
+                            series->totals->activities[activity].total_ns);
 }
 
 void metrics_write(const struct ledger *ledger, const int64_t untraceable[REFUSALS], FILE *out)

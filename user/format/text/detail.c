@@ -27,6 +27,14 @@ enum style pause_style(const struct pause *pause)
                                                                                    : ALARM;
 }
 
+bool pause_has_note(const struct pause *pause, const char *code)
+{
+    LIST_EACH (note, pause->verdict.notes)
+        if (same_text(note->code, code))
+            return true;
+    return false;
+}
+
 static struct screen *indented(struct screen *screen)
 {
     screen_cell(screen, PLAIN, "", INDENT);
@@ -98,6 +106,11 @@ void put_explanation(struct screen *screen, const struct record *record, unsigne
             if (lines[i])
                 screen_wrap(indented(screen), i ? DIM : PLAIN, "%s", lines[i]);
     }
+    const char *asked =
+        pause_has_note(pause, "slow_cleanup") ? NULL : requester_line(pause, &arena);
+
+    if (asked)
+        screen_wrap(indented(screen), PLAIN, "%s", asked);
     if (is_mixed(pause))
         put_parts(screen, pause, pause->duration_ns / 20);
     put_notes(screen, pause, notes_given);
@@ -141,9 +154,43 @@ static void put_statistics(struct screen *screen, const struct pause *pause)
                 brief_ns(pause->release_ns).text);
 }
 
+static void put_work(struct screen *screen, const struct pause *pause)
+{
+    struct arena arena = {0};
+    const char *line = NULL;
+
+    for (int activity = 0; activity < ACTIVITIES; activity++)
+        if (pause->work[activity] > 0)
+            line = arena_printf(&arena, "%s%s %s %s", or_else(line, ""), line ? "," : "",
+                                activity_labels[activity], brief_ns(pause->work[activity]).text);
+    if (line)
+        screen_wrap(indented(screen), DIM, "work, by %s sample%s:%s",
+                    brief_count(pause->samples).text, pause->samples == 1 ? "" : "s", line);
+    arena_free(&arena);
+}
+
+static void put_java_stack(struct screen *screen, const char *thread, const struct java_place *java,
+                           const char *did)
+{
+    if (!java->stack.count)
+        return;
+    screen_wrap(indented(screen), DIM, "\"%s\"%s %s", or_else(thread, "?"),
+                java->thread_kind == CARRIER_THREAD ? ", the carrier of a virtual thread," : "",
+                did);
+    LIST_EACH (frame, java->stack) {
+        screen_print(indented(screen), DIM, "  at %s", or_else(*frame, "?"));
+        screen_newline(screen);
+    }
+}
+
 void put_pause_details(struct screen *screen, const struct pause *pause)
 {
+    const struct culprit *culprit = &pause->verdict.culprit;
+
     put_statistics(screen, pause);
+    put_work(screen, pause);
+    put_java_stack(screen, culprit->thread, &culprit->java, "was late");
+    put_java_stack(screen, pause->requester.thread, &pause->requester.java, "asked");
     screen_print(indented(screen), DIM, "%-20s %7s %-8s", "THREAD", "TID", "ROLE");
     put_times_heading(screen);
     LIST_EACH (thread, pause->threads) {

@@ -6,7 +6,9 @@
 
 enum part largest_part(const struct pause *pause);
 enum style pause_style(const struct pause *pause);
-/* The culprit, the parts of a mixed pause, and notes. A standing note is given once per JVM. */
+bool pause_has_note(const struct pause *pause, const char *code);
+/* The culprit, the requester, the parts of a mixed pause, and notes. A standing note is given once
+ * per JVM. */
 void put_explanation(struct screen *screen, const struct record *record, unsigned *notes_given);
 void put_pause_details(struct screen *screen, const struct pause *pause);
 void put_phase(struct screen *screen, const struct phase *phase);

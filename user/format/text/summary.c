@@ -54,13 +54,26 @@ static void put_histogram(struct screen *screen, const struct summary *summary)
     }
 }
 
+static void start_totals(struct screen *screen, const char *title)
+{
+    start_table(screen, title);
+    screen_print(screen, DIM, " %7s %7s %7s %7s", "PAUSES", "TOTAL", "SHARE", "MAX");
+    screen_newline(screen);
+}
+
+static void put_figures(struct screen *screen, const struct total *total, int64_t whole_ns)
+{
+    screen_print(screen, PLAIN, " %7s %7s %7s %7s", brief_count(total->pauses).text,
+                 brief_ns(total->total_ns).text, brief_share(total->total_ns, whole_ns).text,
+                 brief_ns(total->max_ns).text);
+    screen_newline(screen);
+}
+
 static void put_totals(struct screen *screen, const struct summary *summary, bool causes)
 {
     const total_list *totals = causes ? &summary->by_cause : &summary->by_operation;
 
-    start_table(screen, causes ? "By cause" : "By operation");
-    screen_print(screen, DIM, " %7s %7s %7s %7s", "PAUSES", "TOTAL", "SHARE", "MAX");
-    screen_newline(screen);
+    start_totals(screen, causes ? "By cause" : "By operation");
     for (size_t i = 0; i < totals->count && (causes || i < ROWS_SHOWN); i++) {
         const struct total *total = &totals->items[i];
         int cause = causes ? name_index(cause_names, total->name) : UNKNOWN;
@@ -69,13 +82,30 @@ static void put_totals(struct screen *screen, const struct summary *summary, boo
                    cause != UNKNOWN && !cause_is_healthy(cause) && total->max_ns >= MS ? WARNING
                                                                                        : PLAIN,
                    cause == UNKNOWN ? total->name : cause_traits(cause)->label);
-        screen_print(screen, PLAIN, " %7s %7s %7s %7s", brief_count(total->pauses).text,
-                     brief_ns(total->total_ns).text,
-                     brief_share(total->total_ns, summary->total_ns).text,
-                     brief_ns(total->max_ns).text);
-        screen_newline(screen);
+        put_figures(screen, total, summary->total_ns);
     }
     put_rest(screen, causes ? 0 : totals->count);
+}
+
+static void put_work(struct screen *screen, const struct summary *summary)
+{
+    int64_t sampled_ns = 0;
+
+    if (!summary->by_work.count)
+        return;
+    start_totals(screen, "By activity");
+    LIST_EACH (total, summary->by_work)
+        add_known(&sampled_ns, total->total_ns);
+    LIST_EACH (total, summary->by_work) {
+        int activity = name_index(activity_names, total->name);
+
+        start_line(screen, PLAIN, activity == UNKNOWN ? total->name : activity_labels[activity]);
+        put_figures(screen, total, sampled_ns);
+    }
+    screen_print(screen, DIM, "  from %s sample%s, in pauses that hold %s of the JVM's own work",
+                 brief_count(summary->samples).text, summary->samples == 1 ? "" : "s",
+                 brief_share(sampled_ns, summary->work_ns).text);
+    screen_newline(screen);
 }
 
 static void put_collections(struct screen *screen, const struct summary *summary)
@@ -189,6 +219,7 @@ void put_summary(struct screen *screen, const char *jvm_name, const struct summa
     put_warnings(screen, summary);
     put_histogram(screen, summary);
     put_totals(screen, summary, true);
+    put_work(screen, summary);
     put_totals(screen, summary, false);
     put_collections(screen, summary);
     put_phases(screen, summary);

@@ -10,6 +10,7 @@
 #include "base/utf8.h"
 #include "format/text/detail.h"
 #include "format/text/summary.h"
+#include "model/work.h"
 
 #define OPERATION_COLUMNS 26
 #define NARROW_OPERATION_COLUMNS 22
@@ -124,13 +125,38 @@ static void put_heap(struct screen *screen, const struct pause *pause)
     screen_print(screen, PLAIN, "  %-*s ", HEAP_COLUMNS - 1, heap);
 }
 
+/* With as much of the pause's usual label before it as the line has room for. */
+static void put_activity(struct screen *screen, const struct pause *pause, int activity)
+{
+    int64_t id = pause->gc.count ? pause->gc.items[pause->gc.count - 1].id : UNKNOWN;
+    char text[64], labels[3][48] = {"VM work: "};
+    int room = SCREEN_COLUMNS - screen->column -
+               snprintf(text, sizeof(text), "%s %s", activity_labels[activity],
+                        brief_share(pause->work[activity], pause->breakdown[PART_WORK]).text);
+    size_t chosen = 0;
+
+    if (pause_cause(pause) == CAUSE_GC_WORK) {
+        snprintf(labels[1], sizeof(*labels), id == UNKNOWN ? "GC: " : "GC #%" PRId64 ": ", id);
+        snprintf(labels[0], sizeof(*labels), "%s %.32s", gc_kind_names[pause_kind(pause)],
+                 labels[1]);
+        chosen = pause_kind(pause) > GC_FULL;
+    }
+    while (*labels[chosen] && (int)strlen(labels[chosen]) > room)
+        chosen++;
+    screen_print(screen, PLAIN, "%s", labels[chosen]);
+    screen_print(screen, activity_is_ordinary[activity] ? PLAIN : WARNING, "%s", text);
+}
+
 static void put_why(struct screen *screen, const struct pause *pause)
 {
     int cause = (int)pause_cause(pause);
     int64_t part_ns = pause->breakdown[largest_part(pause)];
+    int activity = cause_is_healthy(cause) ? outstanding_activity(pause) : UNKNOWN;
     char why[160];
 
-    if (cause == CAUSE_GC_WORK && pause->gc.count) {
+    if (activity != UNKNOWN) {
+        put_activity(screen, pause, activity);
+    } else if (cause == CAUSE_GC_WORK && pause->gc.count) {
         const struct gc *last = &pause->gc.items[pause->gc.count - 1];
 
         screen_print(screen, PLAIN, "%s", cause_traits(cause)->label);
@@ -151,14 +177,6 @@ static void put_why(struct screen *screen, const struct pause *pause)
     screen_newline(screen);
 }
 
-static bool has_note(const struct pause *pause, const char *code)
-{
-    LIST_EACH (note, pause->verdict.notes)
-        if (same_text(note->code, code))
-            return true;
-    return false;
-}
-
 static void put_pause(struct text *text, const struct record *record)
 {
     const struct pause *pause = &record->pause;
@@ -175,7 +193,7 @@ static void put_pause(struct text *text, const struct record *record)
     put_heap(screen, pause);
     put_why(screen, pause);
     put_explanation(screen, record, &jvm_of(text, record)->notes_given);
-    if (pause->duration_ns < text->min_ns && !has_note(pause, "slow_release"))
+    if (pause->duration_ns < text->min_ns && !pause_has_note(pause, "slow_release"))
         put_release(screen, pause);
     if (text->options.threads)
         put_pause_details(screen, pause);
@@ -224,8 +242,8 @@ static void put_lost(struct text *text, const struct record *record)
                   {lost->threads, "thread records"},
                   {lost->timeline_events, "timeline events"},
                   {lost->gc_events, "GC events"},
-                  {lost->evidence, "details of waits"},
-                  {lost->samples, "kernel stack samples"},
+                  {lost->evidence, "details of waits or callers"},
+                  {lost->samples, "stack samples"},
                   {lost->output_records, "records that this output was too slow to take"}};
     const char *separator = "LOST: ";
 

@@ -1,0 +1,91 @@
+#include <string.h>
+
+#include "jvm/activities.h"
+#include "jvm/demangle.h"
+#include "model/work.h"
+#include "unit.h"
+
+static const struct thread_facts vm = {.role = ROLE_VM},
+                                 worker = {.role = ROLE_GC, .is_worker = true},
+                                 concurrent = {.role = ROLE_GC};
+static struct arena arena;
+
+#define AT(tick, thread, activity)                                                                 \
+    {                                                                                              \
+        tick, 1, &(thread), ACTIVITY_##activity, ACTIVITY_##activity == ACTIVITY_IDLE              \
+    }
+#define SHARED(workers, ...)                                                                       \
+    shared(workers, (work_samples){(struct work_sample[]){__VA_ARGS__},                            \
+                                   COUNT_OF(((struct work_sample[]){__VA_ARGS__}))})
+
+static struct pause shared(int64_t workers, work_samples samples)
+{
+    struct pause pause = {0};
+
+    share_work(&pause, samples, &(struct breakdown){.ns[PART_WORK] = 120}, workers);
+    return pause;
+}
+
+TEST(a_sample_weighs_the_wall_time_that_it_stands_for)
+{
+    struct pause pause =
+        SHARED(3, AT(1, worker, COPY), AT(1, worker, COPY), AT(1, worker, CODE_ROOTS),
+               AT(2, vm, REFERENCES), AT(2, concurrent, MARK));
+
+    assert_int_equal(pause.work[ACTIVITY_COPY], 40);
+    assert_int_equal(pause.work[ACTIVITY_CODE_ROOTS], 20);
+    assert_int_equal(pause.work[ACTIVITY_REFERENCES], 60);
+    assert_int_equal(pause.work[ACTIVITY_MARK], UNKNOWN);
+    assert_int_equal(pause.samples, 4);
+    assert_int_equal(shared(2, (work_samples){0}).work[ACTIVITY_OTHER], UNKNOWN);
+}
+
+TEST(workers_that_sleep_for_want_of_work_are_idle)
+{
+    struct pause pause = SHARED(4, AT(1, worker, COPY), AT(1, worker, IDLE), AT(2, worker, COPY),
+                                AT(3, worker, REFERENCES));
+
+    assert_int_equal(pause.work[ACTIVITY_IDLE], 60);
+    assert_int_equal(pause.work[ACTIVITY_COPY], 20);
+    assert_int_equal(pause.work[ACTIVITY_REFERENCES], 40);
+}
+
+TEST(an_activity_stands_out_only_on_enough_samples)
+{
+    struct pause pause = {.breakdown[PART_WORK] = 100,
+                          .work = {[ACTIVITY_COPY] = 55, [ACTIVITY_IDLE] = 45},
+                          .samples = 10};
+
+    assert_int_equal(outstanding_activity(&pause), ACTIVITY_IDLE);
+    pause.work[ACTIVITY_IDLE] = 20;
+    assert_int_equal(outstanding_activity(&pause), ACTIVITY_COPY);
+    pause.samples = 9;
+    assert_int_equal(outstanding_activity(&pause), UNKNOWN);
+}
+
+TEST(a_function_is_known_by_its_name_and_not_its_parameters)
+{
+    assert_int_equal(clue_of_function("_ZN7Threads7oops_doEP10OopClosure.cold").activity,
+                     ACTIVITY_THREAD_STACKS);
+    assert_int_equal(clue_of_function("SpinPause").activity, ACTIVITY_IDLE);
+    assert_int_equal(clue_of_function("_ZN3Foo3barEP11StringTable").strength, NO_CLUE);
+    assert_int_equal(clue_of_function("_ZN99StringTable").strength, NO_CLUE);
+}
+
+TEST(a_name_is_demangled_within_bounds)
+{
+    const char *bomb = "_Z1fI1aI1bS1_E";
+
+    assert_string_equal(demangled("_ZN7Threads7oops_doEP10OopClosure", &arena), "Threads::oops_do");
+    assert_string_equal(demangled("SpinPause", &arena), "SpinPause");
+    /* Each argument is twice the one before. */
+    for (const char *digit = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+        bomb = arena_printf(&arena, "%sS0_IS%c_S%c_E", bomb, *digit, *digit);
+    assert_in_range(strlen(demangled(arena_printf(&arena, "%sEvv", bomb), &arena)), 1, 512);
+}
+
+RUN_TESTS(CASE(a_sample_weighs_the_wall_time_that_it_stands_for),
+          CASE(workers_that_sleep_for_want_of_work_are_idle),
+          CASE(an_activity_stands_out_only_on_enough_samples),
+          CASE(a_function_is_known_by_its_name_and_not_its_parameters),
+          CASE(a_name_is_demangled_within_bounds))

@@ -1,0 +1,95 @@
+#include "assemble/requester.h"
+
+#include <string.h>
+
+#include "base/utf8.h"
+#include "jvm/operations.h"
+
+static int64_t count_request(struct assembly *assembly, int32_t ns_tid, const char *operation)
+{
+    struct requests *requests = &assembly->requests[ns_tid % REQUESTERS];
+
+    if (requests->ns_tid != ns_tid ||
+        strncmp(requests->operation, operation, sizeof(requests->operation) - 1) != 0) {
+        *requests = (struct requests){.ns_tid = ns_tid};
+        strncat(requests->operation, operation, sizeof(requests->operation) - 1);
+    }
+    return ++requests->count;
+}
+
+/* Returns the thread's role, or UNKNOWN. */
+static int identify(struct assembly *assembly, struct requester *requester, int32_t ns_tid,
+                    uint64_t address, struct arena *arena)
+{
+    const struct thread_identity *identity = assembly->resolver->thread(
+        assembly->resolver, (struct thread_clues){.ns_tid = ns_tid, .address = address});
+
+    if (!identity)
+        return UNKNOWN;
+    requester->tid = identity->tid ? identity->tid : UNKNOWN;
+    requester->thread = arena_copy(arena, identity->name);
+    return (int)identity->role;
+}
+
+void note_gc_caller(struct assembly *assembly, const struct stack_event *stack)
+{
+    struct gc_caller *caller = &assembly->next_caller;
+
+    arena_reset(&caller->arena);
+    caller->requester = no_requester;
+    identify(assembly, &caller->requester, stack->ns_tid, stack->thread, &caller->arena);
+    caller->requester.java = java_place_of(assembly, stack, &caller->arena);
+}
+
+void forget_gc_callers(struct assembly *assembly)
+{
+    assembly->caller.requester = assembly->next_caller.requester = no_requester;
+}
+
+/* Whoever has called since the last such collection began is waiting for this one. */
+static const struct requester *caller_of(struct assembly *assembly, const struct gc *gc)
+{
+    bool goes_on =
+        gc->id == assembly->caller.gc_id &&
+        (gc->id != UNKNOWN || (gc->kind == GC_OTHER && !assembly->next_caller.requester.thread));
+
+    if (!goes_on) {
+        struct gc_caller done = assembly->caller;
+
+        assembly->caller = assembly->next_caller;
+        assembly->caller.gc_id = gc->id;
+        assembly->next_caller = (struct gc_caller){.requester = no_requester, .arena = done.arena};
+    }
+    return assembly->caller.requester.thread ? &assembly->caller.requester : NULL;
+}
+
+int64_t add_requester(struct assembly *assembly, const struct pause_parts *parts,
+                      const struct operation_entry *operation)
+{
+    struct pause *pause = parts->pause;
+    struct requester *requester = &pause->requester;
+    const struct client_entry *client = &parts->raw->event->client;
+    int32_t ns_tid = operation ? operation->requester_ns_tid : 0;
+
+    *requester = no_requester;
+    int role = ns_tid > 0
+                   ? identify(assembly, requester, ns_tid, operation->requester, &assembly->arena)
+                   : UNKNOWN;
+
+    if (role == ROLE_JAVA)
+        requester->java =
+            java_place_of(assembly, stack_of_thread(parts->raw, ns_tid), &assembly->arena);
+    if (client->pid)
+        requester->client.pid = client->pid;
+    if (*client->comm)
+        requester->client.comm = arena_text(&assembly->arena, client->comm, COMM_BYTES);
+    if (role != ROLE_JAVA && pause_is_explicit_gc(pause)) {
+        const struct requester *caller = caller_of(assembly, &pause->gc.items[pause->gc.count - 1]);
+
+        *requester = caller ? *caller : *requester;
+    }
+    if (role == UNKNOWN || role == ROLE_VM || !pause->operation ||
+        (pause->gc.count && !operation_serves_a_tool(pause->operation)))
+        return 0;
+    return count_request(assembly, ns_tid, pause->operation);
+}

@@ -1,0 +1,183 @@
+/*
+ * Compiled code keeps no frame pointer, but its blob knows the size of its frame. The interpreter
+ * keeps one, and a call from the VM into Java saves the way back to the Java frames below it.
+ *
+ * The copy is older than the code and classes that it points to, which may have been freed. So a
+ * compiled frame must return to a call site, and an interpreted one stand in its method's
+ * bytecodes.
+ */
+#include "jvm/java_stack.h"
+
+#include "base/utf8.h"
+#include "jvm/code_cache.h"
+#include "jvm/methods.h"
+
+#define MAX_STEPS 512
+#define WORD ((uint64_t)sizeof(uint64_t))
+
+/* In words from the frame pointer, on both architectures. */
+enum {
+    SAVED_FP = 0,
+    RETURN_PC = 1,
+    CALLER_SP = -1,
+    METHOD = -3,
+    FIRST_BYTECODE_POINTER = -7, /* its place varies with the release */
+    LAST_BYTECODE_POINTER = -11,
+};
+
+struct frame {
+    uint64_t sp, fp, pc;
+};
+
+struct walk {
+    const struct vm *vm;
+    const struct stack_event *stack;
+    struct frame frame;
+    uint64_t poll_pc; /* while the frame at hand is the one under a poll's handler */
+    text_list frames;
+    struct arena *arena;
+};
+
+/* 0 outside the copy. */
+static uint64_t word_at(const struct walk *walk, uint64_t base, int64_t words)
+{
+    uint64_t place = (base + (uint64_t)words * WORD - walk->stack->sp) / WORD;
+
+    return place < walk->stack->bytes / WORD && place < COUNT_OF(walk->stack->words)
+               ? walk->stack->words[place]
+               : 0;
+}
+
+/* This and the steps below return whether the walk goes on. */
+static bool add_method(struct walk *walk, uint64_t method)
+{
+    const char *name = method_name(walk->vm, method, walk->arena);
+
+    /* Below this lie the carrier's own frames, which are no part of the virtual thread. */
+    if (!name || starts_with(name, "jdk.internal.vm.Continuation.enter"))
+        return false;
+    if (!method_is_hidden(walk->vm, method))
+        walk->frames.items[walk->frames.count++] = name;
+    return walk->frames.count < MAX_JAVA_FRAMES;
+}
+
+static bool stands_in(const struct walk *walk, uint64_t method)
+{
+    uint64_t constant = vm_pointer(walk->vm, method, VM_CONST_METHOD);
+    uint64_t bytes = vm_number(walk->vm, constant, VM_CONST_METHOD_WORDS, 4) * WORD;
+
+    for (int slot = FIRST_BYTECODE_POINTER; slot >= LAST_BYTECODE_POINTER; slot--)
+        if (word_at(walk, walk->frame.fp, slot) - constant < bytes)
+            return true;
+    return bytes && !vm_number(walk->vm, constant, VM_BYTECODE_BYTES, 2); /* a native method */
+}
+
+static bool leave_interpreted(struct walk *walk)
+{
+    uint64_t fp = walk->frame.fp, method = word_at(walk, fp, METHOD);
+
+    if (!stands_in(walk, method) || !add_method(walk, method))
+        return false;
+    walk->frame = (struct frame){word_at(walk, fp, CALLER_SP), word_at(walk, fp, SAVED_FP),
+                                 word_at(walk, fp, RETURN_PC)};
+    return true;
+}
+
+static bool leave_blob(struct walk *walk, const struct blob *blob)
+{
+    uint64_t sp = walk->frame.sp + blob->frame_words * WORD;
+
+    walk->frame = (struct frame){sp, word_at(walk, sp, -2), word_at(walk, sp, -1)};
+    return blob->frame_words > 0;
+}
+
+static bool leave_compiled(struct walk *walk, const struct blob *blob)
+{
+    uint64_t methods[MAX_JAVA_FRAMES];
+    size_t count = methods_at(walk->vm, blob, walk->frame.pc, methods, COUNT_OF(methods));
+
+    for (size_t i = 0; i < count; i++)
+        if (i == COUNT_OF(methods) || !add_method(walk, methods[i]))
+            return false;
+    return count && leave_blob(walk, blob);
+}
+
+static bool leave_call_from_vm(struct walk *walk)
+{
+    const struct vm *vm = walk->vm;
+    uint64_t wrapper = word_at(walk, walk->frame.fp, (int32_t)vm_entry(vm, VM_CALL_WRAPPER_SLOT));
+    uint64_t anchor = vm_field(vm, wrapper, VM_WRAPPER_ANCHOR);
+    uint64_t sp = word_at(walk, vm_field(vm, anchor, VM_LAST_SP), 0);
+    uint64_t pc = word_at(walk, vm_field(vm, anchor, VM_LAST_PC), 0);
+
+    walk->frame = (struct frame){sp, word_at(walk, vm_field(vm, anchor, VM_LAST_FP), 0),
+                                 pc ? pc : word_at(walk, sp, -1)};
+    return sp && vm_has(vm, VM_CALL_WRAPPER_SLOT);
+}
+
+/* A frame that is to be deoptimised returns to a stub, and keeps its true address aside. */
+static void undo_deoptimisation(struct walk *walk, const struct blob *blob)
+{
+    const struct vm *vm = walk->vm;
+
+    if (blob->kind == BLOB_COMPILED &&
+        walk->frame.pc - blob->address >= vm_number(vm, blob->address, VM_STUB_OFFSET, 4))
+        walk->frame.pc =
+            word_at(walk, walk->frame.sp + vm_number(vm, blob->address, VM_TRUE_PC_OFFSET, 4), 0);
+}
+
+/* A poll on the way out of a method finds that method's frame gone already. */
+static bool add_returning_method(struct walk *walk)
+{
+    uint64_t poll_pc = walk->poll_pc;
+
+    walk->poll_pc = 0;
+    return !poll_pc || poll_pc == walk->frame.pc ||
+           add_method(walk, blob_at(walk->vm, poll_pc).method);
+}
+
+static bool step(struct walk *walk)
+{
+    struct blob blob = blob_at(walk->vm, walk->frame.pc);
+
+    undo_deoptimisation(walk, &blob);
+    if (!add_returning_method(walk))
+        return false;
+    if (walk->frame.pc == vm_static(walk->vm, VM_CALL_STUB_RETURN, 8))
+        return leave_call_from_vm(walk);
+    switch (blob.kind) {
+    case BLOB_INTERPRETER:
+        return leave_interpreted(walk);
+    case BLOB_COMPILED:
+        return leave_compiled(walk, &blob);
+    case BLOB_NATIVE_WRAPPER:
+        return add_method(walk, blob.method) && leave_blob(walk, &blob);
+    case BLOB_POLL_HANDLER:
+        walk->poll_pc = walk->stack->poll_pc;
+        return leave_blob(walk, &blob);
+    case BLOB_STUB:
+        return leave_blob(walk, &blob);
+    case BLOB_INTRINSICS:
+    case BLOB_NONE:
+        break;
+    }
+    return false;
+}
+
+text_list decode_java_stack(const struct vm *vm, const struct stack_event *stack,
+                            struct arena *arena)
+{
+    struct walk walk = {.vm = vm,
+                        .stack = stack,
+                        .frame = {stack->sp, stack->fp, stack->pc},
+                        .frames.items = arena_alloc(arena, MAX_JAVA_FRAMES * sizeof(char *)),
+                        .arena = arena};
+
+    for (int steps = 0; steps < MAX_STEPS; steps++) {
+        uint64_t sp = walk.frame.sp;
+
+        if (!step(&walk) || walk.frame.sp <= sp)
+            break;
+    }
+    return walk.frames;
+}

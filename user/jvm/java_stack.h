@@ -1,0 +1,10 @@
+/* Decodes a copy of a Java thread's stack. */
+#pragma once
+
+#include "jvm/vmstructs.h"
+
+#define MAX_JAVA_FRAMES 64
+
+/* The frames that a Throwable would show, innermost first, up to the first that is in doubt. */
+text_list decode_java_stack(const struct vm *vm, const struct stack_event *stack,
+                            struct arena *arena);

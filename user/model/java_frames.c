@@ -1,0 +1,29 @@
+#include "model/java_frames.h"
+
+#include "base/utf8.h"
+
+static bool is_of_jdk(const char *frame)
+{
+    static const char *const packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
+
+    for (size_t i = 0; i < COUNT_OF(packages); i++)
+        if (starts_with(frame, packages[i]))
+            return true;
+    return false;
+}
+
+const char *telling_frame(text_list java_stack)
+{
+    LIST_EACH (frame, java_stack)
+        if (!is_of_jdk(*frame))
+            return *frame;
+    LIST_EACH (frame, java_stack)
+        if (!same_text(*frame, "java.lang.Runtime.gc") && !same_text(*frame, "java.lang.System.gc"))
+            return *frame;
+    return NULL;
+}
+
+const char *late_method(const struct culprit *culprit)
+{
+    return or_else(telling_frame(culprit->java.stack), culprit->method);
+}

@@ -1,0 +1,20 @@
+/* Shares a pause's work out among the activities that its samples show. */
+#pragma once
+
+#include "model/breakdown.h"
+
+struct work_sample {
+    uint32_t tick, ticks;
+    const struct thread_facts *thread;
+    enum activity activity;
+    bool spins; /* for want of work */
+};
+
+/* In the order of their ticks. */
+typedef LIST(struct work_sample) work_samples;
+
+/* Fills pause->work and pause->samples. `workers` is how many could run at once. */
+void share_work(struct pause *pause, work_samples samples, const struct breakdown *breakdown,
+                int64_t workers);
+/* The activity that a reader should hear of, or UNKNOWN. */
+int outstanding_activity(const struct pause *pause);
