@@ -9,6 +9,7 @@
 #define STACK_INTERVAL_NS 250000000ULL
 #define STACK_BURST 16
 #define ALWAYS_WORTH_A_STACK_NS 20000000
+#define TELLING_PART 4 /* a smaller part of a pause hardly ever gives its cause */
 
 INLINE bool may_copy_stack(struct jvm_slot *slot, __u32 ns_tid, __u64 now)
 {
@@ -63,6 +64,7 @@ GLOBAL send_java_stack(__u32 index, __u64 thread, __u32 type)
                                       .pause_ns = type == EVENT_STACK ? slot->open_ns : now};
     stack->thread = thread;
     stack->ns_tid = ns_tid;
+    stack->gc_calls = slot->pause.gc_calls;
     stack->sp = sp;
     stack->fp = user_word(thread + layout->last_fp);
     stack->pc = last_java_pc(layout, thread, sp);
@@ -89,9 +91,15 @@ INLINE void note_late_thread(struct jvm_slot *slot, const struct thread_event *e
     slot->late[slot->late_count++ % LATE_STACKS] = thread;
 }
 
-/* Just before the release. Which of them is to blame is for user space to say. */
+/* Just before the release, the last to stop last. Which is to blame is for user space to say. */
 INLINE void send_late_stacks(struct jvm_slot *slot)
 {
-    for (__u32 i = 0; i < LATE_STACKS && i < slot->late_count; i++)
-        send_java_stack(slot_index(slot), slot->late[i], EVENT_STACK);
+    const struct pause_clock *clock = &slot->pause.clock;
+
+    if (!slot->late_count || clock->reached_ns < clock->released_ns / TELLING_PART)
+        return;
+    for (__u32 age = LATE_STACKS; age > 0; age--)
+        if (age <= slot->late_count)
+            send_java_stack(slot_index(slot), slot->late[(slot->late_count - age) % LATE_STACKS],
+                            EVENT_STACK);
 }

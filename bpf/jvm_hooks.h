@@ -293,6 +293,8 @@ GLOBAL end_pause(__u32 index)
     struct pause_event *pause = &slot->pause;
     bool released = clock_released(&pause->clock);
 
+    if (slot->layout.releases_early) /* they are running again, and their stacks have moved on */
+        slot->late_count = 0;
     release_threads(index);
     pause->end_ns = released ? pause_age_ns(slot) : pause->clock.released_ns;
     finish_operation(index, pause->clock.released_ns);

@@ -97,6 +97,16 @@ INLINE bool was_asked_for(const struct jvm_layout *layout, const struct gc_entry
            STARTS_WITH(gc->cause, "Diag") || STARTS_WITH(gc->cause, "Jvmt");
 }
 
+/* For where the requester is a collector's own thread, or is not known. */
+INLINE bool has_tools_cause(const struct pause_event *pause,
+                            const struct operation_entry *operation)
+{
+    if (operation->requester_ns_tid > 0)
+        return operation->requester_gc_id >= 0 && STARTS_WITH(pause->cycle_cause, "Diag");
+    return pause->gc_count &&
+           (STARTS_WITH(pause->gcs[0].cause, "Diag") || STARTS_WITH(pause->gcs[0].cause, "Heap"));
+}
+
 /* In the end probe: the requester goes on only after it. */
 GLOBAL explain_request(__u32 index, __u32 place)
 {
@@ -107,6 +117,8 @@ GLOBAL explain_request(__u32 index, __u32 place)
     const struct pause_event *pause = &slot->pause;
     const struct operation_entry *operation = &pause->operations[place % MAX_OPERATIONS];
 
+    if (has_tools_cause(pause, operation))
+        return find_client(index);
     if (operation->requester_ns_tid <= 0 || !slot->layout.last_sp ||
         (pause->gc_count && !was_asked_for(&slot->layout, &pause->gcs[0])))
         return 0;
@@ -133,6 +145,7 @@ GLOBAL note_gc_caller(__u32 index)
     struct operation_entry caller = {.requester = thread,
                                      .requester_ns_tid = ns_tid_of(&slot->layout, thread)};
 
+    __sync_fetch_and_add(&slot->pause.gc_calls, 1);
     name_requester(slot, &caller);
     return send_java_stack(index, thread, EVENT_CALLER);
 }

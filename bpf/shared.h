@@ -260,6 +260,7 @@ struct pause_event {
     __s32 threads_total;                   /* by release; untrusted */
     __s32 threads_running, operation_type; /* by end; untrusted */
     struct client_entry client;            /* by end */
+    __u32 gc_calls; /* of System.gc() so far, where that has a probe; by any */
     struct pause_losses lost;
     __u32 operation_count, gc_count; /* by the probes; `gc_count` goes on past MAX_GCS */
     char cycle_cause[LABEL_BYTES];   /* by end; untrusted */
@@ -316,6 +317,7 @@ struct stack_event {
     struct event_head head;
     __u64 thread, sp, fp, pc, poll_pc;
     __s32 ns_tid;
+    __u32 gc_calls; /* as in a pause */
     __u16 bytes, is_carrier;
     __u64 words[STACK_COPY_BYTES / sizeof(__u64)];
 };

@@ -64,13 +64,15 @@ INLINE __u64 skipped_caller(const struct jvm_layout *layout, struct task_struct 
 
 INLINE void read_user_stack(void *context, __u64 *stack, __u64 caller)
 {
-    if (!caller) {
+    if (caller)
+        bpf_get_stack(context, stack + 1, (MAX_NATIVE_DEPTH - 1) * sizeof(*stack),
+                      BPF_F_USER_STACK);
+    if (caller && stack[2] != caller) { /* or it was not skipped after all */
+        stack[0] = stack[1];
+        stack[1] = caller;
+    } else {
         bpf_get_stack(context, stack, MAX_NATIVE_DEPTH * sizeof(*stack), BPF_F_USER_STACK);
-        return;
     }
-    bpf_get_stack(context, stack + 1, (MAX_NATIVE_DEPTH - 1) * sizeof(*stack), BPF_F_USER_STACK);
-    stack[0] = stack[1];
-    stack[1] = caller;
 }
 
 /* The C library keeps no frame pointers, so the stack may not tell. */

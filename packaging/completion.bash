@@ -12,7 +12,7 @@ _gcbpf() {
     case $before in
     -p | --pid) words=$(grep -ls '/libjvm\.so' /proc/[0-9]*/maps | cut -d/ -f3; pgrep -x java) ;;
     --hooks) words="auto usdt symbols" ;;
-    --format) words="text json html perfetto jfr" ;;
+    --format) words="text json html perfetto jfr folded" ;;
     -o | --output | --debug-dir) return ;;
     *)
         if [[ $word == -* ]]; then

@@ -138,3 +138,17 @@ def test_the_tool_is_named_and_its_pause_is_not_the_collectors(jdk, tmp_path):
             assert pause["verdict"]["culprit"]["comm"] == client["comm"]
     assert pause["gc"] and pause["work"]["heap_walk"] > 0
     assert f"asked for by jmap (PID {client['pid']})" in gcbpf("report", tmp_path / "r").stdout
+
+
+@pytest.mark.parametrize("collector", ["ZGC", "Shenandoah", "stripped"])
+def test_the_tool_is_named_where_the_operation_does_not_lead_to_it(collector, tmp_path):
+    jdk = jdks.stripped_jdk(jdks.default(), tmp_path) if collector == "stripped" else None
+    with Jvm(*jdks.COLLECTOR_FLAGS.get(collector, []), jdk=jdk) as jvm:
+        with Tracer("-p", jvm.pid, "--debug-dir", tmp_path) as tracer:
+            command = [jdks.default().home / "bin/jcmd", str(jvm.pid), "GC.run"]
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as client:
+                pass
+            pauses = [pause for pause in tracer.pauses() if pause["gc"]]
+    assert pauses and all(
+        p["requester"]["client"] == {"pid": client.pid, "comm": "jcmd"} for p in pauses
+    )

@@ -1,5 +1,6 @@
 """Work by activity and the profile, against the JVM's own phase times and known workloads."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def test_little_is_other(jdk, collector):
 
 def test_little_is_other_in_the_concurrent_collectors():
     """Together, since few ticks fall in their pauses. `make accuracy` has the time for each."""
-    runs = [phases.sampled_work(j, c, seconds=1.5) for j, c in PAIRS if phases.pauses_briefly(c)]
+    runs = [phases.sampled_work(j, c, seconds=1) for j, c in PAIRS if phases.pauses_briefly(c)]
     others = sum(samples * work["other"] / work.total() for work, samples in runs if samples)
     assert others < sum(samples for _, samples in runs) / 10, runs
 
@@ -117,9 +118,9 @@ def test_workers_on_a_cpu_each_do_not_share_one():
 @pytest.fixture(scope="module")
 def profiled(tmp_path_factory):
     recording = tmp_path_factory.mktemp("profiled") / "r.jsonl"
-    with Jvm(*scenarios.WARM, first=["stress:stacks:2000"], prefix=FAVOURED) as jvm:
+    with Jvm(*scenarios.WARM, first=["stress:stacks:3000"], prefix=FAVOURED) as jvm:
         with Tracer("-p", jvm.pid, "--profile", "-o", recording) as tracer:
-            jvm.do("strain:garbage:400", "gc:2", "dump:1")
+            jvm.do("strain:garbage:400", "gc:2")
             return recording, tracer.finish()
 
 
@@ -136,8 +137,9 @@ def test_the_line_the_details_and_the_summary_name_the_activity(profiled):
     recording, records = profiled
     check_schema(records)
     text = gcbpf("report", recording, "--threads").stdout
-    (dump,) = (line for line in text.splitlines() if " ThreadDump " in line)
-    assert "VM work: thread stacks" in dump and max(map(len, text.splitlines())) <= 100
+    assert (
+        re.search(r"GC #\d+: thread stacks \d+%", text) and max(map(len, text.splitlines())) <= 100
+    )
     assert "work, by " in text and text.split("By activity")[1].split("\n")[1].startswith(
         "  thread stacks"
     )

@@ -12,6 +12,7 @@
 #include "jvm/java_stack.h"
 
 #define MODEL_START UINT64_C(4096)
+#define CALL_STUB_RETURN in_memory(AT_INTERPRETER + 16)
 #define MODEL_SP UINT64_C(0x700000)
 
 /* Places in its memory, in words. A blob takes one segment of 32. */
@@ -115,7 +116,7 @@ static inline void model_memory(uint64_t *memory)
                                      "\3\0App",   "SafepointBlob", "nmethod", "Interpreter"};
 
     memcpy(&memory[AT_TEXTS], texts, sizeof(texts));
-    PUT(memory, AT_STATICS, in_memory(AT_HEAP), 1);
+    PUT(memory, AT_STATICS, in_memory(AT_HEAP), CALL_STUB_RETURN);
     PUT(memory, AT_HEAP, in_memory(AT_POLL_BLOB), in_memory(AT_INTERPRETER + 32),
         in_memory(AT_SEGMENTS), 8);
     memory[AT_POOL] = in_memory(AT_KLASS);
@@ -140,7 +141,7 @@ static inline void model_stack(struct stack_event *stack)
         .sp = MODEL_SP, .pc = in_memory(AT_POLL_BLOB + 8), .poll_pc = poll_pc, .bytes = 64 * 8};
     PUT(stack->words, POLL_RETURN, poll_pc, 0, poll_pc, on_stack(RUN_FP), interpreter);
     PUT(stack->words, RUN_FP - 7, model_method(2) + 56, 0, 0, 0, model_method(2), 0,
-        on_stack(RUN_FP + 2), on_stack(ENTRY_FP), 1);
+        on_stack(RUN_FP + 2), on_stack(ENTRY_FP), CALL_STUB_RETURN);
     PUT(stack->words, WRAPPER, on_stack(ENTRY_FP + 2), interpreter, on_stack(MAIN_FP), 0,
         on_stack(WRAPPER));
     PUT(stack->words, MAIN_FP - 7, model_method(3) + 56, 0, 0, 0, model_method(3));

@@ -40,6 +40,7 @@ TEST(a_frame_in_doubt_ends_the_stack)
     AFTER(model->memory[AT_COMPILED + 3] = model_method(3), ""); /* or is another method's */
     AFTER(model->stack.words[RUN_FP - 3] = model_method(3), "inner outer ");
     AFTER(model->stack.words[WRAPPER] = MODEL_SP, "inner outer run "); /* a loop */
+    AFTER(model->stack.bytes = 0, "");
     AFTER(model->stack.bytes = (MAIN_FP - 4) * 8, "inner outer run ");
 }
 

@@ -176,6 +176,7 @@ TEST(kernel_work_takes_enough_samples_or_faults)
     assert_true(in_kernel(8, 5, 0));
     assert_false(in_kernel(4, 4, 0));
     assert_true(in_kernel(0, 0, 11000));
+    assert_false(in_kernel(10, 0, 11000));
     assert_true(in_kernel(3, 2, 6000));
     assert_false(in_kernel(3, 1, 6000));
     assert_int_equal(JUDGE(NO_EVIDENCE, {.whole = {[SCHED_ON_CPU] = MS}}).cpu.user_ns, UNKNOWN);
@@ -184,7 +185,7 @@ TEST(kernel_work_takes_enough_samples_or_faults)
 #define SPINNER(idle)                                                                              \
     {                                                                                              \
         .role = ROLE_GC, .is_worker = true, .awaited = {[SCHED_ON_CPU] = 99 * MS},                 \
-        .operation_samples = 10, .idle_samples = (idle)                                            \
+        .operation_samples = 10, .idle_samples = (idle), .waiting_samples = (idle)                 \
     }
 
 TEST(a_spinning_worker_shares_the_cause_of_the_one_that_it_waits_for)

@@ -126,7 +126,8 @@ def hindered_worker(
             stack.callback(group.limit, None)
             blamed = "cpu_throttled", {"cgroup": group.name}
         else:
-            stack.enter_context(faults.neighbours(8, faults.last_cpu()))
+            os.setpriority(os.PRIO_PROCESS, worker, 10)
+            stack.enter_context(faults.neighbours(3, faults.last_cpu()))
             blamed = "cpu_contention", {"comm": "cruncher"}
         yield Scene(jvm, lambda: jvm.do("strain:survivors:64"), *blamed, "Alloc", 30_000_000)
 

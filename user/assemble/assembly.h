@@ -23,6 +23,7 @@ struct requests {
 struct gc_caller {
     struct requester requester; /* with no `thread` if there is none */
     int64_t gc_id;
+    uint32_t gc_calls; /* the count, with its own call; once it is served, at that moment */
     struct arena arena;
 };
 
@@ -58,7 +59,7 @@ struct pause_parts {
     const struct raw_pause *raw;
     facts_list facts;
     const struct thread_event **events;
-    LIST(struct sample) samples;
+    LIST(struct sample) samples; /* in the order of their ticks */
 };
 
 const char *resolve(struct assembly *assembly, enum question question, uint64_t key);

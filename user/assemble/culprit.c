@@ -123,11 +123,14 @@ static void explain_straggler(struct assembly *assembly, const struct pause_part
     name_thread(culprit, parts, suspect);
     culprit->method =
         assembly->resolver->method(assembly->resolver, &thread->arrival, &assembly->arena);
-    if (!running || same_text(running, culprit->method))
-        return;
-    culprit->method = running;
-    while (stack->count && !same_text(*stack->items, running))
-        *stack = (text_list){stack->items + 1, stack->count - 1};
+    for (size_t depth = 0; !same_text(running, culprit->method) && depth < stack->count; depth++) {
+        if (same_text(stack->items[depth], running)) {
+            culprit->method = running;
+            *stack = (text_list){stack->items + depth, stack->count - depth};
+        }
+    }
+    if (running && !stack->count)
+        culprit->method = running;
 }
 
 static void explain_block(struct assembly *assembly, const struct pause_parts *parts,

@@ -37,6 +37,7 @@ void note_gc_caller(struct assembly *assembly, const struct stack_event *stack)
 
     arena_reset(&caller->arena);
     caller->requester = no_requester;
+    caller->gc_calls = stack->gc_calls;
     identify(assembly, &caller->requester, stack->ns_tid, stack->thread, &caller->arena);
     caller->requester.java = java_place_of(assembly, stack, &caller->arena);
 }
@@ -46,21 +47,27 @@ void forget_gc_callers(struct assembly *assembly)
     assembly->caller.requester = assembly->next_caller.requester = no_requester;
 }
 
-/* Whoever has called since the last such collection began is waiting for this one. */
-static const struct requester *caller_of(struct assembly *assembly, const struct gc *gc)
+/*
+ * Not every call is sent, so only the latest is believed. A concurrent cycle serves all who wait
+ * for it; a collection in a pause serves one, who is known only if nobody else has called.
+ */
+static const struct requester *caller_of(struct assembly *assembly, const struct gc *gc,
+                                         uint32_t gc_calls)
 {
-    bool goes_on =
-        gc->id == assembly->caller.gc_id &&
-        (gc->id != UNKNOWN || (gc->kind == GC_OTHER && !assembly->next_caller.requester.thread));
+    struct gc_caller *caller = &assembly->caller, served = *caller;
+    uint32_t fresh_calls = gc_calls - served.gc_calls;
+    bool is_cycle = gc->kind == GC_OTHER;
 
-    if (!goes_on) {
-        struct gc_caller done = assembly->caller;
-
-        assembly->caller = assembly->next_caller;
-        assembly->caller.gc_id = gc->id;
-        assembly->next_caller = (struct gc_caller){.requester = no_requester, .arena = done.arena};
+    if (gc->id != served.gc_id || (gc->id == UNKNOWN && (fresh_calls || !is_cycle))) {
+        *caller = assembly->next_caller;
+        assembly->next_caller =
+            (struct gc_caller){.requester = no_requester, .arena = served.arena};
+        if (caller->gc_calls != gc_calls || (fresh_calls > 1 && !is_cycle))
+            caller->requester = no_requester;
+        caller->gc_id = gc->id;
+        caller->gc_calls = gc_calls;
     }
-    return assembly->caller.requester.thread ? &assembly->caller.requester : NULL;
+    return caller->requester.thread ? &caller->requester : NULL;
 }
 
 int64_t add_requester(struct assembly *assembly, const struct pause_parts *parts,
@@ -84,7 +91,8 @@ int64_t add_requester(struct assembly *assembly, const struct pause_parts *parts
     if (*client->comm)
         requester->client.comm = arena_text(&assembly->arena, client->comm, COMM_BYTES);
     if (role != ROLE_JAVA && pause_is_explicit_gc(pause)) {
-        const struct requester *caller = caller_of(assembly, &pause->gc.items[pause->gc.count - 1]);
+        const struct requester *caller =
+            caller_of(assembly, &pause->gc.items[pause->gc.count - 1], parts->raw->event->gc_calls);
 
         *requester = caller ? *caller : *requester;
     }

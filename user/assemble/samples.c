@@ -37,19 +37,38 @@ static struct sample classify(struct resolver *resolver, const struct sample_eve
     return sample;
 }
 
-static void count_sample(const struct sample *sample)
+static bool idles(const struct sample *sample)
 {
-    struct thread_facts *thread = sample->thread;
-    int64_t ticks = sample->event->ticks;
-    bool idles = sample->spins || sample->event->manner != SAMPLE_WORKS;
+    return sample->spins || sample->event->manner != SAMPLE_WORKS;
+}
 
-    thread->samples += ticks;
-    /* Waiting through system calls is not the kernel's doing. */
-    thread->kernel_samples += sample->event->in_kernel && !idles ? ticks : 0;
-    if (sample->is_early)
-        return;
-    thread->operation_samples += ticks;
-    thread->idle_samples += idles ? ticks : 0;
+static void count_tick(const struct sample *first, const struct sample *end)
+{
+    bool is_worked_on = false;
+
+    for (const struct sample *sample = first; sample < end; sample++)
+        is_worked_on |= sample->thread->is_worker && !idles(sample);
+    for (const struct sample *sample = first; sample < end; sample++) {
+        struct thread_facts *thread = sample->thread;
+        int64_t ticks = sample->event->ticks, idle_ticks = idles(sample) ? ticks : 0;
+
+        thread->samples += ticks;
+        /* Waiting through system calls is not the kernel's doing. */
+        thread->kernel_samples += sample->event->in_kernel ? ticks - idle_ticks : 0;
+        if (sample->is_early)
+            continue;
+        thread->operation_samples += ticks;
+        thread->idle_samples += idle_ticks;
+        thread->waiting_samples += is_worked_on ? 0 : idle_ticks;
+    }
+}
+
+static int by_tick(const void *a, const void *b)
+{
+    uint32_t left = ((const struct sample *)a)->event->tick,
+             right = ((const struct sample *)b)->event->tick;
+
+    return (left > right) - (left < right);
 }
 
 void add_samples(struct assembly *assembly, struct pause_parts *parts)
@@ -68,15 +87,15 @@ void add_samples(struct assembly *assembly, struct pause_parts *parts)
         *sample = classify(assembly->resolver, event);
         sample->thread = thread;
         sample->is_early = (int64_t)event->at_ns < parts->pause->ttsp_ns;
-        count_sample(sample);
     }
-}
+    struct sample *all = parts->samples.items;
 
-static int by_tick(const void *a, const void *b)
-{
-    const struct work_sample *left = a, *right = b;
-
-    return (left->tick > right->tick) - (left->tick < right->tick);
+    qsort(all, parts->samples.count, sizeof(*all), by_tick);
+    for (size_t from = 0, to = 0; from < parts->samples.count; from = to) {
+        while (to < parts->samples.count && !by_tick(&all[from], &all[to]))
+            to++;
+        count_tick(&all[from], &all[to]);
+    }
 }
 
 void add_work(struct assembly *assembly, const struct pause_parts *parts,
@@ -98,7 +117,6 @@ void add_work(struct assembly *assembly, const struct pause_parts *parts,
                 (struct work_sample){sample->event->tick, sample->event->ticks, sample->thread,
                                      (enum activity)sample->activity, sample->spins};
     }
-    qsort(samples.items, samples.count, sizeof(*samples.items), by_tick);
     share_work(parts->pause, samples, breakdown, least(force.workers, force.cpus));
     if (!assembly->traits.sampling)
         parts->pause->samples = UNKNOWN;

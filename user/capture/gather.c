@@ -112,8 +112,12 @@ static void keep_key_details(struct gathering *gathering, uint64_t released_ns)
         cut_to(&gathering->evidence.count, KEY_EVIDENCE, &gathering->lost.evidence);
     }
     thin_samples(gathering);
-    if (gathering->stacks.count > KEY_STACKS)
+    if (gathering->stacks.count > KEY_STACKS) { /* the last to stop, and the requester, come last */
+        memmove(gathering->stacks.items,
+                gathering->stacks.items + gathering->stacks.count - KEY_STACKS,
+                KEY_STACKS * sizeof(struct stack_event));
         cut_to(&gathering->stacks.count, KEY_STACKS, &gathering->lost.evidence);
+    }
     cut_to(&gathering->segments.count, 0, &gathering->lost.segments);
 }
 

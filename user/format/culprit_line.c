@@ -56,7 +56,7 @@ const char *culprit_line(const struct record *record, struct arena *arena)
     const struct pause *pause = &record->pause;
     const struct culprit *culprit = &pause->verdict.culprit;
     const char *thread = thread_label(culprit->thread, &culprit->java, arena);
-    const char *method = late_method(culprit);
+    const char *method = late_method(culprit, arena);
 
     switch (pause_cause(pause)) {
     case CAUSE_CPU_THROTTLED:

@@ -6,9 +6,9 @@
 
 #include "jvm/demangle.h"
 
-/* Half as much again as the largest JDK has. */
-#define MAX_FUNCTIONS 90000
-#define MAX_NAMES_BYTES (4 << 20)
+/* Together 4 MB. JDK 25 has 58,000 functions, whose names take 2.9 MB. */
+#define MAX_FUNCTIONS 70000
+#define MAX_NAMES_BYTES 3150000
 #define UNSIZED_BYTES 16
 #define LOW_24_BITS 0xffffff
 

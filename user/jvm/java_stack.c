@@ -126,14 +126,23 @@ static void undo_deoptimisation(struct walk *walk, const struct blob *blob)
             word_at(walk, walk->frame.sp + vm_number(vm, blob->address, VM_TRUE_PC_OFFSET, 4), 0);
 }
 
+static bool leave_native_wrapper(struct walk *walk, const struct blob *blob)
+{
+    return leave_blob(walk, blob) && blob_at(walk->vm, walk->frame.pc).kind != BLOB_NONE &&
+           add_method(walk, blob->method);
+}
+
 /* A poll on the way out of a method finds that method's frame gone already. */
 static bool add_returning_method(struct walk *walk)
 {
     uint64_t poll_pc = walk->poll_pc;
 
     walk->poll_pc = 0;
-    return !poll_pc || poll_pc == walk->frame.pc ||
-           add_method(walk, blob_at(walk->vm, poll_pc).method);
+    if (!poll_pc || poll_pc == walk->frame.pc)
+        return true;
+    struct blob returning = blob_at(walk->vm, poll_pc);
+
+    return walk->frame.pc && returning.kind == BLOB_COMPILED && add_method(walk, returning.method);
 }
 
 static bool step(struct walk *walk)
@@ -141,7 +150,7 @@ static bool step(struct walk *walk)
     struct blob blob = blob_at(walk->vm, walk->frame.pc);
 
     undo_deoptimisation(walk, &blob);
-    if (!add_returning_method(walk))
+    if (blob.kind == BLOB_NONE || !add_returning_method(walk))
         return false;
     if (walk->frame.pc == vm_static(walk->vm, VM_CALL_STUB_RETURN, 8))
         return leave_call_from_vm(walk);
@@ -151,7 +160,7 @@ static bool step(struct walk *walk)
     case BLOB_COMPILED:
         return leave_compiled(walk, &blob);
     case BLOB_NATIVE_WRAPPER:
-        return add_method(walk, blob.method) && leave_blob(walk, &blob);
+        return leave_native_wrapper(walk, &blob);
     case BLOB_POLL_HANDLER:
         walk->poll_pc = walk->stack->poll_pc;
         return leave_blob(walk, &blob);

@@ -77,9 +77,9 @@ static const char *advise_on_straggler(const struct culprit *culprit, const stru
                     ? " For a loop, -XX:+UseCountedLoopSafepoints -XX:LoopStripMiningIter=1000 "
                       "adds polls."
                     : " For a loop, -XX:+UseCountedLoopSafepoints adds polls.";
-    return arena_printf(arena, "Split the long loop, array copy or allocation in %s.%s",
-                        or_else(late_method(culprit), or_else(culprit->thread, "the late thread")),
-                        flags);
+    return arena_printf(
+        arena, "Split the long loop, array copy or allocation in %s.%s",
+        or_else(late_method(culprit, arena), or_else(culprit->thread, "the late thread")), flags);
 }
 
 static const char *advise_on_kernel(const struct culprit *culprit, const struct jvm_info *jvm)

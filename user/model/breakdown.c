@@ -230,7 +230,7 @@ static struct queueing queueing_of(facts_list threads)
     return (struct queueing){behind_own, least(behind_own, taken_by_others)};
 }
 
-/* A worker that spins while another is held up is waiting for that one, and shares its cause. */
+/* A worker that spins while none works, and one is held up, is waiting for that one. */
 static struct breakdown weigh_workers(facts_list threads)
 {
     struct breakdown weights = {0};
@@ -249,7 +249,8 @@ static struct breakdown weigh_workers(facts_list threads)
         if (awaited && thread->is_worker) {
             struct breakdown waits = hindrances(threads, awaited, thread->awaited, queueing);
 
-            waiting_ns = idle_ns - share_out(&weights, idle_ns, &waits);
+            waiting_ns = scaled(on_cpu_ns, thread->waiting_samples, thread->operation_samples);
+            waiting_ns -= share_out(&weights, waiting_ns, &waits);
         }
         weights.idle_ns += idle_ns;
         weights.waiting_idle_ns += waiting_ns;

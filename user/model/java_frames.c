@@ -23,7 +23,15 @@ const char *telling_frame(text_list java_stack)
     return NULL;
 }
 
-const char *late_method(const struct culprit *culprit)
+/* The poll at which it stopped may lie in inlined code that only followed the long stretch. */
+const char *late_method(const struct culprit *culprit, struct arena *arena)
 {
-    return or_else(telling_frame(culprit->java.stack), culprit->method);
+    const char *frame = telling_frame(culprit->java.stack);
+
+    if (!frame)
+        return culprit->method;
+    LIST_EACH (outer, culprit->java.stack)
+        if (same_text(*outer, culprit->method) && !same_text(*outer, frame) && !is_of_jdk(*outer))
+            return arena_printf(arena, "%s (stopped in %s)", *outer, frame);
+    return frame;
 }

@@ -11,6 +11,7 @@
 #define ENOUGH_KERNEL_SAMPLES 5
 #define ENOUGH_SYSTEM_TICKS_NS (20 * MS)
 #define ENOUGH_STEAL_NS MS
+#define AMPLE_SAMPLES 10
 #define ENOUGH_FAULTS_NS (2 * MS)
 #define WORTH_A_NOTE_NS (5 * MS)
 #define UNEVEN_PERCENT 85
@@ -64,7 +65,7 @@ bool mostly_in_kernel(facts_list threads, int64_t fault_ns)
     bool has_majority = 2 * all.kernel_samples > all.samples;
 
     /* A short pause has few ticks, but its faults are counted exactly. */
-    if (faults_ns >= ENOUGH_FAULTS_NS &&
+    if (all.samples < AMPLE_SAMPLES && faults_ns >= ENOUGH_FAULTS_NS &&
         (faults_ns > on_cpu_ns / 2 || (faults_ns > on_cpu_ns / 4 && has_majority)))
         return true;
     if (all.samples)
@@ -89,7 +90,7 @@ static void add_note(struct pause *pause, const char *code, const char *text)
 static bool is_mostly_cleanup(const struct pause *pause)
 {
     return pause->safepoint.cleanup_ns >= MS &&
-           pause->safepoint.cleanup_ns > pause->safepoint.operation_ns;
+           pause->safepoint.cleanup_ns > pause->duration_ns / 2;
 }
 
 static enum cause judge_work(const struct pause *pause, const struct evidence *evidence)
