@@ -72,6 +72,21 @@ TEST(a_function_is_known_by_its_name_and_not_its_parameters)
     assert_int_equal(clue_of_function("_ZN99StringTable").strength, NO_CLUE);
 }
 
+TEST(making_a_handle_is_not_scanning_roots)
+{
+    assert_int_equal(clue_of_function("_ZN10OopStorage8allocateEv").strength, NO_CLUE);
+    assert_int_equal(clue_of_function("_ZN10JNIHandles7oops_doEP10OopClosure").activity,
+                     ACTIVITY_OTHER_ROOTS);
+}
+
+TEST(an_operation_stands_in_for_its_frame)
+{
+    assert_int_equal(activity_of_operation("ThreadDump"), ACTIVITY_THREAD_STACKS);
+    assert_int_equal(activity_of_operation("GC_HeapInspection"), ACTIVITY_HEAP_WALK);
+    assert_int_equal(activity_of_operation("G1CollectForAllocation"), ACTIVITY_OTHER);
+    assert_int_equal(activity_of_operation(NULL), ACTIVITY_OTHER);
+}
+
 TEST(a_name_is_demangled_within_bounds)
 {
     const char *bomb = "_Z1fI1aI1bS1_E";
@@ -88,4 +103,5 @@ RUN_TESTS(CASE(a_sample_weighs_the_wall_time_that_it_stands_for),
           CASE(workers_that_sleep_for_want_of_work_are_idle),
           CASE(an_activity_stands_out_only_on_enough_samples),
           CASE(a_function_is_known_by_its_name_and_not_its_parameters),
+          CASE(making_a_handle_is_not_scanning_roots), CASE(an_operation_stands_in_for_its_frame),
           CASE(a_name_is_demangled_within_bounds))

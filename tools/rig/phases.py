@@ -64,11 +64,13 @@ def as_activities(us: Counter[str]) -> Counter[Group]:
     elif us["Scavenge"]:
         found[SCAVENGING] = us["Young"] - found.total()
     else:
-        cards = ["Merge Heap Roots", "Scan Heap Roots", "Redirty Logged Cards"]
-        found[ROOTS] = us["Ext Root Scanning"] + us["Weak Processing"]
-        found[("old_to_young",)] = sum(us[phase] for phase in cards)
-        found[("code_roots",)] = us["Code Root Scan"]
-        found[("idle",)] = us["Termination"] + us["Evacuate Collection Set"] - us["GC Worker Total"]
+        # A worker that has not started yet is in no phase, so the others stand for that time.
+        stretch = us["Evacuate Collection Set"] / max(us["GC Worker Total"], 1)
+        cards = us["Merge Heap Roots"] + us["Redirty Logged Cards"]
+        found[ROOTS] = round(stretch * us["Ext Root Scanning"]) + us["Weak Processing"]
+        found[("old_to_young",)] = round(stretch * us["Scan Heap Roots"]) + cards
+        found[("code_roots",)] = round(stretch * us["Code Root Scan"])
+        found[("idle",)] = round(stretch * us["Termination"])
         found[("copy", "other")] = us["Young"] - found.total()
     return found
 

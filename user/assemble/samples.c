@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "jvm/activities.h"
 #include "model/work.h"
 
 /* A full ring loses a stretch of the pause, so what is left does not speak for the whole. */
@@ -98,6 +99,16 @@ void add_samples(struct assembly *assembly, struct pause_parts *parts)
     }
 }
 
+/* A stack that ends in the C library has lost its frames, but one of them is known. */
+static void add_operation_frame(const struct pause *pause, struct sample *sample)
+{
+    int64_t from_ns = pause->duration_ns - pause->safepoint.operation_ns;
+
+    if (sample->activity == ACTIVITY_OTHER && sample->thread->role == ROLE_VM &&
+        (int64_t)sample->event->at_ns >= from_ns)
+        sample->activity = (int)activity_of_operation(pause->operation);
+}
+
 void add_work(struct assembly *assembly, const struct pause_parts *parts,
               const struct breakdown *breakdown)
 {
@@ -110,6 +121,7 @@ void add_work(struct assembly *assembly, const struct pause_parts *parts,
     LIST_EACH (sample, parts->samples) {
         size_t thread = (size_t)(sample->thread - parts->facts.items);
 
+        add_operation_frame(parts->pause, sample);
         /* Until the safepoint is reached, only a collector that holds it up does its work. */
         if (is_whole && sample->activity != UNKNOWN &&
             (!sample->is_early || (thread && thread == breakdown->late_collector)))

@@ -1,6 +1,7 @@
 #include "jvm/activities.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,4 +60,14 @@ struct clue clue_of_function(const char *mangled)
             fits(member, rule->member))
             return rule->clue;
     return (struct clue){0};
+}
+
+enum activity activity_of_operation(const char *operation)
+{
+    char class[128];
+
+    snprintf(class, sizeof(class), "VM_%s", operation ? operation : "");
+    struct clue clue = clue_of_function(class);
+
+    return clue.strength ? (enum activity)clue.activity : ACTIVITY_OTHER;
 }

@@ -17,3 +17,5 @@ struct clue {
 };
 
 struct clue clue_of_function(const char *mangled);
+/* What an operation's own frame would say. `operation` is its name in a record, or NULL. */
+enum activity activity_of_operation(const char *operation);
