@@ -20,7 +20,8 @@ def check_straggler(pause):
 
 @pytest.mark.parametrize("nappers, selection", [(6000, "--name"), (9000, "--name"), (9000, "-p")])
 def test_a_straggler_among_thousands_that_wake(nappers, selection):
-    with Jvm(*scenarios.without_polls(), "-Xss256k", first=[f"nap:{nappers}:700"]) as jvm:
+    nap = scenarios.crowd(f"nap:{nappers}:700")
+    with Jvm(*scenarios.without_polls(), "-Xss256k", first=nap) as jvm:
         with Tracer(selection, jvm.pid if selection == "-p" else "Workload", "-v") as tracer:
             scenarios.be_late_once(jvm, 2000)
             records = tracer.finish()
@@ -37,7 +38,7 @@ def test_a_straggler_among_thousands_that_wake(nappers, selection):
 
 def test_workers_that_wake_after_the_crowd_are_all_there(tmp_path):
     with scenarios.piped_jvm(tmp_path, "gc,gc+start") as (jvm, pipe):
-        jvm.do("nap:9000:400")
+        jvm.do(*scenarios.crowd("nap:9000:400"))
         pipe.drain()
         with Tracer("-p", jvm.pid) as tracer:
             pipe.clog()

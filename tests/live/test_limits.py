@@ -14,6 +14,9 @@ from tools.rig.processes import Jvm, Owned, Tracer, gcbpf, of_type, wait_for
 from tools.rig.servers import Server, fetch
 
 
+FEW = 50  # descriptors: enough for two or three JVMs, but not for four
+
+
 def limited(descriptors):
     return ["prlimit", f"--nofile={descriptors}"]
 
@@ -30,7 +33,7 @@ def await_mention(tracer, jvm):
 
 @pytest.mark.parametrize("kind", [Tracer, Server])
 def test_every_jvm_is_traced_or_refused_with_the_fix(four, kind):
-    with kind(jvms=0, prefix=limited(40)) as tracer:
+    with kind(jvms=0, prefix=limited(FEW)) as tracer:
         mentions = [await_mention(tracer, jvm) for jvm in four]
         traced, refused = of_type(mentions, "jvm"), of_type(mentions, "untraceable")
         assert traced and refused
@@ -46,7 +49,7 @@ def test_every_jvm_is_traced_or_refused_with_the_fix(four, kind):
 
 def test_jvms_named_by_pid_are_traced_as_far_as_they_fit(four):
     pids = ",".join(str(jvm.pid) for jvm in four)
-    result = gcbpf("-p", pids, "-j", "-d", "3s", prefix=limited(40))
+    result = gcbpf("-p", pids, "-j", "-d", "3s", prefix=limited(FEW))
     records = parse_lines(result.stdout)
     traced, refused = of_type(records, "jvm"), of_type(records, "untraceable")
     assert traced and {r["reason"] for r in refused} == {"limit"} and result.returncode == 1

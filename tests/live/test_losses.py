@@ -53,7 +53,7 @@ def test_a_storm_adds_up_in_the_metrics_and_spares_the_other_jvm():
 def test_a_full_thread_map_loses_threads_but_no_pause(tmp_path):
     """Stopping a process wakes every thread, so all of them join the pause."""
     with scenarios.stopped(tmp_path, hold=1) as scene:
-        scene.jvm.do("idle:8500")
+        scene.jvm.do(*scenarios.crowd("idle:8500"))
         before = scene.jvm.safepoints()
         with Tracer("-p", scene.jvm.pid) as tracer:
             wait_for(lambda: scene.provoke() or of_type(tracer.read(), "lost"), "a crowded pause")

@@ -47,7 +47,7 @@ def test_serve_while_jvms_come_and_go(program, tmp_path):
 
 
 def test_a_crowded_pause():
-    with Jvm(*scenarios.without_polls(), "-Xss256k", first=["nap:9000:400"]) as jvm:
+    with Jvm(*scenarios.without_polls(), "-Xss256k", first=scenarios.crowd("nap:9000:400")) as jvm:
         with Tracer("-p", jvm.pid, "--timeline", program=ADDRESS, prefix=FIXED_LAYOUT) as tracer:
             scenarios.be_late_once(jvm, 1200)
             pause = tracer.pauses()[-1]

@@ -52,6 +52,7 @@ public final class Workload {
             case "once": once(words[1], () -> run(tail(words, 2))); break;
             case "join": latest.join(); break;
             case "spin": Stragglers.loop(number(words, 1)); break;
+            case "load": System.load(words[1]); break;
             case "nap": startNappers(number(words, 1), number(words, 2)); break;
             case "relay": relay(words[1]); break;
             case "stress": Stresses.prepare(words[1], number(words, 2)); break;

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Callable, ContextManager, Iterator, Optional
 
 from tools.rig import faults, jdks
-from tools.rig.processes import Jvm, Record, Tracer, of_type, wait_for
+from tools.rig.processes import WORKLOADS, Jvm, Record, Tracer, of_type, wait_for
 
 WARM = [
     "-XX:+UseParallelGC",
@@ -229,6 +229,11 @@ def without_polls(method: str = "checksum") -> list[str]:
         "-XX:-TieredCompilation",
         f"-XX:CompileCommand=dontinline,Stragglers::{method}",
     ]
+
+
+def crowd(command: str) -> list[str]:
+    """The commands for one that starts thousands of threads."""
+    return [f"load:{WORKLOADS}/futex_table.so", command]
 
 
 def be_late_once(jvm: Jvm, millions: int) -> None:

@@ -164,8 +164,8 @@ uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes)
 /* HotSpot's UNSIGNED5: a byte of 192 or more has a successor. */
 uint64_t vm_packed_number(const struct vm *vm, uint64_t *at)
 {
-    /* The releases that pack their fields store each byte plus one. */
-    uint64_t bias = vm_has(vm, VM_FIELD_STREAM), sum = 0;
+    /* From JDK 20 on, each byte is stored plus one. */
+    uint64_t bias = vm_static(vm, VM_MAJOR_VERSION, 4) >= 20, sum = 0;
 
     for (int i = 0; i < 5; i++) {
         uint64_t byte = memory_number(&vm->memory, (*at)++, 1);
