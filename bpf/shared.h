@@ -32,6 +32,7 @@
 #define MAX_STACK_DEPTH 32
 #define MAX_TIMELINE_EVENTS 4096 /* per pause */
 #define MAX_NATIVE_DEPTH 64
+#define DIRECT_CALL 0xe8         /* on x86-64, with four bytes of distance */
 #define MAX_INTERRUPTED_DEPTH 48 /* the timer interrupt's own frames are among them */
 #define SAMPLES_PER_RATE 256     /* in a pause; then only half as many ticks are sampled */
 #define SAMPLE_RATES 12

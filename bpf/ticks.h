@@ -10,7 +10,6 @@
 #include "ring.h"
 #include "thread_table.h"
 
-#define DIRECT_CALL 0xe8 /* on x86-64, with four bytes of distance */
 #define LARGEST_LEAF_BYTES 4096
 
 const volatile __u64 tick_ns = 1;

@@ -17,7 +17,7 @@ static void read_table(const struct libjvm *library, int fd, bool keeps_names, s
         stack[i] = 0x1000 + i * 11;
         require_text(function_name(functions, stack[i], arena));
     }
-    require((int)activity_of_stack(functions, stack, LOOKED_UP, 0) < ACTIVITIES);
+    require((int)activity_of_stack(functions, stack, LOOKED_UP, stack[9], 0) < ACTIVITIES);
     functions_free(functions);
 }
 

@@ -135,6 +135,9 @@ def test_a_thread_id_stands_for_its_process(busy):
         ("--", "needs a command"),
         ("-p 1 -- java", "--pid"),
         ("list --listen :1", "--listen"),
+        ("serve -- java", "does not go with serve"),
+        ("--profile", "-o FILE"),
+        ("-j --profile --no-sampling", "choose one"),
         ("report", "recording"),
     ],
 )

@@ -76,6 +76,14 @@ def test_a_late_threads_stack_equals_its_own_account(jdk, inlined):
         check_stack(culprit["java_stack"], ["Callers.spin"], trace)
 
 
+def test_a_renamed_requester_goes_by_its_new_name():
+    with Jvm(*QUIET) as jvm, Tracer("-p", jvm.pid) as tracer:
+        for name in ("request-1", "request-2"):
+            jvm.do(f"rename:{name}")
+            pause, _ = called(jvm, tracer, "call:gc:direct:1", is_explicit)
+            assert pause["requester"]["thread"] == name
+
+
 @each_jdk(lambda jdk: jdk.name.startswith("conda") and jdk.feature >= 21)
 def test_a_carrier_is_said_to_be_one(jdk, tmp_path):
     with Jvm(*MODES["c2"], jdk=jdk) as jvm, Tracer("-p", jvm.pid, "-o", tmp_path / "r") as tracer:

@@ -71,6 +71,13 @@ def test_little_is_other_in_the_concurrent_collectors():
             ["stress:strings:1000000", "gc:1"],
             "strain:garbage:200",
         ),
+        (
+            "string_table",
+            "conda-11",
+            ["-XX:+UseG1GC", "-Xmn48m", "-XX:MaxTenuringThreshold=0"],
+            ["stress:strings:1000000", "gc:1"],
+            "strain:garbage:200",
+        ),
         ("thread_stacks", "conda-21", [], ["stress:stacks:300"], "dump:1"),
         (
             "heap_walk",
@@ -199,7 +206,7 @@ def test_without_symbols_or_sampling_work_is_null(tmp_path):
     jdk = jdks.stripped_jdk(jdks.default(), tmp_path)
     with Jvm(*scenarios.WARM, jdk=jdk, first=scenarios.LIVE) as jvm:
         with Tracer("-p", jvm.pid, "--debug-dir", tmp_path, "--profile") as tracer:
-            with Tracer("-p", jvm.pid, "--no-sampling", "--profile") as unsampled:
+            with Tracer("-p", jvm.pid, "--no-sampling") as unsampled:
                 jvm.do("gc:5")
                 pauses, others = tracer.pauses(), unsampled.pauses()
         assert (

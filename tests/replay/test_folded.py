@@ -34,6 +34,13 @@ def test_a_recording_without_stacks_says_how_to_get_them():
     one_line(gcbpf("report", FIXTURE, "--format", "folded"), 1, "--profile")
 
 
+def test_without_stacks_no_file_is_made_or_replaced(folded):
+    kept, new = folded.read_text(), folded.with_name("new.folded")
+    one_line(gcbpf("report", FIXTURE, "-o", new), 1, "--profile")
+    one_line(gcbpf("report", FIXTURE, "-o", folded, "--force"), 1, "--profile")
+    assert not new.exists() and folded.read_text() == kept
+
+
 def speedscope():
     home = jdks.CACHE / SPEEDSCOPE
     page = home / "node_modules/speedscope/dist/release/index.html"

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/units.h"
 #include "jvm/activities.h"
 #include "jvm/demangle.h"
 #include "model/work.h"
@@ -52,14 +53,21 @@ TEST(workers_that_sleep_for_want_of_work_are_idle)
 
 TEST(an_activity_stands_out_only_on_enough_samples)
 {
-    struct pause pause = {.breakdown[PART_WORK] = 100,
-                          .work = {[ACTIVITY_COPY] = 55, [ACTIVITY_IDLE] = 45},
+    struct pause pause = {.breakdown[PART_WORK] = 100 * MS,
+                          .work = {[ACTIVITY_COPY] = 55 * MS, [ACTIVITY_IDLE] = 45 * MS},
                           .samples = 10};
 
     assert_int_equal(outstanding_activity(&pause), ACTIVITY_IDLE);
-    pause.work[ACTIVITY_IDLE] = 20;
+    pause.work[ACTIVITY_IDLE] = 20 * MS;
     assert_int_equal(outstanding_activity(&pause), ACTIVITY_COPY);
     pause.samples = 9;
+    assert_int_equal(outstanding_activity(&pause), UNKNOWN);
+    pause.work[ACTIVITY_COPY] = 80 * MS;
+    assert_int_equal(outstanding_activity(&pause), ACTIVITY_COPY);
+    pause.samples = 4;
+    assert_int_equal(outstanding_activity(&pause), UNKNOWN);
+    pause = (struct pause){
+        .breakdown[PART_WORK] = 3 * MS, .work[ACTIVITY_COPY] = 3 * MS, .samples = 32};
     assert_int_equal(outstanding_activity(&pause), UNKNOWN);
 }
 

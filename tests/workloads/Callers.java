@@ -40,11 +40,11 @@ final class Callers {
         if (depth > 0) {
             descend(depth - 1);
         } else {
-            forward();
+            weiterführen𝒳();
         }
     }
 
-    private static void forward() {
+    private static void weiterführen𝒳() {
         act();
     }
 

@@ -18,6 +18,7 @@ public final class Workload {
     static volatile boolean stopping;
 
     public static void main(String[] arguments) throws Exception {
+        System.setOut(new java.io.PrintStream(System.out, true, "UTF-8")); // whatever the locale
         for (String argument : arguments) {
             run(argument.split(":"));
         }
@@ -52,6 +53,7 @@ public final class Workload {
             case "once": once(words[1], () -> run(tail(words, 2))); break;
             case "join": latest.join(); break;
             case "spin": Stragglers.loop(number(words, 1)); break;
+            case "rename": Thread.currentThread().setName(words[1]); break;
             case "load": System.load(words[1]); break;
             case "nap": startNappers(number(words, 1), number(words, 2)); break;
             case "relay": relay(words[1]); break;

@@ -51,7 +51,7 @@ def start_and_end() -> None:
 
 def symbols() -> None:
     def grown_mb(name: str) -> float:
-        with contenders.Tool(GCBPF, "-p", jvm.pid, *name.split()[1:]) as tool:
+        with contenders.Tool(GCBPF, "-p", jvm.pid, "--json", *name.split()[1:]) as tool:
             jvm.do("sleep:300")
             before = status_kb(tool.pid, "RssAnon")
             jvm.do("gc:3", "sleep:500")

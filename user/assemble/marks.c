@@ -11,7 +11,7 @@ static void emit_stall(struct assembly *assembly, const struct mark_event *mark,
     struct record record = {.type = RECORD_STALL, .time_ns = start_ns};
     const struct thread_identity *identity = assembly->resolver->thread(
         assembly->resolver, (struct thread_clues){(pid_t)mark->head.tid, (pid_t)mark->ns_tid,
-                                                  mark->comm, mark->pthread, 0});
+                                                  mark->comm, mark->pthread, 0, false});
 
     /* A GC worker can wait for a page too, and that stops no application. */
     if (identity && identity->role == ROLE_GC)

@@ -18,11 +18,10 @@ static int64_t count_request(struct assembly *assembly, int32_t ns_tid, const ch
 }
 
 /* Returns the thread's role, or UNKNOWN. */
-static int identify(struct assembly *assembly, struct requester *requester, int32_t ns_tid,
-                    uint64_t address, struct arena *arena)
+static int identify(struct assembly *assembly, struct requester *requester,
+                    struct thread_clues clues, struct arena *arena)
 {
-    const struct thread_identity *identity = assembly->resolver->thread(
-        assembly->resolver, (struct thread_clues){.ns_tid = ns_tid, .address = address});
+    const struct thread_identity *identity = assembly->resolver->thread(assembly->resolver, clues);
 
     if (!identity)
         return UNKNOWN;
@@ -38,7 +37,10 @@ void note_gc_caller(struct assembly *assembly, const struct stack_event *stack)
     arena_reset(&caller->arena);
     caller->requester = no_requester;
     caller->gc_calls = stack->gc_calls;
-    identify(assembly, &caller->requester, stack->ns_tid, stack->thread, &caller->arena);
+    identify(
+        assembly, &caller->requester,
+        (struct thread_clues){.ns_tid = stack->ns_tid, .address = stack->thread, .is_blamed = true},
+        &caller->arena);
     caller->requester.java = java_place_of(assembly, stack, &caller->arena);
 }
 
@@ -79,13 +81,13 @@ int64_t add_requester(struct assembly *assembly, const struct pause_parts *parts
     int32_t ns_tid = operation ? operation->requester_ns_tid : 0;
 
     *requester = no_requester;
-    int role = ns_tid > 0
-                   ? identify(assembly, requester, ns_tid, operation->requester, &assembly->arena)
-                   : UNKNOWN;
+    const struct stack_event *stack = stack_of_thread(parts->raw, ns_tid);
+    struct thread_clues clues = {
+        .ns_tid = ns_tid, .address = operation ? operation->requester : 0, .is_blamed = stack};
+    int role = ns_tid > 0 ? identify(assembly, requester, clues, &assembly->arena) : UNKNOWN;
 
     if (role == ROLE_JAVA)
-        requester->java =
-            java_place_of(assembly, stack_of_thread(parts->raw, ns_tid), &assembly->arena);
+        requester->java = java_place_of(assembly, stack, &assembly->arena);
     if (client->pid)
         requester->client.pid = client->pid;
     if (*client->comm)

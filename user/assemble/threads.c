@@ -60,7 +60,7 @@ static void add_thread(struct assembly *assembly, struct pause_parts *parts,
     struct thread_times times = event->times;
     const struct thread_identity *identity = resolver->thread(
         resolver, (struct thread_clues){(pid_t)event->head.tid, (pid_t)event->ns_tid, event->comm,
-                                        event->pthread, 0});
+                                        event->pthread, 0, false});
 
     times_close(&times, &parts->raw->event->clock);
     add_known(&assembly->thread_ns, parts->pause->duration_ns);

@@ -218,6 +218,11 @@ static bool settle_command(struct options *options, const bool *given)
         complain("report needs a recording, or - for standard input");
     else if (options->command == COMMAND_LAUNCH && !options->argument_count)
         complain("-- needs a command after it, such as -- java -jar app.jar");
+    else if (options->profile && options->no_sampling)
+        complain("--profile keeps the samples that --no-sampling does not take; choose one");
+    else if (options->profile && !options->output && !options->json)
+        complain(
+            "--profile keeps stacks in records, and the table has none; add -o FILE or --json");
     else if (options->since_ns > options->until_ns)
         complain("--since is later than --until");
     else
@@ -248,6 +253,11 @@ bool parse_options(int argc, char **argv, struct options *options)
         options->command = COMMAND_LAUNCH;
         options->arguments = argv + optind;
         options->argument_count = argc - optind;
+    }
+    if (optind < argc && options->command != COMMAND_LAUNCH && options->command != COMMAND_REPORT) {
+        complain("a command after -- does not go with %s; see gcbpf --help",
+                 command_words[options->command]);
+        return false;
     }
     for (; options->command != COMMAND_LAUNCH && optind < argc; optind++)
         if (!take_word(options, argv[optind]))

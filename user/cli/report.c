@@ -200,7 +200,9 @@ int run_report(const struct options *options)
     for (size_t i = 0; sound && i < report.count; i++)
         report.sources[i].next = reader_next(report.sources[i].reader);
     /* No file is made, or replaced, unless there is something to put in it. */
-    struct stream *stream = earliest(&report) ? stream_create(output, options->force) : NULL;
+    struct stream *stream = !earliest(&report)        ? NULL
+                            : format == FORMAT_FOLDED ? stream_create_later(output, options->force)
+                                                      : stream_create(output, options->force);
 
     sound = stream && merge(&report, options, format, stream);
     for (size_t i = 0; i < report.count; i++)

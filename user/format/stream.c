@@ -19,10 +19,29 @@
 #define BUFFER_BYTES 65536
 #define FAST_GZIP "wb3"
 
+static int create(const char *path, bool force);
+
+static void compress_if_named_so(struct stream *stream)
+{
+    if (ends_with(stream->name, ".gz"))
+        stream->gzip = gzdopen(stream->fd, FAST_GZIP);
+}
+
+static void create_pending(struct stream *stream)
+{
+    stream->is_pending = false;
+    stream->fd = create(stream->name, stream->force);
+    stream->reported = stream->fd < 0;
+    stream->error = stream->fd < 0 ? EBADF : 0;
+    compress_if_named_so(stream);
+}
+
 static ssize_t write_out(void *cookie, const char *bytes, size_t length)
 {
     struct stream *stream = cookie;
 
+    if (stream->is_pending)
+        create_pending(stream);
     stream->dirty = true;
     for (size_t done = 0; done < length && !stream->error;) {
         size_t piece = stream->wrote_ns && length - done > PIPE_BUF ? PIPE_BUF : length - done;
@@ -64,8 +83,7 @@ struct stream *stream_over(int fd, const char *path)
 {
     struct stream *stream = wrap(fd, path);
 
-    if (ends_with(path, ".gz"))
-        stream->gzip = gzdopen(fd, FAST_GZIP);
+    compress_if_named_so(stream);
     return stream;
 }
 
@@ -108,6 +126,17 @@ struct stream *stream_create(const char *path, bool force)
     int fd = create(path, force);
 
     return fd < 0 ? NULL : stream_over(fd, path);
+}
+
+struct stream *stream_create_later(const char *path, bool force)
+{
+    if (!strcmp(path, "-"))
+        return stream_standard(STDOUT_FILENO);
+    struct stream *stream = wrap(-1, path);
+
+    stream->is_pending = true;
+    stream->force = force;
+    return stream;
 }
 
 static bool report(struct stream *stream)

@@ -10,6 +10,7 @@
 #define MAX_FUNCTIONS 70000
 #define MAX_NAMES_BYTES 3150000
 #define UNSIZED_BYTES 16
+#define PROLOGUE_BYTES 48
 #define LOW_24_BITS 0xffffff
 
 struct __attribute__((packed)) function {
@@ -108,18 +109,26 @@ static const struct function *function_at(const struct functions *functions, uin
                    sizeof(struct function), holds);
 }
 
-enum activity activity_of_stack(const struct functions *functions, const __u64 *stack, size_t depth,
-                                uint64_t bias)
+static struct clue stronger(struct clue inner, const struct function *outer)
 {
-    struct clue best = {ACTIVITY_OTHER, NO_CLUE};
+    return outer && outer->clue.strength > inner.strength ? outer->clue : inner;
+}
 
-    for (size_t i = 0; i < depth && stack[i]; i++) {
-        /* A return address may be the next function's first. */
-        const struct function *function = function_at(functions, stack[i] - bias - (i > 0));
+enum activity activity_of_stack(const struct functions *functions, const __u64 *stack, size_t depth,
+                                uint64_t callee, uint64_t bias)
+{
+    const struct function *leaf = function_at(functions, stack[0] - bias);
+    const struct function *called = function_at(functions, callee - bias);
+    struct clue best = stronger((struct clue){ACTIVITY_OTHER, NO_CLUE}, leaf);
 
-        if (function && function->clue.strength > best.strength)
-            best = function->clue;
-    }
+    /* It may be about to find that it has nothing to do, as G1's trimming of its queue mostly does.
+     */
+    if (leaf && best.strength == TELLS && stack[0] - bias - leaf->start < PROLOGUE_BYTES)
+        best.strength = HINTS;
+    best = stronger(best, called == leaf ? NULL : called);
+    /* A return address may be the next function's first. */
+    for (size_t i = 1; i < depth && stack[i]; i++)
+        best = stronger(best, function_at(functions, stack[i] - bias - 1));
     return (enum activity)best.activity;
 }
 

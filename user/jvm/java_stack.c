@@ -15,7 +15,7 @@
 #define MAX_STEPS 512
 #define WORD ((uint64_t)sizeof(uint64_t))
 
-/* In words from the frame pointer, on both architectures. */
+/* In words from the frame pointer. */
 enum {
     SAVED_FP = 0,
     RETURN_PC = 1,
@@ -23,6 +23,7 @@ enum {
     METHOD = -3,
     FIRST_BYTECODE_POINTER = -7, /* its place varies with the release */
     LAST_BYTECODE_POINTER = -11,
+    ARM64_CALL_WRAPPER = -8, /* only x86 builds export theirs */
 };
 
 struct frame {
@@ -105,14 +106,16 @@ static bool leave_compiled(struct walk *walk, const struct blob *blob)
 static bool leave_call_from_vm(struct walk *walk)
 {
     const struct vm *vm = walk->vm;
-    uint64_t wrapper = word_at(walk, walk->frame.fp, (int32_t)vm_entry(vm, VM_CALL_WRAPPER_SLOT));
+    int32_t slot = vm_has(vm, VM_CALL_WRAPPER_SLOT) ? (int32_t)vm_entry(vm, VM_CALL_WRAPPER_SLOT)
+                                                    : ARM64_CALL_WRAPPER;
+    uint64_t wrapper = word_at(walk, walk->frame.fp, slot);
     uint64_t anchor = vm_field(vm, wrapper, VM_WRAPPER_ANCHOR);
     uint64_t sp = word_at(walk, vm_field(vm, anchor, VM_LAST_SP), 0);
     uint64_t pc = word_at(walk, vm_field(vm, anchor, VM_LAST_PC), 0);
 
     walk->frame = (struct frame){sp, word_at(walk, vm_field(vm, anchor, VM_LAST_FP), 0),
                                  pc ? pc : word_at(walk, sp, -1)};
-    return sp && vm_has(vm, VM_CALL_WRAPPER_SLOT);
+    return sp;
 }
 
 /* A frame that is to be deoptimised returns to a stub, and keeps its true address aside. */

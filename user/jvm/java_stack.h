@@ -2,8 +2,7 @@
 #pragma once
 
 #include "jvm/vmstructs.h"
-
-#define MAX_JAVA_FRAMES 64
+#include "model/java_frames.h"
 
 /* The frames that a Throwable would show, innermost first, up to the first that is in doubt. */
 text_list decode_java_stack(const struct vm *vm, const struct stack_event *stack,

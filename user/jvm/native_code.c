@@ -31,13 +31,32 @@ static const struct functions *functions_of(struct native_code *code)
     return code->functions;
 }
 
+/*
+ * Frame pointers miss the function that called one without a frame, or that jumped to another. The
+ * call before the next return address names it, if that is a direct one.
+ */
+static uint64_t callee_before(const struct jvm *jvm, uint64_t return_address)
+{
+#ifdef __x86_64__
+    bool is_own = return_address - jvm->layout.code_start < jvm->layout.code_bytes;
+    int64_t call =
+        is_own ? (int64_t)memory_word(&jvm->vm.memory, return_address - sizeof(call)) : 0;
+
+    return (call >> 24 & 0xff) == DIRECT_CALL ? return_address + (uint64_t)(call >> 32) : 0;
+#else
+    (void)jvm, (void)return_address;
+    return 0;
+#endif
+}
+
 int native_activity(struct native_code *code, const struct sample_event *sample)
 {
     const struct functions *functions = sample->stack[0] ? functions_of(code) : NULL;
 
     if (!functions)
         return UNKNOWN;
-    return (int)activity_of_stack(functions, sample->stack, MAX_NATIVE_DEPTH, code->jvm->bias);
+    return (int)activity_of_stack(functions, sample->stack, MAX_NATIVE_DEPTH,
+                                  callee_before(code->jvm, sample->stack[1]), code->jvm->bias);
 }
 
 static void add_library(const struct jvm_mapping *mapping, void *context)

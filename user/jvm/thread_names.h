@@ -12,6 +12,7 @@ struct thread_clues {
     const char *comm;
     uint64_t pthread; /* see pthread_of() in the BPF code */
     uint64_t address; /* of HotSpot's Thread */
+    bool is_blamed;   /* so an older name will not do: servers rename a thread for each request */
 };
 
 struct thread_identity {

@@ -237,10 +237,12 @@ static pid_t find_tid(struct threads *threads, pid_t ns_tid)
 }
 
 /* The JVM's own threads keep their names. */
-static int64_t lifetime_ns(const struct known *known)
+static int64_t lifetime_ns(const struct known *known, const struct thread_clues *clues)
 {
     enum role role = known->identity.role;
 
+    if (clues->is_blamed && role == ROLE_JAVA)
+        return 1; /* this round */
     return role == ROLE_VM || role == ROLE_GC ? FORGET_NS / 2 : FRESH_NS;
 }
 
@@ -255,7 +257,8 @@ const struct thread_identity *threads_identify(struct threads *threads, struct t
         return NULL;
     if (named && !*known->comm && clues.comm) /* its name came from the BPF programs */
         strncat(known->comm, clues.comm, COMM_SIZE - 1);
-    if (named && known->identity.tid && threads->now_ns - known->read_ns < lifetime_ns(known) &&
+    if (named && known->identity.tid &&
+        threads->now_ns - known->read_ns < lifetime_ns(known, &clues) &&
         (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1)))
         return &known->identity;
     clues.tid = clues.tid ? clues.tid : find_tid(threads, clues.ns_tid);

@@ -164,8 +164,9 @@ uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes)
 /* HotSpot's UNSIGNED5: a byte of 192 or more has a successor. */
 uint64_t vm_packed_number(const struct vm *vm, uint64_t *at)
 {
-    /* From JDK 20 on, each byte is stored plus one. */
-    uint64_t bias = vm_static(vm, VM_MAJOR_VERSION, 4) >= 20, sum = 0;
+    /* From JDK 20 on, each byte is stored plus one. Java 8 has HotSpot 25. */
+    uint64_t bias = vm_has(vm, VM_SECURITY_VERSION) && vm_static(vm, VM_MAJOR_VERSION, 4) >= 20;
+    uint64_t sum = 0;
 
     for (int i = 0; i < 5; i++) {
         uint64_t byte = memory_number(&vm->memory, (*at)++, 1);
@@ -177,6 +178,21 @@ uint64_t vm_packed_number(const struct vm *vm, uint64_t *at)
     return sum;
 }
 
+/* The JVM's UTF-8 gives a character beyond 16 bits as its two surrogates, three bytes each. */
+static char *join_surrogates(char *text)
+{
+    for (char *at = text; (at = strchr(at, '\xed')); at++) {
+        if (strnlen(at, 6) < 6 || (at[1] & 0xf0) != 0xa0 || at[3] != '\xed' ||
+            (at[4] & 0xf0) != 0xb0)
+            continue;
+        int point =
+            (at[1] & 0xf) << 16 | (at[2] & 0x3f) << 10 | (at[4] & 0xf) << 6 | (at[5] & 0x3f);
+
+        memmove(at + utf8_encode((uint32_t)point + 0x10000, at), at + 6, strlen(at + 6) + 1);
+    }
+    return text;
+}
+
 char *vm_symbol(const struct vm *vm, uint64_t symbol, char *buffer, size_t size)
 {
     size_t length = vm_number(vm, symbol, VM_SYMBOL_LENGTH, 2);
@@ -186,7 +202,7 @@ char *vm_symbol(const struct vm *vm, uint64_t symbol, char *buffer, size_t size)
         memchr(buffer, '\0', length))
         return NULL;
     buffer[length] = '\0';
-    return buffer;
+    return join_surrogates(buffer);
 }
 
 char *vm_pool_symbol(const struct vm *vm, uint64_t pool, uint64_t index, char *buffer, size_t size)

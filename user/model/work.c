@@ -1,7 +1,12 @@
 #include "model/work.h"
 
+#include "base/units.h"
+
 #define TICK_WEIGHT 720720 /* divides evenly among up to 16 threads */
 #define ENOUGH_SAMPLES 10
+#define FEW_SAMPLES 5 /* will do if nearly all agree */
+#define NEARLY_ALL_PERCENT 75
+#define SEVERAL_TICKS_NS (10 * MS) /* many workers give many samples of a single moment */
 #define MOST_PERCENT 50
 #define TELLING_PERCENT 35
 
@@ -95,12 +100,15 @@ int outstanding_activity(const struct pause *pause)
     int64_t work_ns = pause->breakdown[PART_WORK];
     int best = UNKNOWN;
 
-    for (int activity = 0; pause->samples >= ENOUGH_SAMPLES && activity < ACTIVITIES; activity++) {
+    if (pause->samples < FEW_SAMPLES || work_ns < SEVERAL_TICKS_NS)
+        return UNKNOWN;
+    for (int activity = 0; activity < ACTIVITIES; activity++) {
         bool ordinary = activity_is_ordinary[activity];
+        int percent = pause->samples < ENOUGH_SAMPLES ? NEARLY_ALL_PERCENT
+                      : ordinary                      ? MOST_PERCENT
+                                                      : TELLING_PERCENT;
 
-        if (activity == ACTIVITY_OTHER ||
-            pause->work[activity] <=
-                scaled(most(work_ns, 0), ordinary ? MOST_PERCENT : TELLING_PERCENT, 100))
+        if (activity == ACTIVITY_OTHER || pause->work[activity] <= scaled(work_ns, percent, 100))
             continue;
         if (best == UNKNOWN || (!ordinary && activity_is_ordinary[best]) ||
             (!ordinary && pause->work[activity] > pause->work[best]))

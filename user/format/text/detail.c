@@ -1,6 +1,7 @@
 #include "format/text/detail.h"
 
 #include "base/utf8.h"
+#include "model/java_frames.h"
 
 #define INDENT 15
 #define FRAMES_SHOWN 4
@@ -181,6 +182,8 @@ static void put_java_stack(struct screen *screen, const char *thread, const stru
         screen_print(indented(screen), DIM, "  at %s", or_else(*frame, "?"));
         screen_newline(screen);
     }
+    if (java->stack.count >= MAX_JAVA_FRAMES)
+        screen_wrap(indented(screen), DIM, "  ... (no more frames are kept)");
 }
 
 void put_pause_details(struct screen *screen, const struct pause *pause)
