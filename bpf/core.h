@@ -119,11 +119,20 @@ INLINE struct task_struct *current_task(void)
     return (struct task_struct *)bpf_get_current_task();
 }
 
-INLINE __u32 task_state(struct task_struct *task)
+/* A tracepoint's task can be read with plain loads, which spare a call for each field. */
+enum access {
+    PROBED,
+    DIRECT,
+};
+
+#define READ(access, pointer, member)                                                              \
+    ((access) == DIRECT ? (pointer)->member : BPF_CORE_READ(pointer, member))
+
+INLINE __u32 task_state(struct task_struct *task, enum access access)
 {
     if (bpf_core_field_exists(task->__state))
-        return BPF_CORE_READ(task, __state);
-    return (__u32)BPF_CORE_READ((struct task_struct___before_5_14 *)task, state);
+        return READ(access, task, __state);
+    return (__u32)READ(access, (struct task_struct___before_5_14 *)task, state);
 }
 
 INLINE __u64 task_registers(struct task_struct *task)
@@ -169,18 +178,20 @@ INLINE __u64 pthread_of(struct task_struct *task)
 #endif
 }
 
-INLINE struct rq *task_run_queue(struct task_struct *task)
+INLINE struct rq *task_run_queue(struct task_struct *task, enum access access)
 {
     if (!bpf_core_field_exists(struct cfs_rq, rq))
         return NULL;
-    return BPF_CORE_READ(task, se.cfs_rq, rq);
+    struct cfs_rq *queue = READ(access, task, se.cfs_rq);
+
+    return READ(access, queue, rq);
 }
 
-INLINE __u32 task_cpu(struct task_struct *task)
+INLINE __u32 task_cpu(struct task_struct *task, enum access access)
 {
-    struct rq *queue = task_run_queue(task);
+    struct rq *queue = task_run_queue(task, access);
 
-    return queue ? (__u32)BPF_CORE_READ(queue, cpu) : bpf_get_smp_processor_id();
+    return queue ? (__u32)READ(access, queue, cpu) : bpf_get_smp_processor_id();
 }
 
 INLINE bool kernel_throttles(void)
@@ -189,24 +200,29 @@ INLINE bool kernel_throttles(void)
 }
 
 /* Newer kernels throttle each task on its way to user mode; older ones, a whole queue at once. */
-INLINE bool task_throttled(struct task_struct *task)
+INLINE bool task_throttled(struct task_struct *task, enum access access)
 {
     if (bpf_core_field_exists(task->throttled))
-        return BPF_CORE_READ(task, throttled);
-    return kernel_throttles() && BPF_CORE_READ(task, se.cfs_rq, throttle_count) > 0;
+        return READ(access, task, throttled);
+    if (!kernel_throttles())
+        return false;
+    struct cfs_rq *queue = READ(access, task, se.cfs_rq);
+
+    return READ(access, queue, throttle_count) > 0;
 }
 
-INLINE void read_counters(struct task_struct *task, struct cpu_counters *counters)
+INLINE void read_counters(struct task_struct *task, enum access access,
+                          struct cpu_counters *counters)
 {
-    counters->user_ticks_ns = BPF_CORE_READ(task, utime);
-    counters->system_ticks_ns = BPF_CORE_READ(task, stime);
-    counters->minor_faults = BPF_CORE_READ(task, min_flt);
-    counters->major_faults = BPF_CORE_READ(task, maj_flt);
+    counters->user_ticks_ns = READ(access, task, utime);
+    counters->system_ticks_ns = READ(access, task, stime);
+    counters->minor_faults = READ(access, task, min_flt);
+    counters->major_faults = READ(access, task, maj_flt);
     counters->steal_ns = 0;
     if (bpf_core_field_exists(struct rq, prev_steal_time_rq)) {
-        struct rq *queue = task_run_queue(task);
+        struct rq *queue = task_run_queue(task, access);
 
-        counters->steal_ns = BPF_CORE_READ(queue, prev_steal_time_rq);
+        counters->steal_ns = READ(access, queue, prev_steal_time_rq);
     }
 }
 

@@ -27,7 +27,7 @@ int introspect(void *context __attribute__((unused)))
 
     host.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
     host.loader_tgid = (__u32)(bpf_get_current_pid_tgid() >> 32);
-    host.has_run_queues = task_run_queue(task) != NULL;
+    host.has_run_queues = task_run_queue(task, PROBED) != NULL;
     host.has_steal = bpf_core_field_exists(struct rq, prev_steal_time_rq);
     host.has_throttling = kernel_throttles();
     host.now_ns = bpf_ktime_get_ns();
@@ -41,6 +41,6 @@ int find_run_queue(void *context __attribute__((unused)))
     struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
 
     if (here)
-        here->run_queue = (__u64)task_run_queue(current_task());
+        here->run_queue = (__u64)task_run_queue(current_task(), PROBED);
     return 0;
 }

@@ -56,7 +56,7 @@ GLOBAL begin_pause(__u32 index)
     slot->vm_blocked_ns = slot->operation.identity = 0;
     slot->scanned_tid = slot->segments = slot->names = slot->crowded = slot->operation_depth = 0;
     slot->samples = slot->late_count = slot->is_urgent = 0;
-    read_counters(task, &slot->vm.at_switch_in);
+    read_counters(task, PROBED, &slot->vm.at_switch_in);
     slot->vm.counting = true;
     start_entry(&slot->vm, slot, task, (__u32)ids, 0);
     /* Tracking is on before the clock starts, so no switch falls between the two. */
@@ -93,7 +93,7 @@ GLOBAL release_threads(__u32 index)
     if (slot->layout.heap_used)
         slot->pause.heap_released_bytes = heap_used(&slot->layout);
     slot->pause.threads_total = user_int(slot->layout.threads_total);
-    add_counters(&slot->vm, current_task(),
+    add_counters(&slot->vm, current_task(), PROBED,
                  elapsed_ns(slot->vm.event.times.charged_ns[CLOCK_PAUSE], now));
     send_late_stacks(slot);
     return 0;

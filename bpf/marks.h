@@ -25,7 +25,7 @@ INLINE __u64 task_cpu_ns(struct task_struct *task)
 
     if (!scheduler_clock_offset || !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
         return counted;
-    struct rq *queue = task_run_queue(task);
+    struct rq *queue = task_run_queue(task, PROBED);
     __u64 updated = BPF_CORE_READ(queue, clock) - elapsed_ns(BPF_CORE_READ(task, se.exec_start),
                                                              BPF_CORE_READ(queue, clock_task));
 

@@ -20,10 +20,10 @@ INLINE __u32 wait_state(struct task_struct *task)
 
 static __noinline __u32 state_on_leaving(struct task_struct *task, bool preempted)
 {
-    __u32 state = task_state(task);
+    __u32 state = task_state(task, DIRECT);
 
     if (preempted || !state)
-        return task_throttled(task) ? SCHED_THROTTLED : SCHED_QUEUED_OWN;
+        return task_throttled(task, DIRECT) ? SCHED_THROTTLED : SCHED_QUEUED_OWN;
     if (state & TASK_DEAD)
         return SCHED_SLEEP;
     if (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) || task->flags & PF_FROZEN ||
@@ -109,7 +109,7 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
     }
     /* A new thread names itself only once it runs. */
     BPF_CORE_READ_INTO(&entry->event.comm, task, comm);
-    add_counters(entry, task, elapsed_ns(times->charged_ns[CLOCK_PAUSE], now));
+    add_counters(entry, task, DIRECT, elapsed_ns(times->charged_ns[CLOCK_PAUSE], now));
     if (keep_timeline)
         send_segment(slot, entry, now, NULL);
     entry->queue_cpu = bpf_get_smp_processor_id();
@@ -132,7 +132,7 @@ static __noinline void take_cpu(struct jvm_slot *slot, struct task_struct *task,
         send_segment(slot, entry, now, &here->split);
     times_switch_in(&entry->event.times, &slot->pause.clock, now, &here->split);
     follow(slot, entry, tid, now);
-    read_counters(task, &entry->at_switch_in);
+    read_counters(task, DIRECT, &entry->at_switch_in);
     entry->counting = true;
     __u64 weight = entry->limit ? unreported_ns(entry, SCHED_THROTTLED) : 0;
 
@@ -155,7 +155,7 @@ static __noinline int track_switch(bool preempted, struct task_struct *prev,
     if (!here)
         return 0;
     if (!here->run_queue) /* a CPU that came online later */
-        here->run_queue = (__u64)task_run_queue(prev);
+        here->run_queue = (__u64)task_run_queue(prev, PROBED);
     record_slice(here, now, prev, prev_tgid);
     struct jvm_slot *slot = slot_if_paused(prev, prev_tgid);
     __u64 begin = slot ? slot->open_ns : 0;
@@ -167,7 +167,8 @@ static __noinline int track_switch(bool preempted, struct task_struct *prev,
             scheduler_clock_offset = now - BPF_CORE_READ(queue, clock);
         leave_cpu(slot, prev, state_on_leaving(prev, preempted), begin, elapsed_ns(begin, now));
     }
-    slot = slot_if_paused(next, next_tgid);
+    if (next_tgid != prev_tgid)
+        slot = slot_if_paused(next, next_tgid);
     begin = slot ? slot->open_ns : 0;
     if (slot && begin)
         take_cpu(slot, next, here, begin, elapsed_ns(begin, now));
@@ -180,8 +181,8 @@ static __noinline __u64 wake_entry(struct jvm_slot *slot, struct thread_entry *e
 {
     struct thread_times *times = &entry->event.times;
     bool was_blocked = times->state == SCHED_BLOCKED;
-    bool throttled = task_throttled(task);
-    __u32 cpu = task_cpu(task);
+    bool throttled = task_throttled(task, DIRECT);
+    __u32 cpu = task_cpu(task, DIRECT);
 
     if (is_runnable(times->state))
         return 0;

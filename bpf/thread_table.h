@@ -97,11 +97,11 @@ GLOBAL adopt_task(__u32 index, __u64 address)
     struct jvm_slot *slot = slot_at(index);
     struct task_struct *task = (struct task_struct *)address;
 
-    if (!slot || (__u32)BPF_CORE_READ(task, tgid) != slot->tgid || task_state(task))
+    if (!slot || (__u32)BPF_CORE_READ(task, tgid) != slot->tgid || task_state(task, PROBED))
         return 0;
     __u32 tid = (__u32)BPF_CORE_READ(task, pid);
     __u32 state = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? SCHED_ON_CPU
-                  : task_throttled(task)                      ? SCHED_THROTTLED
+                  : task_throttled(task, PROBED)              ? SCHED_THROTTLED
                                                               : SCHED_QUEUED_OWN;
     __u64 pause_ns = slot->open_ns;
     struct thread_key key = {tid, (__u32)pause_ns};
@@ -149,14 +149,15 @@ GLOBAL scan_run_queue(__u32 index, __u32 cpu)
     return 0;
 }
 
-INLINE void add_counters(struct thread_entry *entry, struct task_struct *task, __u64 slice_ns)
+INLINE void add_counters(struct thread_entry *entry, struct task_struct *task, enum access access,
+                         __u64 slice_ns)
 {
     struct cpu_counters now, *sum = &entry->event.counters;
     const struct cpu_counters *then = &entry->at_switch_in;
 
     if (!entry->counting)
         return;
-    read_counters(task, &now);
+    read_counters(task, access, &now);
     sum->user_ticks_ns += now.user_ticks_ns - then->user_ticks_ns;
     sum->system_ticks_ns += now.system_ticks_ns - then->system_ticks_ns;
     sum->minor_faults += now.minor_faults - then->minor_faults;

@@ -1,5 +1,6 @@
 """What the JVM pays: per pause, in throughput, and while probes come and go."""
 
+import functools
 import statistics
 import time
 from typing import Callable, Iterable
@@ -18,6 +19,7 @@ FLAGS = [
 ]
 WHOLE = "(the whole, unwatched)"
 ROUNDS = 9
+OURS_AND_CONTROL = ["nothing", "gcbpf"]
 # Slowly enough that the caches are as cold as in real life.
 PACED = "paced:20:6"
 
@@ -61,15 +63,16 @@ def empty_safepoints() -> None:
 
 
 def young_pauses() -> None:
-    with pinned_jvm("-Xmn4m", first=["gc:1", "paced:3000:0:young"]) as jvm:
-        samples = added(
-            jvm, contenders.ALL, lambda: int(jvm.do(f"{PACED}:young")) / 1000, 3 * ROUNDS
-        )
+    jvm = functools.partial(pinned_jvm, "-Xmn4m", first=["gc:1", "paced:3000:0:young"])
+    both = side_by_side(jvm, contenders.ALL, "paced:3:6:young", 25, 11)
+    samples = {name: [ns / 1000 for ns in values] for name, values in both.items()}
     show("Added to a G1 young pause, one every 6 ms (us)", samples)
     show_ratio(samples, "gcbpf", "javagc")
 
 
-def side_by_side(first: list[str], command: str, turns: int, rounds: int) -> Samples:
+def side_by_side(
+    start: Callable[[], Jvm], names: Iterable[str], command: str, turns: int, rounds: int
+) -> Samples:
     """For a difference far below the machine's drift: two JVMs take short turns on one CPU.
 
     Each is watched for half of a round, so that what sets them apart cancels out. In ns a turn.
@@ -85,21 +88,23 @@ def side_by_side(first: list[str], command: str, turns: int, rounds: int) -> Sam
     def difference(name: str) -> float:
         return (half(name, one, two) + half(name, two, one)) / 2
 
-    with pinned_jvm(first=first) as one, pinned_jvm(first=first) as two:
-        return {**interleaved(["nothing", "gcbpf"], rounds, difference), WHOLE: bare}
+    with start() as one, start() as two:
+        return {**interleaved(names, rounds, difference), WHOLE: bare}
 
 
 def idle_threads() -> None:
     samples: Samples = {}
     for count in (30, 3000):
-        both = side_by_side(["empty:50000", f"idle:{count}"], "time:empty:20", 100, ROUNDS)
+        jvm = functools.partial(pinned_jvm, first=["empty:50000", f"idle:{count}"])
+        both = side_by_side(jvm, OURS_AND_CONTROL, "time:empty:20", 100, ROUNDS)
         samples |= {f"{count}: {name}": [ns / 20_000 for ns in both[name]] for name in both}
     show("Added to an empty safepoint, by idle threads (us)", samples)
     show_ratio(samples, "3000: gcbpf", "30: gcbpf")
 
 
 def throughput() -> None:
-    samples = side_by_side(["live:100", "churn:20000"], "time:churn:600", 9, 2 * ROUNDS)
+    jvm = functools.partial(pinned_jvm, first=["live:100", "churn:20000"])
+    samples = side_by_side(jvm, OURS_AND_CONTROL, "time:churn:600", 9, 2 * ROUNDS)
     bare = statistics.median(samples.pop(WHOLE))
     show(
         f"Added to allocating 600 MB, with 4 young pauses, which takes {bare / 1e6:.0f} ms (%)",
@@ -118,6 +123,6 @@ def stalls() -> None:
     with pinned_jvm(first=["hiccup:1000"]) as jvm:
         show(
             "Longest gap in a thread that maps memory, during attach and detach (ms)",
-            interleaved(["nothing", "gcbpf"], ROUNDS, longest_ms),
+            interleaved(OURS_AND_CONTROL, ROUNDS, longest_ms),
             2,
         )
