@@ -222,7 +222,7 @@ INLINE void read_counters(struct task_struct *task, enum access access,
     if (bpf_core_field_exists(struct rq, prev_steal_time_rq)) {
         struct rq *queue = task_run_queue(task, access);
 
-        counters->steal_ns = READ(access, queue, prev_steal_time_rq);
+        counters->steal_ns = queue ? READ(access, queue, prev_steal_time_rq) : 0;
     }
 }
 

@@ -1,9 +1,7 @@
 """Too few descriptors, a filesystem that hangs, and a pause that never ends."""
 
 import contextlib
-import os
 import time
-from pathlib import Path
 
 import pytest
 

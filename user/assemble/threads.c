@@ -59,8 +59,9 @@ static void add_thread(struct assembly *assembly, struct pause_parts *parts,
     struct thread_facts *facts = &parts->facts.items[index];
     struct thread_times times = event->times;
     const struct thread_identity *identity = resolver->thread(
-        resolver, (struct thread_clues){(pid_t)event->head.tid, (pid_t)event->ns_tid, event->comm,
-                                        event->pthread, 0, false});
+        resolver, (struct thread_clues){
+                      (pid_t)event->head.tid, (pid_t)event->ns_tid, event->comm, event->pthread, 0,
+                      stack_of_thread(parts->raw, (int32_t)event->ns_tid) != NULL});
 
     times_close(&times, &parts->raw->event->clock);
     add_known(&assembly->thread_ns, parts->pause->duration_ns);

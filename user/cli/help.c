@@ -24,7 +24,7 @@ static const char help[] =
     "  -o, --output FILE      also record to FILE, gzipped if it ends in .gz\n"
     "      --force            replace FILE if it exists\n"
     "      --timeline         keep each thread's state changes, for the timeline views\n"
-    "      --profile          keep each pause's sampled stacks, for flame graphs\n"
+    "      --profile          keep each pause's sampled stacks, for flame graphs; with -o or -j\n"
     "\n"
     "Which JVMs, without -p:\n"
     "      --name PATTERN     main class or jar contains, or matches, this shell pattern\n"

@@ -53,7 +53,9 @@ static bool add_symbols(struct libjvm *library, const char *path, const struct p
 {
     if (!libjvm_add_debug_file(library, open_debug_file(path, in_root_of)))
         return false;
-    library->debug_path = strcpy(arena_alloc(&library->arena, strlen(path) + 1), path);
+    size_t bytes = strlen(path) + 1; /* not as text: a path may be any bytes */
+
+    library->debug_path = memcpy(arena_alloc(&library->arena, bytes), path, bytes);
     library->debug_path_is_own = in_root_of;
     return true;
 }
