@@ -65,14 +65,8 @@ def measure_lengths(jdk: jdks.Jdk, directory: Path) -> bool:
 def measure_phases(jdk: jdks.Jdk, collector: str, directory: Path) -> bool:
     runs = [phases.compare(jdk, collector, name, directory / name) for name in phases.STRESSES]
     errors = [run.largest_error() for run in runs]
-    print(
-        "",
-        f"{jdk.name}, {collector}",
-        *(f"{error:.1f}" for error in errors),
-        "",
-        sep=" | ",
-        flush=True,
-    )
+    cells = " | ".join(f"{error:.1f}" for error in errors)
+    print(f"| {jdk.name}, {collector} | {cells} |", flush=True)
     return max(errors) <= 10
 
 

@@ -48,9 +48,12 @@ class Tool(Owned):
 
     def interrupt(self) -> float:
         start = time.monotonic()
-        self.process.send_signal(signal.SIGINT)
-        self.process.communicate(timeout=PATIENCE)
-        return time.monotonic() - start
+        for _ in range(PATIENCE // 5):  # bpftrace can miss one
+            self.process.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.communicate(timeout=5)
+                return time.monotonic() - start
+        raise RuntimeError(f"{self.process.args!r} ignores SIGINT")
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)
