@@ -68,7 +68,11 @@ demo: ## install what is missing, then trace a sample JVM (needs root)
 test: ## install what is missing, then run all tests (needs root)
 	$(call prepare,test,all static workloads $(UNIT_TESTS) $(FUZZERS) $(INSTRUMENTED_BINARIES))
 	@tools/jdks.sh --if-possible
-	@$(MAKE) --no-print-directory FUZZ_SECONDS=3 FUZZ_SEED=1 test-unit fuzz test-replay test-live
+	@# The guest mostly keeps one core busy, so all that needs no quiet machine runs beside it.
+	@$(MAKE) --no-print-directory test-guest & \
+		$(MAKE) --no-print-directory FUZZ_SECONDS=3 FUZZ_SEED=1 test-unit fuzz test-replay; \
+		status=$$?; wait $$! && exit $$status
+	@$(MAKE) --no-print-directory test-live
 
 test-unit: $(UNIT_TESTS) ## run the unit tests (needs no root)
 	@for test in $^; do $$test || exit 1; done
@@ -78,6 +82,9 @@ test-replay: all ## test gcbpf report (needs no root); TESTS='-k name' picks som
 
 test-live: all workloads $(INSTRUMENTED_BINARIES) ## run the tests on real JVMs; TESTS='-k name' picks some
 	$(TOOL) pytest tests/live $(TESTS)
+
+test-guest: static workloads ## run the checks that need Linux 6.1 in QEMU
+	$(TOOL) pytest tests/guest
 
 test-kernels: ## trace a JVM on Linux 5.10, 6.1, 6.12 and arm64 in QEMU; GUESTS picks some
 	$(call prepare,kernels,static workloads static-arm64)

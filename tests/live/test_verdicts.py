@@ -1,12 +1,8 @@
 """Each fault is injected into a real JVM, and must be named."""
 
-import os
-import shutil
-
 import pytest
 
 from common import MS, check_pause, check_schema, each_jdk
-from tools.guest import boot
 from tools.rig import faults, health, scenarios
 from tools.rig.processes import Jvm, Tracer
 
@@ -99,10 +95,3 @@ def test_a_slow_release_names_the_file_and_passes_min(tmp_path):
     (note,) = (note for note in pause["verdict"]["notes"] if note["code"] == "slow_release")
     assert str(tmp_path / "gc.pipe") in note["text"]
     assert pause["release_ns"] > 10 * MS and pause["breakdown"]["blocked_ns"] < MS
-
-
-def test_cgroup_v2_swap_and_the_freezer_on_linux_6_1():
-    if os.uname().machine != "x86_64" or not shutil.which("qemu-system-x86_64"):
-        pytest.skip("the guest needs QEMU on an x86-64 host")
-    passed, console = boot.check(boot.GUESTS["6.1"], ["2", "quota-on-parent", "swap", "freezer"])
-    assert passed, console
