@@ -62,7 +62,7 @@ def test_a_requesters_stack_equals_its_own_account(jdk, mode):
 def test_a_late_threads_stack_equals_its_own_account(jdk, inlined):
     flags = scenarios.without_polls("none")
     flags += [] if inlined else ["-XX:CompileCommand=dontinline,Callers::spin"]
-    with Jvm(*flags, jdk=jdk) as jvm, Tracer("-p", jvm.pid) as tracer:
+    with Jvm(*flags, jdk=jdk, prefix=["nice", "-n", "-15"]) as jvm, Tracer("-p", jvm.pid) as tracer:
         faults.pin(jvm.pid, faults.last_cpu())
         trace = jvm.do("again:asker:empty:1:30", "call:spin:direct:2", "stop").split()
         pause = max(tracer.pauses(), key=lambda pause: pause["breakdown"]["straggler_ns"])

@@ -236,14 +236,19 @@ def crowd(command: str) -> list[str]:
     return [f"load:{WORKLOADS}/futex_table.so", command]
 
 
-def be_late_once(jvm: Jvm, millions: int) -> None:
-    """One pause, held up by a thread that then exits. It has the better of any rival for a CPU."""
-    jvm.do("spin:1", f"once:{LATE_THREAD}:spin:{millions}")
+def favour_late_thread(jvm: Jvm) -> None:
+    """Gives it the better of any rival for a CPU."""
     (late,) = wait_for(lambda: jvm.threads(LATE_THREAD), "the late thread")
     os.setpriority(os.PRIO_PROCESS, late, -15)
     # On JDK 8 and 11 the VM thread yields while it waits. Let that be to this thread, not a rival.
     for tid in (late, *jvm.threads("VM Thread")):
         os.sched_setaffinity(tid, faults.last_cpu())
+
+
+def be_late_once(jvm: Jvm, millions: int) -> None:
+    """One pause, held up by a thread that then exits."""
+    jvm.do("spin:1", f"once:{LATE_THREAD}:spin:{millions}")
+    favour_late_thread(jvm)
     jvm.do("sleep:20", "empty:1", "join")
 
 
@@ -254,6 +259,7 @@ def straggler(_: Path, work: str = "loop", jdk: Optional[jdks.Jdk] = None) -> It
     with Jvm(
         *flags, jdk=jdk, first=[f"{work}:{LATE_THREAD}:{size}", "sleep:700", "empty:2"]
     ) as jvm:
+        favour_late_thread(jvm)
         # On a CPU of its own, or its lateness would rightly be put down to a neighbour.
         faults.pin(jvm.pid, os.sched_getaffinity(0) - faults.last_cpu())
         os.sched_setaffinity(jvm.threads(LATE_THREAD)[0], faults.last_cpu())
