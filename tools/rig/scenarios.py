@@ -236,12 +236,12 @@ def crowd(command: str) -> list[str]:
     return [f"load:{WORKLOADS}/futex_table.so", command]
 
 
-def favour_late_thread(jvm: Jvm) -> None:
+def favour_late_thread(jvm: Jvm, vm_thread_yields: bool = True) -> None:
     """Gives it the better of any rival for a CPU."""
     (late,) = wait_for(lambda: jvm.threads(LATE_THREAD), "the late thread")
     os.setpriority(os.PRIO_PROCESS, late, -15)
     # On JDK 8 and 11 the VM thread yields while it waits. Let that be to this thread, not a rival.
-    for tid in (late, *jvm.threads("VM Thread")):
+    for tid in (late, *(jvm.threads("VM Thread") if vm_thread_yields else [])):
         os.sched_setaffinity(tid, faults.last_cpu())
 
 
@@ -259,10 +259,9 @@ def straggler(_: Path, work: str = "loop", jdk: Optional[jdks.Jdk] = None) -> It
     with Jvm(
         *flags, jdk=jdk, first=[f"{work}:{LATE_THREAD}:{size}", "sleep:700", "empty:2"]
     ) as jvm:
-        favour_late_thread(jvm)
         # On a CPU of its own, or its lateness would rightly be put down to a neighbour.
         faults.pin(jvm.pid, os.sched_getaffinity(0) - faults.last_cpu())
-        os.sched_setaffinity(jvm.threads(LATE_THREAD)[0], faults.last_cpu())
+        favour_late_thread(jvm, vm_thread_yields=bool(jdk and jdk.feature <= 11))
         yield Scene(
             jvm,
             lambda: jvm.do("sleep:7", "empty:1"),
