@@ -154,8 +154,8 @@ def test_a_stall_from_before_the_attach_ends_and_counts():
     assert summary["by_stall"]["jni_critical"]["holder"]["thread"] == HOLDER
 
 
-@pytest.mark.parametrize("collector", ["G1", "ZGC"])
-def test_a_stall_that_ends_just_after_the_attach_counts_once(collector, tmp_path):
+@pytest.mark.parametrize("collector, seconds", [("G1", 0.5), ("ZGC", 0.5), ("ZGC", 1.6)])
+def test_a_stall_that_ends_soon_after_the_attach_counts_once(collector, seconds, tmp_path):
     release = tmp_path / "release"
     flags = [*jdks.COLLECTOR_FLAGS[collector], *SMALL_HEAP]
     with Jvm(*flags, jdk=need("conda-17"), prefix=["env", f"RELEASE={release}"]) as jvm:
@@ -164,7 +164,7 @@ def test_a_stall_that_ends_just_after_the_attach_counts_once(collector, tmp_path
         time.sleep(0.2)
         with Tracer("-p", jvm.pid) as tracer:
             attached_ns = time.monotonic_ns()
-            time.sleep(0.5)
+            time.sleep(seconds)
             least_ns = (time.monotonic_ns() - attached_ns) * (1 - holdups.TOLERANCE)
             release.touch()
             jvm.wait()

@@ -12,7 +12,8 @@ struct critical {
     GROWING(struct stall) waiters; /* in the order in which they began */
     struct arena names;
     int64_t collector_waits_ns; /* since when, or 0 */
-    bool hides_waiters;         /* they began before attach */
+    bool is_found_late;         /* that began before attach, or its event was lost */
+    bool hides_waiters;         /* it stands in for waits that will never be told */
     lost_spans collector_waited;
     int64_t holder_tid;
     char *holder_name;
@@ -87,11 +88,14 @@ void note_critical_wait(struct assembly *assembly, const struct mark_event *mark
     *APPEND(critical->waiters) = stall;
 }
 
-void note_collectors_wait(struct assembly *assembly, int64_t from_ns, bool hides_waiters)
+void note_collectors_wait(struct assembly *assembly, int64_t from_ns, bool is_found_late)
 {
     if (assembly->critical->collector_waits_ns)
         end_collectors_wait(assembly, assembly->critical->collector_waits_ns, from_ns);
-    assembly->critical->hides_waiters = hides_waiters;
+    assembly->critical->is_found_late = is_found_late;
+    /* ZGC's threads tell of their whole wait as it ends. */
+    assembly->critical->hides_waiters =
+        is_found_late && !same_text(assembly->traits.collector, "ZGC");
     assembly->critical->collector_waits_ns = from_ns;
     note_holder(assembly, NULL, 0);
 }
@@ -100,7 +104,7 @@ static void close_wait(struct critical *critical)
 {
     critical->waiters.count = 0;
     critical->collector_waits_ns = critical->told_age_ns = 0;
-    critical->hides_waiters = false;
+    critical->is_found_late = critical->hides_waiters = false;
     arena_reset(&critical->names);
 }
 
@@ -129,10 +133,8 @@ static struct stall collectors_stall(struct assembly *assembly)
 static void release_waiters(struct assembly *assembly, int64_t end_ns)
 {
     struct critical *critical = assembly->critical;
-    /* ZGC's threads tell of their whole wait as it ends. */
-    bool is_only_witness = critical->hides_waiters && !same_text(assembly->traits.collector, "ZGC");
 
-    if (critical->collector_waits_ns && (critical->told_age_ns || is_only_witness))
+    if (critical->collector_waits_ns && (critical->told_age_ns || critical->hides_waiters))
         give_wait(assembly, collectors_stall(assembly), end_ns, critical->hides_waiters);
     LIST_EACH (waiter, critical->waiters) {
         waiter->threads = (int64_t)critical->waiters.count;
@@ -181,7 +183,8 @@ static struct stall open_stall(struct assembly *assembly)
 
 void abandon_critical_waits(struct assembly *assembly, int64_t end_ns)
 {
-    assembly->critical->hides_waiters = true; /* ZGC tells of a stall only at its end */
+    /* ZGC tells of a stall only at its end. */
+    assembly->critical->hides_waiters |= assembly->critical->told_age_ns > 0;
     release_waiters(assembly, end_ns);
 }
 
@@ -200,7 +203,7 @@ void tell_of_critical_wait(struct assembly *assembly, struct beat beat)
     struct stall stall = open_stall(assembly);
 
     /* One that was found at attach is older than it seems. */
-    int64_t due_ns = critical->hides_waiters && !critical->told_age_ns
+    int64_t due_ns = critical->is_found_late && !critical->told_age_ns
                          ? NOTABLE_OPEN_NS
                          : next_telling_age_ns(critical->told_age_ns);
 

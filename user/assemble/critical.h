@@ -9,7 +9,7 @@ bool critical_is_open(const struct critical *critical);
 
 void note_critical_wait(struct assembly *assembly, const struct mark_event *mark);
 /* A collection waits, and it is not known whether any Java thread does. */
-void note_collectors_wait(struct assembly *assembly, int64_t from_ns, bool hides_waiters);
+void note_collectors_wait(struct assembly *assembly, int64_t from_ns, bool is_found_late);
 /* `identity` may be NULL. It is one of `holders`. */
 void note_holder(struct assembly *assembly, const struct thread_identity *identity,
                  int64_t holders);

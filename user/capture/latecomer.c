@@ -19,14 +19,14 @@ static bool is_in(const struct safepoint *safepoint, int64_t number)
     return safepoint->pause.phase != UNKNOWN && safepoint->number == number;
 }
 
-void find_collectors_wait(const struct onlooker *onlooker, bool hides_waiters)
+void find_collectors_wait(const struct onlooker *onlooker, bool is_found_late)
 {
     int64_t now_ns = kernel_now_ns(onlooker->kernel);
     uint64_t holder;
 
     if (!jvm_awaits_critical_section(onlooker->jvm, &holder))
         return;
-    note_collectors_wait(onlooker->assembly, now_ns, hides_waiters);
+    note_collectors_wait(onlooker->assembly, now_ns, is_found_late);
     note_holder(onlooker->assembly, jvm_thread_at(onlooker->jvm, holder), 1);
 }
 

@@ -4,7 +4,7 @@
 #include "capture/look.h"
 
 /* For JNI critical sections, by the JVM's own variables. */
-void find_collectors_wait(const struct onlooker *onlooker, bool hides_waiters);
+void find_collectors_wait(const struct onlooker *onlooker, bool is_found_late);
 /* Right after the slot is enabled. Returns the number of a safepoint whose begin was missed. */
 int64_t find_what_was_missed(const struct onlooker *onlooker);
 /* Opens that pause in the slot if it has become a long one. Returns whether to try again. */
