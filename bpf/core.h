@@ -33,6 +33,10 @@ enum {
     NR_CLOCK_NANOSLEEP = 230,
     NR_BPF = 321
 };
+/* poll, select, accept, wait4, epoll_wait, waitid, pselect6, ppoll, epoll_pwait, accept4 */
+#define AWAITS_EVENT(nr)                                                                           \
+    ((nr) == 7 || (nr) == 23 || (nr) == 43 || (nr) == 61 || (nr) == 232 || (nr) == 247 ||          \
+     (nr) == 270 || (nr) == 271 || (nr) == 281 || (nr) == 288)
 #elif defined(__TARGET_ARCH_arm64)
 enum {
     REG_IP = 32,
@@ -52,10 +56,15 @@ enum {
     NR_CLOCK_NANOSLEEP = 115,
     NR_BPF = 280
 };
+/* epoll_pwait, pselect6, ppoll, waitid, accept, accept4, wait4 */
+#define AWAITS_EVENT(nr)                                                                           \
+    ((nr) == 22 || (nr) == 72 || (nr) == 73 || (nr) == 95 || (nr) == 202 || (nr) == 242 ||         \
+     (nr) == 260)
 #else
 #error "gcbpf supports x86-64 and arm64"
 #endif
 enum {
+    NR_EPOLL_PWAIT2 = 441,
     NR_FUTEX_WAITV = 449,
     NR_FUTEX_WAIT = 455
 };

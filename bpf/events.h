@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "jvm_layout.h"
 #include "thread_times.h"
 
 #define MAX_OPERATIONS 8
@@ -94,13 +95,18 @@ struct operation_entry {
     __s32 requester_ns_tid, requester_gc_id;
 };
 
+/* Untrusted, and negative where unknown. */
+struct heap_reading {
+    __s64 of[HEAP_FIGURES];
+};
+
 /* By the probes at a collection's start and end. All but the times are untrusted. */
 struct gc_entry {
     __u64 tracer_vtable; /* 0 where only USDT saw it */
     __u64 start_ns, end_ns;
-    __s64 heap_before_bytes, heap_after_bytes;
+    struct heap_reading before, after;
     __s64 minors, fulls; /* USDT: how many of each took place */
-    __s32 id, full, cause_code;
+    __s32 id, full, cause_code, has_failed;
     char cause[LABEL_BYTES];
 };
 
@@ -126,6 +132,8 @@ struct pause_event {
     __s64 cleanup_ns;           /* by end; untrusted */
     __s64 heap_reached_bytes;   /* with `reached_ns`; untrusted */
     __s64 heap_released_bytes;  /* by release; untrusted */
+    struct heap_reading heap;   /* by end */
+    __u64 humongous_words;      /* of the latest such object: by any; untrusted */
     __u64 quota_ns, period_ns;  /* by end; 0 without one */
     __s32 first_gc_id;          /* by begin; untrusted */
     __s32 threads_total;        /* by release; untrusted */
@@ -245,8 +253,9 @@ struct mark_event {
     __u64 tracer_vtable, duration_ns; /* untrusted */
     __u64 pthread;
     __u64 cpu_ns[CPU_CLASSES];
-    __u64 since_ns; /* what a sum of pacing covers */
-    __u64 slowest;  /* of a handshake: the JavaThread; untrusted, as is its id */
+    __s64 heap_bytes, allocated_bytes; /* at a cycle's start and end; untrusted */
+    __u64 since_ns;                    /* what a sum of pacing covers */
+    __u64 slowest;                     /* of a handshake: the JavaThread; untrusted, as is its id */
     __s32 slowest_ns_tid;
     __u32 holders;      /* how many there are, with this one */
     __u32 gc_threads;   /* 0 when cpu_ns is unknown */

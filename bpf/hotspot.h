@@ -54,23 +54,11 @@ INLINE void read_requester(const struct jvm_layout *layout, __u64 operation,
     entry->requester_gc_id = thread_gc_id(layout, thread);
 }
 
-static __noinline __s64 heap_used(const struct jvm_layout *layout)
+INLINE __s64 read_count(__u64 address)
 {
-    __u64 used = 0;
+    __s64 count;
 
-    if (layout->heap_used)
-        return bpf_probe_read_user(&used, sizeof(used), (void *)layout->heap_used) ? -1
-                                                                                   : (__s64)used;
-    for (int i = 0; i < HEAP_SPACES; i++) {
-        __u64 space = user_word(layout->heap_spaces[i]);
-        __u64 top = space ? user_word(space + layout->space_top) : 0;
-        __u64 bottom = space ? user_word(space + layout->space_bottom) : 0;
-
-        if (!bottom || top < bottom)
-            return -1;
-        used += top - bottom;
-    }
-    return (__s64)used;
+    return !address || bpf_probe_read_user(&count, sizeof(count), (void *)address) ? -1 : count;
 }
 
 INLINE void read_label(char *label, __u64 address)
@@ -82,8 +70,7 @@ INLINE void read_label(char *label, __u64 address)
 INLINE void mark_reached(struct jvm_slot *slot, __u64 at_ns)
 {
     slot->pause.clock.reached_ns = at_ns;
-    if (slot->layout.heap_used)
-        slot->pause.heap_reached_bytes = heap_used(&slot->layout);
+    slot->pause.heap_reached_bytes = read_count(slot->layout.heap.used);
 }
 
 /*

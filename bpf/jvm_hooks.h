@@ -7,6 +7,7 @@
 #include "evidence.h"
 #include "flush.h"
 #include "handshakes.h"
+#include "heap.h"
 #include "requester.h"
 #include "stalls.h"
 
@@ -38,6 +39,7 @@ INLINE void prepare_pause(struct jvm_slot *slot, struct task_struct *task, __u64
     __builtin_memset(&slot->vm, 0, sizeof(slot->vm));
     clock_begin(&pause->clock);
     pause->heap_reached_bytes = pause->heap_released_bytes = pause->cleanup_ns = -1;
+    __builtin_memset(&pause->heap, -1, sizeof(pause->heap));
     pause->lost = (struct pause_losses){};
     pause->client = (struct client_entry){};
     pause->operation_count = pause->gc_count = 0;
@@ -104,8 +106,7 @@ GLOBAL release_threads(__u32 index)
 
     slot->pause.clock.released_ns = now;
     look_for_reached(slot);
-    if (slot->layout.heap_used)
-        slot->pause.heap_released_bytes = heap_used(&slot->layout);
+    slot->pause.heap_released_bytes = read_count(slot->layout.heap.used);
     slot->pause.threads_total = user_int(slot->layout.threads_total);
     add_counters(&slot->vm, current_task(), PROBED,
                  elapsed_ns(slot->vm.event.times.charged_ns[CLOCK_PAUSE], now));
@@ -189,11 +190,6 @@ INLINE struct gc_entry *latest_gc(struct jvm_slot *slot)
     return &slot->pause.gcs[latest];
 }
 
-INLINE __s64 read_count(__u64 address)
-{
-    return address ? (__s64)user_word(address) : -1;
-}
-
 GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full, __s32 cause)
 {
     struct jvm_slot *slot = paused_slot(index);
@@ -209,7 +205,7 @@ GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full, __s32 cause)
     look_for_reached(slot);
     gc->cause_code = cause;
     gc->id = vtable ? starting_gc_id(&slot->layout) : -1;
-    gc->heap_before_bytes = heap_used(&slot->layout);
+    read_usage(index, &gc->before);
     gc->minors = read_count(slot->layout.minor_count);
     gc->fulls = read_count(slot->layout.full_count);
     if (vtable)
@@ -225,7 +221,7 @@ GLOBAL end_gc(__u32 index, __u64 vtable)
     if (!gc || gc->end_ns || gc->tracer_vtable != vtable)
         return 0;
     gc->end_ns = pause_age_ns(slot);
-    gc->heap_after_bytes = heap_used(&slot->layout);
+    read_usage(index, &gc->after);
     if (vtable)
         return 0;
     if (gc->minors >= 0) {
@@ -236,6 +232,16 @@ GLOBAL end_gc(__u32 index, __u64 vtable)
     read_label(gc->cause, slot->layout.cause);
     if (STARTS_WITH(gc->cause, "No GC"))
         read_label(gc->cause, slot->layout.last_cause);
+    return 0;
+}
+
+GLOBAL note_evacuation_failure(__u32 index)
+{
+    struct jvm_slot *slot = paused_slot(index);
+    struct gc_entry *gc = slot ? latest_gc(slot) : NULL;
+
+    if (gc)
+        gc->has_failed = true;
     return 0;
 }
 
@@ -313,6 +319,7 @@ GLOBAL end_pause(__u32 index)
     pause->end_ns = released ? pause_age_ns(slot) : pause->clock.released_ns;
     finish_operation(index, pause->clock.released_ns);
     read_statistics(slot);
+    read_heap_after_pause(index);
     if (pause->operation_count)
         explain_request(index, (__u32)longest_operation(index));
     for (__u32 cpu = 0; cpu < cpu_count; cpu++)
@@ -440,6 +447,12 @@ int on_probe(__u64 *registers)
         break;
     case HOOK_HANDSHAKE_END:
         end_handshake(index);
+        break;
+    case HOOK_EVACUATION_FAILURE:
+        note_evacuation_failure(index);
+        break;
+    case HOOK_HUMONGOUS:
+        slot->pause.humongous_words = arg1;
         break;
     default:
         break;

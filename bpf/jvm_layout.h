@@ -3,8 +3,9 @@
 
 #include "thread_times.h"
 
-#define MAX_SITES 24
-#define HEAP_SPACES 3
+#define MAX_SITES 28
+#define MAX_TERMS 8
+#define FREE_LISTS 257 /* CMS keeps one for each small size of chunk */
 #define MAX_CYCLE_TRACERS 6
 #define DIRECT_CALL 0xe8 /* on x86-64, with four bytes of distance */
 #define MAX_PLAUSIBLE_CHARS 65536
@@ -50,6 +51,8 @@ enum hook {
     HOOK_HANDSHAKE_BEGIN,
     HOOK_HANDSHAKE_TURN,
     HOOK_HANDSHAKE_END,
+    HOOK_EVACUATION_FAILURE,
+    HOOK_HUMONGOUS,
 };
 
 enum argument_kind {
@@ -98,6 +101,44 @@ TIMES_FN __u64 direct_callee(__u64 address, __u64 word)
     return (word >> 24 & 0xff) == DIRECT_CALL ? address + (__u64)((__s64)word >> 32) : 0;
 }
 
+/* What is read of the heap: the first three around each collection, the rest once in its pause. */
+enum heap_figure {
+    HEAP_OLD, /* without humongous objects */
+    HEAP_HUMONGOUS,
+    HEAP_USED,
+    HEAP_COMMITTED,
+    HEAP_METASPACE,
+    HEAP_STRINGS, /* a count */
+    HEAP_FIGURES,
+};
+
+enum term_kind {
+    TERM_NONE,
+    TERM_WORD,
+    TERM_INT,
+    TERM_FILLED, /* the address holds a pointer to a space */
+    TERM_SIZE,   /* likewise */
+    TERM_FREE_LISTS,
+    TERM_OLD, /* HEAP_OLD, which has just been read */
+};
+
+struct term {
+    __u64 address;
+    __s32 factor;
+    __u32 kind;
+};
+
+/* Each figure is the sum of its terms, and unknown if it has none. */
+struct heap_layout {
+    struct term terms[HEAP_FIGURES][MAX_TERMS];
+    __u64 used;         /* HEAP_USED where that is one word, and so cheap enough for any pause */
+    __u64 exited_bytes; /* that threads which have exited allocated */
+    __u32 thread_bytes; /* in a thread: what it has allocated */
+    __u32 space_top, space_bottom, space_end;
+    __u32 free_list_bytes;
+    __u32 has_cycles;
+};
+
 /* An address or offset of 0 is unknown. */
 struct jvm_layout {
     struct hook_site sites[MAX_SITES];
@@ -107,8 +148,7 @@ struct jvm_layout {
     __u64 next_gc_id;
     __u64 cause, last_cause;
     __u64 minor_count, full_count;
-    __u64 heap_used;                /* a count of bytes, or else: */
-    __u64 heap_spaces[HEAP_SPACES]; /* pointers to the spaces that hold objects */
+    struct heap_layout heap;
     __u64 cycle_tracers[MAX_CYCLE_TRACERS];
     __u64 allocation_stall, relocation_stall, critical_stall;
     __u64 gc_wanted;              /* a byte: a collection waits for JNI critical sections to end */
@@ -116,7 +156,6 @@ struct jvm_layout {
     __u64 code_start, code_bytes; /* libjvm's own */
     __u64 requested_causes;       /* a bit for each code of a collection that somebody asks for */
     __s32 thread_from_pthread;    /* see pthread_of() */
-    __u32 space_top, space_bottom;
     __u32 osthread, osthread_tid, thread_gc_id;
     __u32 thread_state, poll_pc, last_sp, last_pc, last_fp;
     __u32 stack_base, virtual_thread;

@@ -1,6 +1,7 @@
 /* What happens outside safepoints: a collector's cycles and phases, and marks about one thread. */
 #pragma once
 
+#include "heap.h"
 #include "names.h"
 #include "roles.h"
 #include "thread_walk.h"
@@ -82,8 +83,11 @@ GLOBAL send_cycle_mark(__u32 index, __u32 kind, __u64 subject, __s32 cause)
     }
     if (kind == MARK_PHASE_START)
         read_label(mark->label, subject);
-    if (kind <= MARK_CYCLE_END)
+    if (kind <= MARK_CYCLE_END) {
         mark->tracer_vtable = subject;
+        mark->heap_bytes = read_figure(index, HEAP_USED, read_figure(index, HEAP_OLD, -1));
+        mark->allocated_bytes = allocated_so_far(index, &slot->layout.heap);
+    }
     read_process_cpu(index, mark);
     bpf_ringbuf_submit(mark, wakeup_flag());
     return 0;

@@ -7,15 +7,17 @@
 
 #define LATE_SWITCH_NS 1000000 /* a thread may leave the CPU a little after it was counted in */
 
-INLINE __u32 wait_state(struct task_struct *task)
+/* A thread that waits for something to happen is idle, whereas a blocked one is held up. */
+GLOBAL is_idle_in(__s32 nr)
 {
-    __s32 nr = task_syscall(task);
-
     /* A timed futex wait or a sleep resumes through restart_syscall after SIGCONT. */
     return nr == NR_FUTEX || nr == NR_NANOSLEEP || nr == NR_CLOCK_NANOSLEEP || nr == NR_RESTART ||
-                   nr == NR_FUTEX_WAITV || nr == NR_FUTEX_WAIT
-               ? SCHED_SLEEP
-               : SCHED_BLOCKED;
+           nr == NR_FUTEX_WAITV || nr == NR_FUTEX_WAIT || nr == NR_EPOLL_PWAIT2 || AWAITS_EVENT(nr);
+}
+
+INLINE __u32 wait_state(struct task_struct *task)
+{
+    return is_idle_in(task_syscall(task)) ? SCHED_SLEEP : SCHED_BLOCKED;
 }
 
 static __noinline __u32 state_on_leaving(struct task_struct *task, bool preempted)

@@ -43,6 +43,8 @@ def check_pause(pause):
     assert len({thread["tid"] for thread in pause["threads"]}) == len(pause["threads"])
     assert pause["ttsp_ns"] is None or 0 <= pause["ttsp_ns"] <= pause["duration_ns"]
     largest = max(pause["breakdown"].values())
+    if pause["verdict"]["cause"] == "cpu_steal":
+        largest *= pause["cpu"]["steal_ns"] / pause["cpu"]["on_cpu_ns"]
     assert pause["verdict"]["share"] == pytest.approx(largest / pause["duration_ns"], abs=2e-4)
 
 

@@ -56,7 +56,12 @@ $(BUILD)/workloads/%.so: tests/workloads/%.c
 	$(Q)$(CC) -O2 -Wall -Wextra $(WERROR) -shared -fPIC -isystem $(JAVA_HOME)/include \
 		-isystem $(JAVA_HOME)/include/linux $< -o $@
 
-workloads: $(WORKLOADS)
+# SharedArena needs a later javac, so it is run from its source.
+$(BUILD)/incidents/.built: $(filter-out %/SharedArena.java,$(wildcard tests/incidents/*.java))
+	$(call say,JAVAC,$(@D))
+	$(Q)javac --release 8 -Xlint:all,-options -Werror -d $(@D) $^ && touch $@
+
+workloads: $(WORKLOADS) $(BUILD)/incidents/.built
 
 # Targets that install packages build in a second make, which sees what was installed.
 prepare = @tools/packages.sh install $(1) && $(MAKE) -s --no-print-directory -j$$(nproc) $(2)
@@ -108,6 +113,11 @@ captures: ## capture the pauses in tests/captured anew, after a change to the ev
 accuracy: ## measure verdicts against injected faults, and lengths against the log
 	$(call prepare,test,all static workloads)
 	$(TOOL) tools.accuracy $(PARTS)
+
+incidents: ## run each incident on each JDK and collector, and follow the advice; CASES picks some
+	$(call prepare,test,all workloads)
+	@tools/jdks.sh --if-possible
+	$(TOOL) tools.incidents $(CASES)
 
 matrix: all workloads ## print what gcbpf reports on each JDK here
 	$(TOOL) tools.matrix

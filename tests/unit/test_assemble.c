@@ -261,7 +261,7 @@ static bool with_absurd_numbers(struct event_head *event, size_t bytes __attribu
     struct pause_event *pause = (void *)event;
 
     for (size_t i = 0; event->type == EVENT_PAUSE && i < pause->gc_count; i++)
-        pause->gcs[i].minors = pause->gcs[i].fulls = pause->gcs[i].heap_before_bytes = INT64_MAX;
+        pause->gcs[i].minors = pause->gcs[i].fulls = pause->gcs[i].before.of[HEAP_USED] = INT64_MAX;
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "assemble/critical.h"
+#include "assemble/heap.h"
 #include "assemble/holdups.h"
 #include "assemble/marks.h"
 #include "assemble/open_pause.h"
@@ -25,6 +26,7 @@ struct assembly *assembly_new(const struct traits *traits, struct resolver *reso
                                   .pacing = pacing_new(),
                                   .ending = UNKNOWN,
                                   .caller.gc_id = UNKNOWN};
+    forget_heap(assembly);
     return assembly;
 }
 
@@ -33,6 +35,7 @@ void assemble(struct assembly *assembly, const struct raw *raw)
     if (raw->follows_loss) {
         assembly->has_had_loss = true;
         forget_cycles(assembly);
+        forget_heap(assembly);
         forget_gc_callers(assembly);
         forget_critical_waits(assembly);
     }

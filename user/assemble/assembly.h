@@ -5,6 +5,7 @@
 #include "assemble/resolver.h"
 #include "model/breakdown.h"
 #include "model/cycles.h"
+#include "model/verdict.h"
 
 #define REQUESTERS 64
 
@@ -15,7 +16,7 @@ typedef void record_handler(void *context, struct record *record, bool shown);
 /* How often in a row one thread has asked for one operation. */
 struct requests {
     int32_t ns_tid;
-    int64_t count;
+    struct repetition so_far;
     char operation[24];
 };
 
@@ -40,6 +41,7 @@ struct assembly {
 
     struct arena arena; /* for the raw item at hand */
     struct cycles *cycles;
+    struct heap_reading heap_after_gc;         /* the latest in a pause */
     GROWING(struct mark_event) alloc_failures; /* Shenandoah's, until their collection */
     struct holdups *holdups;
     struct critical *critical;

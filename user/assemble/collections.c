@@ -1,5 +1,6 @@
 #include "assemble/collections.h"
 
+#include "assemble/heap.h"
 #include "base/units.h"
 #include "base/utf8.h"
 #include "jvm/operations.h"
@@ -17,13 +18,19 @@ const char *gc_cause_of(struct assembly *assembly, int32_t code, const char *lab
     return *cause && !same_text(cause, "No GC") ? cause : NULL;
 }
 
-static struct gc gc_of(struct assembly *assembly, const struct gc_entry *entry)
+static struct gc gc_of(struct assembly *assembly, const struct pause_event *event,
+                       const struct gc_entry *entry, int kind)
 {
-    return (struct gc){.id = if_plausible(entry->id),
-                       .cause = gc_cause_of(assembly, entry->cause_code, entry->cause),
-                       .duration_ns = (int64_t)elapsed_ns(entry->start_ns, entry->end_ns),
-                       .heap_before_bytes = if_plausible(entry->heap_before_bytes),
-                       .heap_after_bytes = if_plausible(entry->heap_after_bytes)};
+    struct gc gc = gc_with_sizes(event);
+
+    gc.id = if_plausible(entry->id);
+    gc.kind = kind;
+    gc.cause = gc_cause_of(assembly, entry->cause_code, entry->cause);
+    gc.duration_ns = (int64_t)elapsed_ns(entry->start_ns, entry->end_ns);
+    if (assembly->traits.tells_failures)
+        gc.evacuation_failed = entry->has_failed != 0;
+    add_usage(&gc, &entry->before, &entry->after);
+    return gc;
 }
 
 /* PerfData keeps only the outer cause, and Parallel may give a full collection one of its own. */
@@ -38,28 +45,28 @@ static const char *usdt_cause(struct assembly *assembly, const char *cause, int 
 
 /* One pair of USDT probes may enclose a young collection and full ones; the counters tell. */
 static void add_usdt_gcs(struct assembly *assembly, struct pause *pause,
-                         const struct gc_entry *entry)
+                         const struct pause_event *event, const struct gc_entry *entry)
 {
-    struct gc whole = gc_of(assembly, entry);
-
     if (entry->minors < 0 || entry->fulls < 0) {
-        whole.kind = entry->full < 0 ? UNKNOWN : entry->full ? GC_FULL : GC_MINOR;
-        pause->gc.items[pause->gc.count++] = whole;
+        pause->gc.items[pause->gc.count++] = gc_of(assembly, event, entry,
+                                                   entry->full < 0 ? UNKNOWN
+                                                   : entry->full   ? GC_FULL
+                                                                   : GC_MINOR);
         return;
     }
     int64_t count = least(least(entry->minors, MAX_GCS) + least(entry->fulls, MAX_GCS), MAX_GCS);
 
     for (int64_t i = 0; i < count; i++) {
-        bool last = i == count - 1;
-        int kind = i < entry->minors ? GC_MINOR : GC_FULL;
+        struct gc *gc = &pause->gc.items[pause->gc.count++];
 
-        pause->gc.items[pause->gc.count++] =
-            (struct gc){.id = UNKNOWN,
-                        .kind = kind,
-                        .cause = usdt_cause(assembly, whole.cause, kind),
-                        .duration_ns = count == 1 ? whole.duration_ns : UNKNOWN,
-                        .heap_before_bytes = i ? UNKNOWN : whole.heap_before_bytes,
-                        .heap_after_bytes = last ? whole.heap_after_bytes : UNKNOWN};
+        *gc = gc_of(assembly, event, entry, i < entry->minors ? GC_MINOR : GC_FULL);
+        gc->cause = usdt_cause(assembly, gc->cause, gc->kind);
+        if (count > 1)
+            gc->duration_ns = gc->promoted_bytes = UNKNOWN;
+        if (i > 0)
+            gc->heap_before_bytes = UNKNOWN;
+        if (i < count - 1)
+            gc->heap_after_bytes = gc->old_after_bytes = gc->humongous_bytes = UNKNOWN;
     }
 }
 
@@ -71,12 +78,17 @@ static void add_abandoned_gc(struct assembly *assembly, struct pause *pause,
                              const struct pause_event *event, const struct gc_entry *next)
 {
     int64_t id = pause->gc.count ? pause->gc.items[pause->gc.count - 1].id + 1 : event->first_gc_id;
-    struct gc gc = gc_of(assembly, next);
+    struct gc_entry abandoned = *next;
 
-    if (id >= 0 && gc.id == id + 1 && assembly->traits.threads_carry_gc_id &&
-        same_text(pause->operation, "GenCollectForAllocation"))
-        pause->gc.items[pause->gc.count++] = (struct gc){
-            id, UNKNOWN, gc.heap_before_bytes, gc.heap_before_bytes, GC_MINOR, gc.cause};
+    if (id < 0 || next->id != id + 1 || !assembly->traits.threads_carry_gc_id ||
+        !same_text(pause->operation, "GenCollectForAllocation"))
+        return;
+    struct gc *gc = &pause->gc.items[pause->gc.count++];
+
+    abandoned.after = abandoned.before;
+    *gc = gc_of(assembly, event, &abandoned, GC_MINOR);
+    gc->id = id;
+    gc->duration_ns = UNKNOWN;
 }
 
 static const struct gc *add_cycle_pause(struct assembly *assembly, struct pause *pause,
@@ -84,13 +96,19 @@ static const struct gc *add_cycle_pause(struct assembly *assembly, struct pause 
                                         int32_t gc_id)
 {
     struct gc *gc = &pause->gc.items[pause->gc.count++];
+    /* A collector whose usage is not one word frees nothing in these pauses. */
+    struct heap_reading before = event->heap, after = event->heap;
 
-    *gc = (struct gc){.id = if_plausible(gc_id),
-                      .kind = (int)kind,
-                      .cause = gc_cause_of(assembly, UNKNOWN, event->cycle_cause),
-                      .duration_ns = pause->safepoint.operation_ns,
-                      .heap_before_bytes = if_plausible(event->heap_reached_bytes),
-                      .heap_after_bytes = if_plausible(event->heap_released_bytes)};
+    if (event->heap_released_bytes >= 0) {
+        before.of[HEAP_USED] = event->heap_reached_bytes;
+        after.of[HEAP_USED] = event->heap_released_bytes;
+    }
+    *gc = gc_with_sizes(event);
+    gc->id = if_plausible(gc_id);
+    gc->kind = (int)kind;
+    gc->cause = gc_cause_of(assembly, UNKNOWN, event->cycle_cause);
+    gc->duration_ns = pause->safepoint.operation_ns;
+    add_usage(gc, &before, &after);
     cycles_identify(assembly->cycles, gc);
     if (pause->gc.count > 1)
         gc->duration_ns = gc->heap_before_bytes = gc->heap_after_bytes = UNKNOWN;
@@ -129,10 +147,9 @@ struct pause_gcs add_gcs(struct assembly *assembly, struct pause *pause,
         if (entry->end_ns && tracer) {
             add_abandoned_gc(assembly, pause, event, entry);
             first = pause->gc.count++;
-            pause->gc.items[first] = gc_of(assembly, entry);
-            pause->gc.items[first].kind = (int)tracer->kind;
+            pause->gc.items[first] = gc_of(assembly, event, entry, (int)tracer->kind);
         } else if (entry->end_ns && !entry->tracer_vtable && kind == GC_NONE) {
-            add_usdt_gcs(assembly, pause, entry);
+            add_usdt_gcs(assembly, pause, event, entry);
         }
         while (first < pause->gc.count)
             gcs.entries[first++] = entry;
@@ -196,7 +213,12 @@ void record_collections(struct assembly *assembly, const struct pause *pause,
             .duration_ns = ns,
             .pauses = 1,
             .sum_of_pauses_ns = ns,
-            .longest_pause_ns = ns};
+            .longest_pause_ns = ns,
+            .heap_before_bytes = gc->heap_before_bytes,
+            .heap_after_bytes = gc->heap_after_bytes,
+            .allocated_bytes =
+                i && gcs->entries[i - 1] == entry ? 0 : allocated_before(assembly, entry),
+            .live_bytes = gc->kind == GC_FULL ? gc->heap_after_bytes : UNKNOWN};
 
         emit_collection(assembly, &collection, shown);
     }

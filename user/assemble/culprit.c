@@ -178,6 +178,21 @@ static const struct rival *strongest_rival(const struct pause_parts *parts, size
     return best;
 }
 
+/* Workers that queue behind each other lose nothing, so it is none of them. */
+static const char *busiest_bystander(const struct pause_parts *parts, size_t suspect)
+{
+    const struct thread *busiest = NULL;
+
+    for (size_t i = 1; i < parts->facts.count; i++) {
+        const struct thread *thread = &parts->pause->threads.items[i];
+
+        if (i != suspect && !parts->facts.items[i].is_worker &&
+            thread->ns[ON_CPU] > (busiest ? busiest->ns[ON_CPU] : 0))
+            busiest = thread;
+    }
+    return busiest ? busiest->name : NULL;
+}
+
 static void explain_contention(struct assembly *assembly, const struct pause_parts *parts,
                                const struct breakdown *breakdown, struct culprit *culprit)
 {
@@ -188,11 +203,14 @@ static void explain_contention(struct assembly *assembly, const struct pause_par
         culprit->pid = assembly->traits.pid;
         culprit->comm = arena_text(arena, assembly->traits.comm, COMM_BYTES);
         culprit->cgroup = resolve(assembly, CGROUP_OF_PID, (uint64_t)culprit->pid);
+        culprit->rival_thread = busiest_bystander(parts, breakdown->suspect[PART_CPU_WAIT]);
     } else if (rival->tgid) {
         /* It has no PID if it lives outside gcbpf's PID namespace. */
         culprit->pid = rival->pid ? (int64_t)rival->pid : UNKNOWN;
         culprit->comm = arena_text(arena, rival->comm, COMM_BYTES);
         culprit->cgroup = rival->pid ? resolve(assembly, CGROUP_OF_PID, rival->pid) : NULL;
+        if (rival->pid && same_text(culprit->comm, "java"))
+            culprit->name = resolve(assembly, MAIN_OF_PID, rival->pid);
     }
 }
 

@@ -87,13 +87,15 @@ static void end_cycle(struct assembly *assembly, const char *name, struct cycle_
 
 static struct cycle_point point_of(const struct mark_event *mark)
 {
-    int64_t at_ns = (int64_t)mark->head.pause_ns;
+    bool has_cpu = mark->gc_threads;
 
-    if (!mark->gc_threads)
-        return (struct cycle_point){at_ns, UNKNOWN, UNKNOWN, UNKNOWN};
-    return (struct cycle_point){at_ns, (int64_t)mark->cpu_ns[CPU_GC],
-                                (int64_t)mark->cpu_ns[CPU_GC_OLD],
-                                (int64_t)mark->cpu_ns[CPU_OTHER]};
+    return (struct cycle_point){
+        .at_ns = (int64_t)mark->head.pause_ns,
+        .gc_cpu_ns = has_cpu ? (int64_t)mark->cpu_ns[CPU_GC] : UNKNOWN,
+        .old_gc_cpu_ns = has_cpu ? (int64_t)mark->cpu_ns[CPU_GC_OLD] : UNKNOWN,
+        .other_cpu_ns = has_cpu ? (int64_t)mark->cpu_ns[CPU_OTHER] : UNKNOWN,
+        .heap_bytes = if_plausible(mark->heap_bytes),
+        .allocated_bytes = if_plausible(mark->allocated_bytes)};
 }
 
 void assemble_mark(struct assembly *assembly, const struct mark_event *mark)

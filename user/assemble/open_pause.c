@@ -31,7 +31,10 @@ struct record bare_open_pause(const struct pause_event *event, int64_t open_ns, 
                    .samples = UNKNOWN,
                    .requester = no_requester,
                    .cpu = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NULL},
-                   .verdict = {.cause = CAUSE_UNKNOWN, .share = UNKNOWN, .culprit = no_culprit}},
+                   .verdict = {.cause = CAUSE_UNKNOWN,
+                               .finding = UNKNOWN,
+                               .share = UNKNOWN,
+                               .culprit = no_culprit}},
         .phase = event->clock.reached_ns == NOT_YET ? UNKNOWN : PHASE_OPERATION,
         .ended_by = UNKNOWN};
     memset(pause->breakdown, UNKNOWN, sizeof(pause->breakdown));

@@ -98,7 +98,8 @@ const struct operation_entry *measure_pause(struct assembly *assembly, struct pa
     return add_operations(assembly, parts->pause, event);
 }
 
-void explain_pause(struct assembly *assembly, const struct pause_parts *parts, int64_t requests)
+void explain_pause(struct assembly *assembly, const struct pause_parts *parts,
+                   struct repetition requests)
 {
     struct pause *pause = parts->pause;
     struct breakdown breakdown = break_down(parts->facts, pause->safepoint.threads_total);

@@ -5,8 +5,10 @@
 #include "base/utf8.h"
 #include "jvm/operations.h"
 
-static int64_t count_request(struct assembly *assembly, int32_t ns_tid, const char *operation)
+static struct repetition count_request(struct assembly *assembly, int32_t ns_tid,
+                                       const struct pause *pause)
 {
+    const char *operation = pause->operation;
     struct requests *requests = &assembly->requests[ns_tid % REQUESTERS];
 
     if (requests->ns_tid != ns_tid ||
@@ -14,7 +16,9 @@ static int64_t count_request(struct assembly *assembly, int32_t ns_tid, const ch
         *requests = (struct requests){.ns_tid = ns_tid};
         strncat(requests->operation, operation, sizeof(requests->operation) - 1);
     }
-    return ++requests->count;
+    requests->so_far.count++;
+    add_known(&requests->so_far.total_ns, pause->duration_ns);
+    return requests->so_far;
 }
 
 /* Returns the thread's role, or UNKNOWN. */
@@ -72,8 +76,8 @@ static const struct requester *caller_of(struct assembly *assembly, const struct
     return caller->requester.thread ? &caller->requester : NULL;
 }
 
-int64_t add_requester(struct assembly *assembly, const struct pause_parts *parts,
-                      const struct operation_entry *operation)
+struct repetition add_requester(struct assembly *assembly, const struct pause_parts *parts,
+                                const struct operation_entry *operation)
 {
     struct pause *pause = parts->pause;
     struct requester *requester = &pause->requester;
@@ -96,13 +100,17 @@ int64_t add_requester(struct assembly *assembly, const struct pause_parts *parts
         requester->client.comm = arena_text(&assembly->arena, client->comm, COMM_BYTES);
     if (role != ROLE_JAVA && pause_is_explicit_gc(pause)) {
         const struct requester *caller =
-            caller_of(assembly, &pause->gc.items[pause->gc.count - 1], parts->raw->event->gc_calls);
+            caller_of(assembly, pause_last_gc(pause), parts->raw->event->gc_calls);
 
         *requester = caller ? *caller : *requester;
     }
-    if (role == UNKNOWN || role == ROLE_VM || !pause->operation || parts->is_open ||
-        operation_is_for_allocation(pause->operation) ||
+    if (!pause->operation || parts->is_open)
+        return (struct repetition){0};
+    /* A cycle has several pauses for one call. */
+    if (pause_is_explicit_gc(pause) && pause_kind(pause) != GC_OTHER && requester->tid > 0)
+        return count_request(assembly, ns_tid > 0 ? ns_tid : (int32_t)requester->tid, pause);
+    if (role == UNKNOWN || role == ROLE_VM || operation_is_for_allocation(pause->operation) ||
         (pause->gc.count && !operation_serves_a_tool(pause->operation)))
-        return 0;
-    return count_request(assembly, ns_tid, pause->operation);
+        return (struct repetition){0};
+    return count_request(assembly, ns_tid, pause);
 }

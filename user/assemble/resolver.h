@@ -12,6 +12,7 @@ enum question {
     KERNEL_FUNCTION_AT,
     NATIVE_FUNCTION_AT, /* or its library's name, in brackets */
     CGROUP_OF_PID,
+    MAIN_OF_PID, /* another JVM's class or jar */
 };
 
 /* Texts are valid UTF-8, and last as long as `arena` does. */
@@ -38,6 +39,6 @@ struct traits {
     char comm[COMM_BYTES], collector[COMM_BYTES];
     bool exact;            /* symbols give the moments of stopping and release */
     bool stores_operation; /* one to a safepoint, read at the end and known by its type */
-    bool threads_carry_gc_id, tells_java_threads;
+    bool threads_carry_gc_id, tells_java_threads, tells_failures;
     bool has_steal, timeline, sampling, profile;
 };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "jvm/java_stack.h"
+#include "jvm/launcher.h"
 #include "jvm/methods.h"
 #include "kernel/kallsyms.h"
 
@@ -49,6 +50,8 @@ static const char *find_name(struct resolver *resolver, enum question question, 
     case CGROUP_OF_PID:
         return (pid_t)key == jvm->process.pid ? jvm->about.jvm.cgroup
                                               : live->cgroup_of((pid_t)key, arena);
+    case MAIN_OF_PID:
+        return launched_name((pid_t)key, arena);
     }
     return NULL;
 }

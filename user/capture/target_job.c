@@ -33,6 +33,7 @@ static struct traits traits_of(const struct jvm *jvm, const struct capture *capt
                             .stores_operation = jvm->layout.operation,
                             .threads_carry_gc_id = jvm->layout.thread_gc_id,
                             .tells_java_threads = jvm->layout.thread_from_pthread,
+                            .tells_failures = jvm->tells_failures,
                             .has_steal = kernel_facts(capture->kernel)->has_steal,
                             .timeline = capture->timeline,
                             .sampling = capture->sampling,

@@ -16,12 +16,12 @@
 #include "discover/cgroup.h"
 #include "discover/inspection.h"
 #include "discover/mappings.h"
-#include "format/loss_words.h"
 #include "format/stream.h"
 #include "format/text/detail.h"
 #include "jvm/safepoint.h"
 #include "kernel/kallsyms.h"
 #include "kernel/uprobes.h"
+#include "model/loss_words.h"
 
 #define TOPIC_COLUMNS 20
 #define TRIAL_NS (1300 * MS) /* a stall is told of after a second */
@@ -152,7 +152,7 @@ static void describe(struct doctor *doctor, const struct jvm *jvm)
          "estimated from USDT probes; install the JDK's debug symbols, or see --debug-dir");
     want(doctor, layout->next_gc_id, "  GC ids", "known", fix);
     want(doctor, layout->cause || jvm->gc_causes.count, "  GC causes", "known", fix);
-    want(doctor, layout->heap_used || layout->heap_spaces[0], "  heap sizes", "known",
+    want(doctor, layout->heap.terms[HEAP_USED][0].kind, "  heap sizes", "known",
          "unknown: this collector keeps no count that can be read from outside");
     want(doctor, jvm->library->has_symtab, "  activities", "told from its symbols", fix);
     want(doctor, layout->stack_base && layout->thread_from_pthread, "  Java stacks", "readable",

@@ -13,6 +13,8 @@
 #define COMMAND_BYTES 1024
 #define NAME_BYTES 200
 #define CMDLINE_BYTES 65536
+#define MAX_OPTIONS 4096
+#define LARGEST_SIZE (INT64_C(1) << 48) /* beyond this, a flag means that there is no limit */
 
 static uint64_t fnv1a(const char *text)
 {
@@ -49,6 +51,7 @@ void describe_process(struct jvm *jvm)
                                          .name = arena_copy(&jvm->arena, jvm->process.comm),
                                          .ns_pid = jvm->process.ns_pid,
                                          .gc_workers = UNKNOWN,
+                                         .sizes = unknown_sizes,
                                          .paused = not_paused}};
 }
 
@@ -99,13 +102,49 @@ static const char *read_version(struct jvm *jvm)
     return arena_copy(&jvm->arena, release);
 }
 
+/* No flag holds it. The options may hold secrets, so nothing else is taken from them. */
+static bool logs_asynchronously(const struct vm *vm)
+{
+    uint64_t options = vm_static(vm, VM_OPTIONS, 8), count = vm_static(vm, VM_OPTION_COUNT, 4);
+    char option[32];
+
+    for (uint64_t i = 0; options && i < count && i < MAX_OPTIONS; i++)
+        if (starts_with(memory_string(&vm->memory, memory_word(&vm->memory, options + 8 * i),
+                                      option, sizeof(option)),
+                        "-Xlog:async"))
+            return true;
+    return false;
+}
+
+static int64_t if_a_size(int64_t bytes)
+{
+    return bytes > 0 && bytes < LARGEST_SIZE ? bytes : UNKNOWN;
+}
+
+static struct jvm_sizes read_sizes(const struct vm *vm)
+{
+    const int64_t *flags = vm->flags;
+    bool has_young = !vm_flag_on(vm, FLAG_Z) && !vm_flag_on(vm, FLAG_SHENANDOAH);
+
+    return (struct jvm_sizes){
+        .heap_max_bytes = if_a_size(flags[FLAG_HEAP_MAX]),
+        .young_min_bytes = has_young ? if_a_size(flags[FLAG_YOUNG_MIN]) : UNKNOWN,
+        .young_max_bytes = has_young ? if_a_size(flags[FLAG_YOUNG_MAX]) : UNKNOWN,
+        .region_bytes = if_a_size((int64_t)vm_static(vm, VM_G1_REGION_BYTES, 8)),
+        .metaspace_threshold_bytes = if_a_size(flags[FLAG_METASPACE_THRESHOLD]),
+        .metaspace_max_bytes = if_a_size(flags[FLAG_METASPACE_MAX]),
+        .code_cache_bytes = if_a_size(flags[FLAG_CODE_CACHE]),
+        .direct_max_bytes = if_a_size(flags[FLAG_DIRECT_MAX])};
+}
+
 void describe_vm(struct jvm *jvm)
 {
     static const char *const collectors[] = {
         [FLAG_SERIAL] = "Serial",  [FLAG_PARALLEL] = "Parallel",     [FLAG_CMS] = "CMS",
         [FLAG_G1] = "G1",          [FLAG_SHENANDOAH] = "Shenandoah", [FLAG_Z] = "ZGC",
         [FLAG_EPSILON] = "Epsilon"};
-    static const enum vm_flag advised_on[] = {FLAG_PRETOUCH, FLAG_LOOP_SAFEPOINTS};
+    static const enum vm_flag advised_on[] = {FLAG_PRETOUCH, FLAG_LOOP_SAFEPOINTS,
+                                              FLAG_CONCURRENT_EXPLICIT_GC, FLAG_DUMP_ON_OOM};
     struct jvm_info *info = &jvm->about.jvm;
     struct vm *vm = &jvm->vm;
 
@@ -120,8 +159,11 @@ void describe_vm(struct jvm *jvm)
     info->name = read_name(jvm);
     info->java_version = read_version(jvm);
     info->gc_workers = vm_flag_on(vm, FLAG_SERIAL) ? 0 : vm->flags[FLAG_GC_WORKERS];
-    info->flags.items = arena_alloc(&jvm->arena, COUNT_OF(advised_on) * sizeof(char *));
+    info->sizes = read_sizes(vm);
+    info->flags.items = arena_alloc(&jvm->arena, (COUNT_OF(advised_on) + 1) * sizeof(char *));
     for (size_t i = 0; i < COUNT_OF(advised_on); i++)
         if (vm_flag_on(vm, advised_on[i]))
             info->flags.items[info->flags.count++] = vm_flag_names[advised_on[i]];
+    if (logs_asynchronously(vm))
+        info->flags.items[info->flags.count++] = "Xlog:async";
 }

@@ -35,7 +35,7 @@ struct jvm {
     struct threads *threads;
     struct jvm_layout layout;
     size_t site_count;
-    bool has_handshakes;                  /* probes for them */
+    bool has_handshakes, tells_failures;  /* probes for them, and for failed evacuations */
     text_list operation_names, gc_causes; /* by the JVM's numbers */
     struct record about;                  /* its `jvm` record, as far as it is known */
     struct arena arena;

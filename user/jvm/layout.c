@@ -1,6 +1,7 @@
 #include "jvm/layout.h"
 
 #include "jvm/java_names.h"
+#include "jvm/layout_heap.h"
 #include "jvm/layout_outside.h"
 #include "jvm/operations.h"
 #include "jvm/sites.h"
@@ -119,55 +120,11 @@ static void plan_collections(struct jvm *jvm, enum hooks_choice choice)
 static void plan_requests(struct jvm *jvm)
 {
     for (size_t code = 0; code < jvm->gc_causes.count && code < 64; code++)
-        jvm->layout.requested_causes |= (uint64_t)gc_cause_is_a_request(jvm->gc_causes.items[code])
+        jvm->layout.requested_causes |= (uint64_t)gc_cause_has_a_caller(jvm->gc_causes.items[code])
                                         << code;
     /* Elsewhere the operation itself leads to the caller. */
     if (!jvm->exact || vm_flag_on(&jvm->vm, FLAG_Z) || vm_flag_on(&jvm->vm, FLAG_SHENANDOAH))
         hook_function(jvm, SYM_SYSTEM_GC, HOOK_SYSTEM_GC);
-}
-
-/* Eden, the occupied survivor space and the old space, then the two fields of a space. */
-static void plan_spaces(struct jvm *jvm, uint64_t young, uint64_t old,
-                        const enum vm_entry fields[5])
-{
-    const struct vm *vm = &jvm->vm;
-
-    for (int i = 0; i < HEAP_SPACES && vm_has(vm, fields[3]) && vm_has(vm, fields[4]); i++)
-        jvm->layout.heap_spaces[i] = vm_field(vm, i < 2 ? young : old, fields[i]);
-    jvm->layout.space_top = (uint32_t)vm_entry(vm, fields[3]);
-    jvm->layout.space_bottom = (uint32_t)vm_entry(vm, fields[4]);
-}
-
-static void plan_heap(struct jvm *jvm)
-{
-    static const enum vm_entry serial[] = {VM_EDEN, VM_SURVIVOR, VM_TENURED, VM_TOP, VM_BOTTOM};
-    static const enum vm_entry parallel[] = {VM_PS_EDEN, VM_PS_SURVIVOR, VM_PS_TENURED, VM_PS_TOP,
-                                             VM_PS_BOTTOM};
-    const struct vm *vm = &jvm->vm;
-    uint64_t heap = vm_static(vm, VM_HEAP, 8);
-    uint64_t generations = vm_field(vm, heap, VM_GENERATIONS);
-
-    if (vm_flag_on(vm, FLAG_SERIAL) && generations) {
-        plan_spaces(jvm, memory_word(&vm->memory, generations),
-                    memory_word(&vm->memory, generations + sizeof(uint64_t)), serial);
-    } else if (vm_flag_on(vm, FLAG_SERIAL)) {
-        plan_spaces(jvm, vm_pointer(vm, heap, VM_YOUNG_GEN), vm_pointer(vm, heap, VM_OLD_GEN),
-                    serial);
-    } else if (vm_flag_on(vm, FLAG_PARALLEL) && !vm_flag_on(vm, FLAG_NUMA)) {
-        /* With NUMA eden has a part per node, and its top says little. */
-        plan_spaces(jvm, vm_static(vm, VM_PS_YOUNG_GEN, 8), vm_static(vm, VM_PS_OLD_GEN, 8),
-                    parallel);
-    } else if (vm_flag_on(vm, FLAG_G1)) {
-        jvm->layout.heap_used =
-            vm_has(vm, VM_G1_USED)
-                ? vm_field(vm, heap, VM_G1_USED)
-                : vm_field(vm, vm_pointer(vm, heap, VM_G1_ALLOCATOR), VM_G1_ALLOCATOR_USED);
-    } else if (vm_flag_on(vm, FLAG_SHENANDOAH)) {
-        jvm->layout.heap_used = vm_has(vm, VM_SHENANDOAH_USED)
-                                    ? vm_field(vm, heap, VM_SHENANDOAH_USED)
-                                    : vm_field(vm, vm_pointer(vm, heap, VM_SHENANDOAH_GENERATION),
-                                               VM_SHENANDOAH_GENERATION_USED);
-    }
 }
 
 static void plan_samples(struct jvm *jvm)
@@ -219,14 +176,14 @@ bool plan_layout(struct jvm *jvm, struct libjvm_file file, const struct jvm_opti
     if (!plan_safepoints(jvm, options->hooks, failure))
         return false;
     plan_collections(jvm, options->hooks);
+    plan_threads(jvm);
     plan_requests(jvm);
     plan_stalls_and_phases(jvm, file);
+    plan_heap(jvm);
     if (options->detail)
         plan_handshakes(jvm, file);
     move_to_cheap_instructions(jvm, file);
-    plan_heap(jvm);
     plan_samples(jvm);
-    plan_threads(jvm);
     jvm->layout.names = java_name_layout(&jvm->vm);
     return true;
 }

@@ -70,6 +70,11 @@ static void consider_symbol(struct libjvm *library, const char *name, size_t len
 {
     if (starts_with(name, "_ZTV"))
         add_vtable(library, name, symbol->st_value);
+    if (!strcmp(name, "_ZL12_items_count")) {
+        memmove(library->item_counts + 1, library->item_counts,
+                sizeof(library->item_counts) - sizeof(*library->item_counts));
+        library->item_counts[0] = symbol->st_value;
+    }
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         if (length != wanted[i].length || memcmp(name, wanted[i].name, length) != 0)
             continue;

@@ -30,6 +30,7 @@ struct region {
 struct libjvm {
     uint64_t symbols[SYMBOLS]; /* 0 when absent */
     uint64_t symbol_bytes[SYMBOLS];
+    uint64_t item_counts[4];        /* several tables have a static of that one name */
     GROWING(struct vtable) vtables; /* of VM operations and GC tracers */
     struct usdt_sites usdt;
     struct region regions[MAX_REGIONS];

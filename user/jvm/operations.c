@@ -113,13 +113,15 @@ bool operation_collects(const char *operation)
            cycle_operation_kind(operation) != GC_NONE;
 }
 
-bool gc_cause_is_a_request(const char *cause)
+bool gc_cause_has_a_caller(const char *cause)
 {
     static const char *const causes[] = {"System.gc()",
                                          "Diagnostic Command",
                                          "Heap Dump Initiated GC",
                                          "Heap Inspection Initiated GC",
                                          "JvmtiEnv ForceGarbageCollection",
+                                         "G1 Humongous Allocation",
+                                         "Metadata GC Threshold",
                                          NULL};
 
     return name_index(causes, cause) != UNKNOWN;

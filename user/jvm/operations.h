@@ -18,7 +18,7 @@ bool operation_serves_a_tool(const char *operation);
 /* Does its requester only happen to need memory? */
 bool operation_is_for_allocation(const char *operation);
 bool operation_collects(const char *operation);
-/* Is it the cause of a collection that somebody asks for? */
-bool gc_cause_is_a_request(const char *cause);
+/* Is it the cause of a collection that one piece of code brings about? */
+bool gc_cause_has_a_caller(const char *cause);
 /* The kind of pause that this operation is in a concurrent cycle, or GC_NONE. */
 enum gc_kind cycle_operation_kind(const char *operation);

@@ -27,6 +27,7 @@ static void consider(struct perfdata *found, const char *name, uint64_t address)
         {"sun.gc.lastCause", &found->last_cause},
         {"sun.gc.collector.0.invocations", &found->minor_count},
         {"sun.gc.collector.1.invocations", &found->full_count},
+        {"sun.gc.metaspace.used", &found->metaspace},
         {"sun.rt.safepoints", &found->safepoints},
         {"sun.threads.vmOperationTime", &found->operations_time},
     };

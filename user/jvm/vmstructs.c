@@ -24,7 +24,16 @@ const char *const vm_flag_names[] = {
     [FLAG_COMPACT_HEADERS] = "UseCompactObjectHeaders",
     [FLAG_PRETOUCH] = "AlwaysPreTouch",
     [FLAG_LOOP_SAFEPOINTS] = "UseCountedLoopSafepoints",
+    [FLAG_CONCURRENT_EXPLICIT_GC] = "ExplicitGCInvokesConcurrent",
+    [FLAG_DUMP_ON_OOM] = "HeapDumpOnOutOfMemoryError",
     [FLAG_GC_WORKERS] = "ParallelGCThreads",
+    [FLAG_HEAP_MAX] = "MaxHeapSize",
+    [FLAG_YOUNG_MIN] = "NewSize",
+    [FLAG_YOUNG_MAX] = "MaxNewSize",
+    [FLAG_METASPACE_THRESHOLD] = "MetaspaceSize",
+    [FLAG_METASPACE_MAX] = "MaxMetaspaceSize",
+    [FLAG_CODE_CACHE] = "ReservedCodeCacheSize",
+    [FLAG_DIRECT_MAX] = "MaxDirectMemorySize",
     [VM_FLAGS] = NULL,
 };
 
@@ -117,6 +126,13 @@ void vm_read_tables(struct vm *vm, const uint64_t *symbols, uint64_t bias)
     memory_stop_caching(&vm->memory);
 }
 
+static size_t flag_bytes(int flag)
+{
+    if (flag == FLAG_GC_WORKERS)
+        return sizeof(uint32_t);
+    return flag < FLAG_GC_WORKERS ? sizeof(bool) : sizeof(uint64_t);
+}
+
 void vm_read_flags(struct vm *vm)
 {
     uint64_t flags = vm_static(vm, VM_FLAGS_TABLE, 8), count = vm_static(vm, VM_FLAG_COUNT, 8);
@@ -130,8 +146,7 @@ void vm_read_flags(struct vm *vm)
         uint64_t address = which == UNKNOWN ? 0 : vm_pointer(vm, flag, VM_FLAG_ADDRESS);
 
         if (address)
-            vm->flags[which] =
-                (int64_t)memory_number(&vm->memory, address, which == FLAG_GC_WORKERS ? 4 : 1);
+            vm->flags[which] = (int64_t)memory_number(&vm->memory, address, flag_bytes(which));
     }
     memory_stop_caching(&vm->memory);
 }

@@ -26,7 +26,16 @@ enum vm_flag {
     FLAG_COMPACT_HEADERS,
     FLAG_PRETOUCH,
     FLAG_LOOP_SAFEPOINTS,
-    FLAG_GC_WORKERS,
+    FLAG_CONCURRENT_EXPLICIT_GC,
+    FLAG_DUMP_ON_OOM,
+    FLAG_GC_WORKERS, /* the flags before this are booleans, and those after it are sizes */
+    FLAG_HEAP_MAX,
+    FLAG_YOUNG_MIN,
+    FLAG_YOUNG_MAX,
+    FLAG_METASPACE_THRESHOLD,
+    FLAG_METASPACE_MAX,
+    FLAG_CODE_CACHE,
+    FLAG_DIRECT_MAX,
     VM_FLAGS,
 };
 

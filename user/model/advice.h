@@ -1,11 +1,15 @@
+/* What to do about each thing that can hold a JVM up. Any of these may have nothing to say. */
 #pragma once
 
 #include "base/arena.h"
 #include "model/record.h"
 
-/* What to do about a cause, in this JVM's own numbers and flags. NULL if there is nothing to do. */
-const char *advise(enum cause cause, const struct culprit *culprit, const struct record *about,
-                   struct arena *arena);
-/* Fills summary->advice from the rest of it. `longest` has each cause's longest pause. */
-void choose_advice(struct summary *summary, struct record *const longest[CAUSES],
-                   const struct record *about, struct arena *arena);
+/* `about` is the `jvm` record. */
+const char *advise_on_pause(const struct pause *pause, const struct record *about,
+                            struct arena *arena);
+const char *advise_on_holdup(const struct holdup *holdup, const struct record *about,
+                             struct arena *arena);
+const char *advise_on_stall(const struct stall *stall, const struct record *about,
+                            struct arena *arena);
+/* -Xmx512m, rounded up. */
+const char *flag_with_size(const char *flag, int64_t bytes, struct arena *arena);

@@ -68,6 +68,7 @@ static void place_fields(struct block *block, const struct field *fields, char *
             break;
         case FIELD_NUMBER:
         case FIELD_BOOLEAN:
+        case FIELD_ANSWER:
         case FIELD_TIME:
         case FIELD_SHARE:
         case FIELD_ENUM:

@@ -8,9 +8,10 @@
 
 #define MAX_OPEN 2 /* generational ZGC runs a minor cycle inside a major one */
 #define MAX_PHASES 64
+#define G1_CYCLE_PAUSES 2 /* remark and clean-up */
 
 struct cycle {
-    bool open, shown, in_phase;
+    bool open, shown, in_phase, was_interrupted;
     struct collection collection;
     struct cycle_point start, phase_start;
     int64_t not_concurrent_ns; /* GC threads' time in pauses, or in a cycle inside this one */
@@ -21,11 +22,16 @@ struct cycles {
     struct cycle under_way[MAX_OPEN];
     int64_t last_minor_id;
     char *last_minor_cause;
+    /* The running total of allocation at the latest start, and up to where it has been given. */
+    int64_t allocated_at_start, allocated_and_told;
 };
 
 struct cycles *cycles_new(void)
 {
-    return must_alloc(sizeof(struct cycles));
+    struct cycles *cycles = must_alloc(sizeof(*cycles));
+
+    cycles->allocated_and_told = UNKNOWN;
+    return cycles;
 }
 
 void cycles_free(struct cycles *cycles)
@@ -69,6 +75,9 @@ void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const 
                        .start_ns = point.at_ns,
                        .phases.items = arena_alloc(&arena, MAX_PHASES * sizeof(struct phase))}};
     cycle->arena = arena;
+    cycles->allocated_at_start = point.allocated_bytes;
+    if (cycles->allocated_and_told == UNKNOWN)
+        cycles->allocated_and_told = point.allocated_bytes;
     inherit_cause(cycles);
 }
 
@@ -146,8 +155,12 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
         cycles->last_minor_id = pause->gc.items[0].id;
         inherit_cause(cycles);
     }
-    if (found == UNKNOWN)
+    if (found == UNKNOWN) {
+        /* CMS's cycle, like G1's, ends with any full collection. */
+        if (!gc && pause_kind(pause) == GC_FULL && cycles->under_way[0].open)
+            cycles->under_way[0].was_interrupted = true;
         return;
+    }
     struct collection *collection = &cycles->under_way[found].collection;
 
     cycles->under_way[found].shown |= shown;
@@ -158,6 +171,30 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
         collection->outcome = "full";
     else if (same_text(pause->operation, "ShenandoahDegeneratedGC"))
         collection->outcome = "degenerated";
+}
+
+/* What was allocated during a cycle is not collected by it, and may be garbage already. */
+static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_point end)
+{
+    struct collection *collection = &cycle->collection;
+    int64_t fresh_bytes = same_text(collection->outcome, "full")
+                              ? 0
+                              : used_since(cycles->allocated_at_start, end.allocated_bytes);
+
+    collection->heap_before_bytes = cycle->start.heap_bytes;
+    collection->heap_after_bytes = end.heap_bytes;
+    collection->allocated_bytes = used_since(cycles->allocated_and_told, end.allocated_bytes);
+    collection->live_bytes =
+        is_minor(collection->name) ? UNKNOWN : used_since(fresh_bytes, end.heap_bytes);
+    cycles->allocated_and_told = most(cycles->allocated_and_told, end.allocated_bytes);
+}
+
+/* G1 also gives a mark up when the pause that began it has freed enough. */
+static bool was_aborted(const struct cycle *cycle)
+{
+    if (same_text(cycle->collection.name, "G1Old"))
+        return cycle->collection.pauses < G1_CYCLE_PAUSES;
+    return cycle->was_interrupted;
 }
 
 bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point point,
@@ -179,6 +216,9 @@ bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point poin
     cycle->open = false;
     cycle->collection.duration_ns = used_since(cycle->start.at_ns, point.at_ns);
     cycle->collection.concurrent_cpu_ns = cpu_ns;
+    if (was_aborted(cycle))
+        cycle->collection.outcome = "aborted";
+    add_heap(cycles, cycle, point);
     *collection = cycle->collection;
     *shown = cycle->shown;
     return true;
@@ -188,4 +228,5 @@ void cycles_forget(struct cycles *cycles)
 {
     for (size_t i = 0; i < MAX_OPEN; i++)
         cycles->under_way[i].open = false;
+    cycles->allocated_and_told = UNKNOWN;
 }

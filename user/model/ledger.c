@@ -42,7 +42,7 @@ struct account *ledger_find(const struct ledger *ledger, const char *jvm_id)
     return account && !account->closed_ns ? account : NULL;
 }
 
-bool ledger_add(struct ledger *ledger, const struct record *record, int64_t now_ns)
+bool ledger_add(struct ledger *ledger, struct record *record, int64_t now_ns)
 {
     struct account *account = ledger_find(ledger, record->jvm_id);
 
@@ -73,7 +73,7 @@ bool ledger_add(struct ledger *ledger, const struct record *record, int64_t now_
     case RECORD_HANDSHAKE:
     case RECORD_LOST:
         if (account)
-            totals_add(account->totals, record);
+            totals_add(account->totals, record, &account->about->jvm);
         break;
     }
     return account;

@@ -25,7 +25,7 @@ struct ledger {
     for (const struct account *account = (ledger)->accounts; account; account = account->hh.next)
 
 /* A `jvm` record opens an account, and a `summary` closes it. False for a record that has none. */
-bool ledger_add(struct ledger *ledger, const struct record *record, int64_t now_ns);
+bool ledger_add(struct ledger *ledger, struct record *record, int64_t now_ns);
 struct account *ledger_find(const struct ledger *ledger, const char *jvm_id); /* an open one */
 void ledger_prune(struct ledger *ledger, int64_t now_ns);
 void ledger_clear(struct ledger *ledger);

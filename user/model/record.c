@@ -1,5 +1,6 @@
 #include "model/record.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -21,8 +22,12 @@ const char *const holdup_kind_names[] = {
 #include "model/holdups.def"
     NULL};
 const char *const holdup_labels[] = {
-#define HOLDUP(id, name, label, ...) label,
+#define HOLDUP(id, name, label) label,
 #include "model/holdups.def"
+    NULL};
+const char *const finding_names[] = {
+#define FINDING(id, code, ...) code,
+#include "model/findings.def"
     NULL};
 const char *const stop_manner_names[] = {"signal", "debugger", "freezer", NULL};
 const char *const stall_kind_names[] = {"allocation", "relocation", "jni_critical", "pacing",
@@ -30,6 +35,10 @@ const char *const stall_kind_names[] = {"allocation", "relocation", "jni_critica
 const char *const pause_phase_names[] = {"reaching", "operation", "release", NULL};
 const char *const pause_ending_names[] = {"jvm_exit", "trace_end", "release", NULL};
 
+const struct jvm_sizes unknown_sizes = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                                        UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+const struct gc unknown_gc = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                              UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NULL};
 const struct named_thread no_thread = {.tid = UNKNOWN};
 const struct found_pause not_paused = {.age_ns = UNKNOWN, .phase = UNKNOWN};
 const struct culprit no_culprit = {.tid = UNKNOWN,
@@ -72,6 +81,21 @@ bool lost_anything(const struct lost *lost)
     return memcmp(lost, &(struct lost){0}, sizeof(*lost)) != 0;
 }
 
+bool jvm_has_flag(const struct jvm_info *jvm, const char *name)
+{
+    LIST_EACH (flag, jvm->flags)
+        if (same_text(*flag, name))
+            return true;
+    return false;
+}
+
+long jvm_release(const struct jvm_info *jvm)
+{
+    const char *version = jvm->java_version;
+
+    return version ? strtol(version + (starts_with(version, "1.") ? 2 : 0), NULL, 10) : 0;
+}
+
 bool pause_passes(const struct pause *pause, int64_t min_ns)
 {
     int64_t total_ns = pause->duration_ns;
@@ -95,7 +119,7 @@ enum gc_kind pause_kind(const struct pause *pause)
 
 bool pause_is_explicit_gc(const struct pause *pause)
 {
-    return pause->gc.count && same_text(pause->gc.items[pause->gc.count - 1].cause, "System.gc()");
+    return same_text(pause_last_gc(pause)->cause, "System.gc()");
 }
 
 enum cause pause_cause(const struct pause *pause)
@@ -103,9 +127,63 @@ enum cause pause_cause(const struct pause *pause)
     return pause->verdict.cause == UNKNOWN ? CAUSE_UNKNOWN : (enum cause)pause->verdict.cause;
 }
 
+enum part largest_part(const struct pause *pause)
+{
+    enum part largest = PART_WORK;
+
+    for (enum part part = 0; part < PARTS; part++)
+        if (pause->breakdown[part] > pause->breakdown[largest])
+            largest = part;
+    return largest;
+}
+
+/* Stolen time is no part of the breakdown: it lies within the work. */
+int64_t pause_cause_ns(const struct pause *pause)
+{
+    const struct cpu_use *cpu = &pause->cpu;
+    int64_t part_ns = pause->breakdown[largest_part(pause)];
+
+    if (pause_cause(pause) != CAUSE_CPU_STEAL || part_ns == UNKNOWN || cpu->steal_ns <= 0)
+        return part_ns;
+    return scaled(part_ns, cpu->steal_ns, most(cpu->on_cpu_ns, cpu->steal_ns));
+}
+
+bool pause_is_mostly_cleanup(const struct pause *pause)
+{
+    return pause->safepoint.cleanup_ns >= MS &&
+           pause->safepoint.cleanup_ns > pause->duration_ns / 2;
+}
+
+bool pause_has_note(const struct pause *pause, const char *code)
+{
+    LIST_EACH (note, pause->verdict.notes)
+        if (same_text(note->code, code))
+            return true;
+    return false;
+}
+
+const struct gc *pause_last_gc(const struct pause *pause)
+{
+    return pause->gc.count ? &pause->gc.items[pause->gc.count - 1] : &unknown_gc;
+}
+
+bool pause_failed_evacuation(const struct pause *pause)
+{
+    LIST_EACH (gc, pause->gc)
+        if (gc->evacuation_failed == true)
+            return true;
+    return false;
+}
+
 int64_t stall_span_ns(const struct stall *stall)
 {
     return most(stall->span_ns, stall->duration_ns);
+}
+
+/* Every JVM leaves its last, short safepoint unfinished. */
+bool summary_may_end_stuck(const struct summary *summary)
+{
+    return summary->time_lost_ns == UNKNOWN && summary->unfinished_pause_ns >= SECOND;
 }
 
 /* Did it run beside the application, rather than inside one pause? */

@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "model/activity.h"
 #include "model/cause.h"
+#include "model/finding.h"
 
 #define RECORD_FORMAT 1
 
@@ -124,10 +125,17 @@ struct found_pause {
     const char *operation;
 };
 
+/* As its flags set them. */
+struct jvm_sizes {
+    int64_t heap_max_bytes, young_min_bytes, young_max_bytes, region_bytes;
+    int64_t metaspace_threshold_bytes, metaspace_max_bytes, code_cache_bytes, direct_max_bytes;
+};
+
 struct jvm_info {
     const char *host, *name, *java_version, *collector, *hooks, *timing;
     const char *cgroup, *container_id, *pod_uid, *unit;
     int64_t ns_pid, gc_workers;
+    struct jvm_sizes sizes;
     text_list flags; /* those that advice depends on and that are on */
     struct found_pause paused;
     bool is_stopped; /* for `list` alone */
@@ -156,7 +164,10 @@ struct requester {
 
 struct gc {
     int64_t id, duration_ns, heap_before_bytes, heap_after_bytes;
+    int64_t heap_committed_bytes, old_after_bytes, promoted_bytes, metaspace_bytes;
+    int64_t humongous_bytes, humongous_object_bytes, interned_strings;
     int kind;
+    int evacuation_failed; /* true, false or UNKNOWN */
     const char *cause;
 };
 
@@ -186,6 +197,7 @@ struct thread {
 struct culprit {
     int64_t tid, pid, quota_us, period_us;
     const char *thread, *method, *comm, *cgroup, *syscall, *file;
+    const char *name, *rival_thread; /* of a rival that is a JVM, and of the JVM's own */
     text_list kernel_stack;
     struct java_place java;
 };
@@ -195,7 +207,7 @@ struct note {
 };
 
 struct verdict {
-    int cause;
+    int cause, finding;
     double share;
     struct culprit culprit;
     LIST(struct note) notes;
@@ -240,8 +252,9 @@ struct phase {
 struct collection {
     int64_t gc_id, start_ns, duration_ns;
     int64_t pauses, sum_of_pauses_ns, longest_pause_ns, concurrent_cpu_ns;
+    int64_t heap_before_bytes, heap_after_bytes, allocated_bytes, live_bytes;
     const char *name, *cause;
-    const char *outcome; /* "degenerated" or "full" where a concurrent collector gave up */
+    const char *outcome; /* "degenerated", "full" or "aborted" where a cycle was given up */
     LIST(struct phase) phases;
 };
 
@@ -336,11 +349,23 @@ struct advice {
     const char *text;
 };
 
+struct told_finding {
+    const char *code, *text, *advice;
+    int64_t lost_ns;
+};
+
+struct heap_summary {
+    int64_t live_bytes, first_live_bytes, committed_bytes, max_bytes;
+    int64_t allocated_bytes, promoted_bytes, metaspace_bytes;
+};
+
 typedef LIST(struct total) total_list;
 
 struct summary {
     int64_t traced_ns, pauses, total_ns, p50_ns, p99_ns, max_ns;
     int64_t time_lost_ns, stalled_ns;
+    LIST(struct told_finding) findings;
+    struct heap_summary heap;
     LIST(struct open_pause) open_pauses;
     LIST(struct holdup_total) by_holdup;
     LIST(struct stall_total) by_stall;
@@ -349,7 +374,7 @@ struct summary {
     int64_t lost_pauses, lost_threads, unfinished_pause_ns;
     LIST(struct bucket) histogram;
     int64_t work_ns, samples;
-    total_list by_operation, by_cause, by_work;
+    total_list by_operation, by_cause, by_work, by_gc_cause, by_requester;
     LIST(struct thread_total) by_thread;
     LIST(struct collection_total) by_collection;
     LIST(struct phase_total) by_phase;
@@ -385,6 +410,8 @@ struct sink {
     bool (*close)(struct sink *sink);
 };
 
+extern const struct jvm_sizes unknown_sizes;
+extern const struct gc unknown_gc;
 extern const struct culprit no_culprit;
 extern const struct requester no_requester;
 extern const struct named_thread no_thread;
@@ -394,10 +421,20 @@ bool sink_has_no_buffer(struct sink *sink);      /* a `flush` or `close` with no
 bool record_frames(const struct record *record); /* see records.def */
 void lost_add(struct lost *sum, const struct lost *more);
 bool lost_anything(const struct lost *lost);
+bool jvm_has_flag(const struct jvm_info *jvm, const char *name);
+long jvm_release(const struct jvm_info *jvm); /* 8, 17 and so on, or 0 if it is unknown */
 bool pause_passes(const struct pause *pause, int64_t min_ns);
 enum gc_kind pause_kind(const struct pause *pause);
 bool pause_is_explicit_gc(const struct pause *pause); /* for System.gc() */
 enum cause pause_cause(const struct pause *pause);
+enum part largest_part(const struct pause *pause);
+int64_t pause_cause_ns(const struct pause *pause); /* how much of it that cause accounts for */
+bool pause_is_mostly_cleanup(const struct pause *pause);
+bool pause_has_note(const struct pause *pause, const char *code);
+const struct gc *pause_last_gc(const struct pause *pause); /* `unknown_gc` if it has none */
+bool pause_failed_evacuation(const struct pause *pause);
 int64_t stall_span_ns(const struct stall *stall);
+/* All that an older recording tells of an open pause. */
+bool summary_may_end_stuck(const struct summary *summary);
 bool collection_is_cycle(const struct collection *collection);
 int name_index(const char *const *names, const char *name); /* UNKNOWN if it is not there */

@@ -43,7 +43,10 @@ static const struct field requester[] = {
 #define T struct gc
 static const struct field gc[] = {
     NUMBER(id), ENUM(kind, gc_kind_names), TEXT(cause), NUMBER(duration_ns),
-    NUMBER(heap_before_bytes), NUMBER(heap_after_bytes), END};
+    NUMBER(heap_before_bytes), NUMBER(heap_after_bytes), NUMBER(heap_committed_bytes),
+    NUMBER(old_after_bytes), NUMBER(promoted_bytes), NUMBER(metaspace_bytes),
+    FIELD("evacuation_failed", FIELD_ANSWER, evacuation_failed, ), NUMBER(humongous_bytes),
+    NUMBER(humongous_object_bytes), NUMBER(interned_strings), END};
 #undef T
 
 #define T struct safepoint_stats
@@ -91,6 +94,7 @@ static const struct field culprit[] = {
     FIELD("thread_kind", FIELD_ENUM, java.thread_kind, .culprit_field = NAMES_METHOD,
           .names = java_thread_kind_names),
     BLAME(pid, FIELD_NUMBER, NAMES_PROCESS), BLAME(comm, FIELD_TEXT, NAMES_PROCESS),
+    BLAME(name, FIELD_TEXT, NAMES_PROCESS), BLAME(rival_thread, FIELD_TEXT, NAMES_PROCESS),
     BLAME(cgroup, FIELD_TEXT, NAMES_CGROUP),
     BLAME(quota_us, FIELD_NUMBER, NAMES_QUOTA), BLAME(period_us, FIELD_NUMBER, NAMES_QUOTA),
     BLAME(syscall, FIELD_TEXT, NAMES_FILE), BLAME(file, FIELD_TEXT, NAMES_FILE),
@@ -103,7 +107,7 @@ static const struct field note[] = {TEXT(code), TEXT(text), END};
 
 #define T struct verdict
 static const struct field verdict[] = {
-    ENUM(cause, cause_names), FIELD("share", FIELD_SHARE, share, ),
+    ENUM(cause, cause_names), FIELD("share", FIELD_SHARE, share, ), ENUM(finding, finding_names),
     FIELD("culprit", FIELD_CULPRIT, culprit, .fields = culprit), ITEMS(FIELD_LIST, notes, note), END};
 #undef T
 
@@ -197,6 +201,16 @@ static const struct field worst[] = {
 static const struct field advice[] = {ENUM(cause, cause_names), TEXT(text), END};
 #undef T
 
+#define T struct told_finding
+static const struct field finding[] = {TEXT(code), NUMBER(lost_ns), TEXT(text), TEXT(advice), END};
+#undef T
+
+#define T struct heap_summary
+static const struct field heap[] = {
+    NUMBER(live_bytes), NUMBER(first_live_bytes), NUMBER(committed_bytes), NUMBER(max_bytes),
+    NUMBER(allocated_bytes), NUMBER(promoted_bytes), NUMBER(metaspace_bytes), END};
+#undef T
+
 #define T struct record
 #undef IN
 #define IN(member) header.member
@@ -207,10 +221,14 @@ static const struct field header[] = {
 
 #undef IN
 #define IN(member) jvm.member
+#define SIZE(member) FIELD(#member, FIELD_NUMBER, jvm.sizes.member, )
 #define JVM_FIELDS                                                                                 \
     ABOUT_A_JVM, TEXT(host), NUMBER(ns_pid), TEXT(name), TEXT(java_version), TEXT(collector),      \
     TEXT(hooks), TEXT(timing), TEXT(cgroup), TEXT(container_id), TEXT(pod_uid), TEXT(unit),        \
     NUMBER(gc_workers), FIELD("flags", FIELD_TEXTS, jvm.flags, ),                                  \
+    SIZE(heap_max_bytes), SIZE(young_min_bytes), SIZE(young_max_bytes), SIZE(region_bytes),        \
+    SIZE(metaspace_threshold_bytes), SIZE(metaspace_max_bytes), SIZE(code_cache_bytes),            \
+    SIZE(direct_max_bytes),                                                                        \
     FIELD("paused", FIELD_OBJECT, jvm.paused, .fields = found_pause, .optional = true)
 static const struct field jvm[] = {JVM_FIELDS, END};
 static const struct field untraceable[] = {
@@ -239,6 +257,7 @@ static const struct field open_pause[] = {ABOUT_A_JVM, OPEN_PAUSE_FIELDS, END};
 static const struct field collection[] = {
     ABOUT_A_JVM, NUMBER(gc_id), TEXT(name), TEXT(cause), NUMBER(start_ns), NUMBER(duration_ns),
     NUMBER(pauses), NUMBER(sum_of_pauses_ns), NUMBER(longest_pause_ns), NUMBER(concurrent_cpu_ns),
+    NUMBER(heap_before_bytes), NUMBER(heap_after_bytes), NUMBER(allocated_bytes), NUMBER(live_bytes),
     TEXT(outcome), ITEMS(FIELD_LIST, phases, phase), END};
 
 #undef IN
@@ -273,13 +292,14 @@ static const struct field lost[] = {
 #undef IN
 #define IN(member) summary.member
 static const struct field summary[] = {
-    ABOUT_A_JVM, NUMBER(traced_ns), NUMBER(time_lost_ns),
+    ABOUT_A_JVM, ITEMS(FIELD_LIST, findings, finding), NUMBER(traced_ns), NUMBER(time_lost_ns),
     ITEMS(FIELD_LIST, open_pauses, summed_open_pause), ITEMS(FIELD_MAP, by_holdup, holdup_total),
     NUMBER(stalled_ns), ITEMS(FIELD_MAP, by_stall, stall_total),
     ITEMS(FIELD_MAP, by_handshake, handshake_total),
     NUMBER(pauses), NUMBER(total_ns), NUMBER(p50_ns),
     NUMBER(p99_ns), NUMBER(max_ns), ITEMS(FIELD_LIST, histogram, bucket),
     ITEMS(FIELD_MAP, by_operation, total), ITEMS(FIELD_MAP, by_cause, total),
+    ITEMS(FIELD_MAP, by_gc_cause, total), ITEMS(FIELD_MAP, by_requester, total), OBJECT(heap, heap),
     NUMBER(work_ns), NUMBER(samples), ITEMS(FIELD_MAP, by_work, total),
     ITEMS(FIELD_LIST, by_thread, thread_total), ITEMS(FIELD_MAP, by_collection, collection_total),
     ITEMS(FIELD_MAP, by_phase, phase_total), NUMBER(stalls), NUMBER(stall_ns),

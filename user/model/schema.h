@@ -6,6 +6,7 @@
 enum field_type {
     FIELD_NUMBER,
     FIELD_BOOLEAN,
+    FIELD_ANSWER, /* a boolean that may be unknown, in an int */
     FIELD_TEXT,
     FIELD_TIME,
     FIELD_SHARE,

@@ -193,18 +193,22 @@ static void summarise_stalls(const struct time_lost *lost, struct summary *summa
     add_known(&summary->time_lost_ns, summary->stalled_ns);
 }
 
+struct record *time_lost_end_stall(struct time_lost *lost)
+{
+    struct record *last = lost->open_stall;
+
+    lost->open_stall = NULL;
+    if (last) {
+        last->type = RECORD_STALL;
+        last->stall.ended_by = ENDED_BY_TRACE;
+    }
+    return last;
+}
+
 void time_lost_summarise(struct time_lost *lost, struct summary *summary, struct arena *arena)
 {
     const struct record *open[] = {lost->unfinished, lost->at_attach};
 
-    if (lost->open_stall) { /* the recording ends in it */
-        struct record *last = lost->open_stall;
-
-        lost->open_stall = NULL;
-        last->stall.ended_by = ENDED_BY_TRACE;
-        add_stall(lost, last);
-        free(last);
-    }
     summary->time_lost_ns = summary->total_ns;
     summary->open_pauses.items = arena_alloc(arena, COUNT_OF(open) * sizeof(struct open_pause));
     for (size_t i = 0; i < COUNT_OF(open); i++) {

@@ -23,6 +23,8 @@ struct time_lost {
 };
 
 void time_lost_add(struct time_lost *lost, const struct record *record);
+/* The stall that a recording ends in, for the caller to add and free; or NULL. */
+struct record *time_lost_end_stall(struct time_lost *lost);
 /* After the summary's totals of pauses. It then points into `lost` and `arena`. */
 void time_lost_summarise(struct time_lost *lost, struct summary *summary, struct arena *arena);
 /* Keeps only the sums. */

@@ -6,9 +6,10 @@
 
 #include "base/units.h"
 #include "base/utf8.h"
-#include "model/advice.h"
+#include "model/advice_by_cause.h"
 #include "model/copy.h"
 #include "model/distribution.h"
+#include "model/purpose.h"
 
 #define MAX_NAMES 128    /* of operations, collections or phases; a real JVM has fewer */
 #define MAX_THREADS 4096 /* the rest share one row */
@@ -26,7 +27,7 @@ struct details {
     struct percentiles percentiles;
     GROWING(struct collection_total) collections;
     GROWING(struct phase_total) phases;
-    GROWING(struct total) handshakes;
+    GROWING(struct total) handshakes, gc_causes, requesters;
     struct record *longest[CAUSES]; /* each supplies the numbers for its cause's advice */
     struct thread_row *threads;
     struct worst_pause worst[WORST_PAUSES];
@@ -39,6 +40,7 @@ struct totals *totals_new(void)
 
     totals->details = must_alloc(sizeof(*totals->details));
     totals->samples = UNKNOWN;
+    findings_start(&totals->findings);
     return totals;
 }
 
@@ -55,6 +57,9 @@ void totals_close(struct totals *totals)
     free(details->collections.items);
     free(details->phases.items);
     free(details->handshakes.items);
+    free(details->gc_causes.items);
+    free(details->requesters.items);
+    findings_close(&totals->findings);
     time_lost_close(&totals->outside);
     arena_free(&details->arena);
     free(details);
@@ -160,6 +165,7 @@ static void add_pause(struct totals *totals, const struct record *record)
     struct details *details = totals->details;
     struct total *operation = ROW(totals, totals->operations, pause->operation);
     enum cause cause = pause_cause(pause);
+    const char *requester = pause_requester_name(pause);
 
     histogram_add(&totals->pauses[pause_kind(pause)], pause->duration_ns);
     if (pause->ttsp_ns != UNKNOWN)
@@ -169,6 +175,10 @@ static void add_pause(struct totals *totals, const struct record *record)
     if (pause->duration_ns >= totals->causes[cause].max_ns)
         keep_as_longest(&details->longest[cause], *record);
     add_to_total(&totals->causes[cause], pause->duration_ns);
+    if (pause->gc.count)
+        add_to_total(ROW(totals, details->gc_causes, pause_gc_cause(pause)), pause->duration_ns);
+    if (requester)
+        add_to_total(ROW(totals, details->requesters, requester), pause->duration_ns);
     add_work(totals, pause);
     LIST_EACH (thread, pause->threads) {
         add_thread(details, thread);
@@ -207,9 +217,12 @@ static void add_collection(struct totals *totals, const struct collection *colle
     }
 }
 
-void totals_add(struct totals *totals, const struct record *record)
+void totals_add(struct totals *totals, struct record *record, const struct jvm_info *jvm)
 {
+    int64_t stalled_before_ns = totals->outside.stalled_ns;
+
     time_lost_add(&totals->outside, record);
+    findings_add(&totals->findings, record, jvm, totals->outside.stalled_ns - stalled_before_ns);
     switch (record->type) {
     case RECORD_PAUSE:
         add_pause(totals, record);
@@ -305,11 +318,27 @@ static total_list sorted(const struct total *totals, size_t count, struct arena 
     return list;
 }
 
+void totals_complete(struct totals *totals, struct summary *summary, const struct record *jvm,
+                     struct arena *arena)
+{
+    const struct details *details = totals->details;
+
+    summary->by_gc_cause = sorted(details->gc_causes.items, details->gc_causes.count, arena);
+    summary->by_requester = sorted(details->requesters.items, details->requesters.count, arena);
+    summary->heap = totals->findings.heap.sums;
+    summary->heap.max_bytes = jvm->jvm.sizes.heap_max_bytes;
+    findings_conclude(&totals->findings, summary, jvm, arena);
+}
+
 struct summary totals_summarise(struct totals *totals, const struct record *jvm, int64_t traced_ns,
                                 struct arena *arena)
 {
+    struct record *last_stall = time_lost_end_stall(&totals->outside);
     struct histogram all = {0};
 
+    if (last_stall)
+        totals_add(totals, last_stall, &jvm->jvm);
+    free(last_stall);
     for (int kind = 0; kind < GC_KINDS; kind++)
         histogram_merge(&all, &totals->pauses[kind]);
     struct summary summary = {
@@ -338,7 +367,9 @@ struct summary totals_summarise(struct totals *totals, const struct record *jvm,
     for (size_t i = 0; i < BUCKETS; i++)
         summary.histogram.items[i] = (struct bucket){bucket_bounds_ns[i], all.counts[i]};
     time_lost_summarise(&totals->outside, &summary, arena);
-    choose_advice(&summary, totals->details->longest, jvm, arena);
+    totals_complete(totals, &summary, jvm, arena);
+    choose_advice(&summary, totals->details->longest, &totals->outside, &totals->findings, jvm,
+                  arena);
     summarise_threads(&summary, totals, arena);
     return summary;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/distribution.h"
+#include "model/findings.h"
 #include "model/time_lost.h"
 
 struct totals {
@@ -9,6 +10,7 @@ struct totals {
     GROWING(struct total) operations; /* in the order in which they first ran */
     struct total causes[CAUSES], activities[ACTIVITIES];
     struct time_lost outside;
+    struct findings findings;
     int64_t work_ns, samples;
     int64_t cpu_ns[ROLES], concurrent_cpu_ns;
     int64_t lost_pauses, lost_threads;
@@ -18,9 +20,13 @@ struct totals {
 
 struct totals *totals_new(void);
 void totals_free(struct totals *totals);
-void totals_add(struct totals *totals, const struct record *record);
+/* Gives a pause its finding, too. */
+void totals_add(struct totals *totals, struct record *record, const struct jvm_info *jvm);
 /* The summary points into `totals` and `arena`. */
 struct summary totals_summarise(struct totals *totals, const struct record *jvm, int64_t traced_ns,
                                 struct arena *arena);
+/* Gives a summary from an earlier release what it lacks, as far as its records tell. */
+void totals_complete(struct totals *totals, struct summary *summary, const struct record *jvm,
+                     struct arena *arena);
 /* Frees what only a summary needs. After this the totals can only be read. */
 void totals_close(struct totals *totals);

@@ -16,6 +16,7 @@
 #define WORTH_A_NOTE_NS (5 * MS)
 #define UNEVEN_PERCENT 85
 #define REPEATED_REQUESTS 3
+#define COSTLY_REQUESTS_NS (20 * MS)
 
 static struct thread_facts sum_collector_threads(facts_list threads)
 {
@@ -87,12 +88,6 @@ static void add_note(struct pause *pause, const char *code, const char *text)
         pause->verdict.notes.items[pause->verdict.notes.count++] = (struct note){code, text};
 }
 
-static bool is_mostly_cleanup(const struct pause *pause)
-{
-    return pause->safepoint.cleanup_ns >= MS &&
-           pause->safepoint.cleanup_ns > pause->duration_ns / 2;
-}
-
 static enum cause judge_work(const struct pause *pause, const struct evidence *evidence)
 {
     if (pause->cpu.steal_ns >= ENOUGH_STEAL_NS && pause->cpu.steal_ns > pause->cpu.on_cpu_ns / 2)
@@ -102,8 +97,9 @@ static enum cause judge_work(const struct pause *pause, const struct evidence *e
         return CAUSE_VM_WORK;
     if (evidence->in_kernel)
         return CAUSE_KERNEL_WORK;
-    return (pause->gc.count || evidence->collects) && !is_mostly_cleanup(pause) ? CAUSE_GC_WORK
-                                                                                : CAUSE_VM_WORK;
+    return (pause->gc.count || evidence->collects) && !pause_is_mostly_cleanup(pause)
+               ? CAUSE_GC_WORK
+               : CAUSE_VM_WORK;
 }
 
 static enum cause judge_block(struct pause *pause, const struct evidence *evidence,
@@ -209,16 +205,20 @@ static void note_late_thread(struct pause *pause, facts_list threads,
 static void note_circumstances(struct pause *pause, const struct evidence *evidence,
                                struct arena *arena)
 {
-    if (is_mostly_cleanup(pause))
+    if (pause_is_mostly_cleanup(pause))
         add_note(pause, "slow_cleanup",
                  arena_printf(arena,
                               "%s went to the safepoint's own clean-up, whatever the operation",
                               brief_ns(pause->safepoint.cleanup_ns).text));
-    else if (evidence->requests >= REPEATED_REQUESTS && pause->requester.thread &&
+    else if (evidence->requests.count >= REPEATED_REQUESTS &&
+             evidence->requests.total_ns >= COSTLY_REQUESTS_NS && pause->requester.thread &&
              !pause->requester.client.comm)
         add_note(pause, "repeated_requests",
-                 arena_printf(arena, "\"%s\" has asked for %s %" PRId64 " times",
-                              pause->requester.thread, pause->operation, evidence->requests));
+                 arena_printf(arena, "\"%s\" has asked for %s %" PRId64 " times, which took %s",
+                              pause->requester.thread,
+                              pause_is_explicit_gc(pause) ? "System.gc()" : pause->operation,
+                              evidence->requests.count,
+                              brief_ns(evidence->requests.total_ns).text));
     if (evidence->release_file && pause->release_ns >= MS)
         add_note(pause, "slow_release",
                  arena_printf(arena, "the requester waited %s more, for the VM thread to write %s",
@@ -241,13 +241,14 @@ void judge(struct pause *pause, facts_list threads, const struct breakdown *brea
     memcpy(pause->breakdown, breakdown->ns, sizeof(pause->breakdown));
     *verdict = (struct verdict){.notes.items = arena_alloc(arena, MAX_NOTES * sizeof(struct note))};
     verdict->cause = (int)find_cause(pause, breakdown->largest, evidence, arena);
-    verdict->share =
-        (double)scaled(10000, breakdown->ns[breakdown->largest], pause->duration_ns) / 10000;
+    verdict->finding = UNKNOWN; /* that takes the pauses before it */
+    verdict->share = (double)scaled(10000, pause_cause_ns(pause), pause->duration_ns) / 10000;
     verdict->culprit =
         cause_traits(verdict->cause)->blame == BLAMES_CULPRIT ? evidence->culprit : no_culprit;
     if (verdict->cause == CAUSE_SWAPPING)
         verdict->culprit.file = NULL; /* the page came from swap, whatever it once was a copy of */
-    if (verdict->cause == CAUSE_VM_WORK && !is_mostly_cleanup(pause) && !evidence->fills_heap) {
+    if (verdict->cause == CAUSE_VM_WORK && !pause_is_mostly_cleanup(pause) &&
+        !evidence->fills_heap) {
         verdict->culprit.tid = pause->requester.tid;
         verdict->culprit.thread = pause->requester.thread;
         verdict->culprit.pid = pause->requester.client.pid;

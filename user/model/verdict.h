@@ -4,6 +4,10 @@
 #include "base/arena.h"
 #include "model/breakdown.h"
 
+struct repetition {
+    int64_t count, total_ns;
+};
+
 /* What the tracer found out about the largest part, and about the JVM's circumstances. */
 struct evidence {
     struct culprit culprit;
@@ -16,7 +20,7 @@ struct evidence {
     const char *release_file; /* on which the VM thread blocked after the release */
     int64_t gc_workers;       /* that the JVM is set to use, or 0 */
     int64_t quota_us, period_us;
-    int64_t requests; /* of this operation by this thread, so far */
+    struct repetition requests; /* of this operation by this thread, so far */
 };
 
 /* The sums over the VM thread and the GC workers. */

@@ -95,12 +95,17 @@ void share_work(struct pause *pause, work_samples samples, const struct breakdow
     pause->samples = given ? weighing.counted : 0;
 }
 
+bool has_enough_samples(const struct pause *pause)
+{
+    return pause->samples >= FEW_SAMPLES && pause->breakdown[PART_WORK] >= SEVERAL_TICKS_NS;
+}
+
 int outstanding_activity(const struct pause *pause)
 {
     int64_t work_ns = pause->breakdown[PART_WORK];
     int best = UNKNOWN;
 
-    if (pause->samples < FEW_SAMPLES || work_ns < SEVERAL_TICKS_NS)
+    if (!has_enough_samples(pause))
         return UNKNOWN;
     for (int activity = 0; activity < ACTIVITIES; activity++) {
         bool ordinary = activity_is_ordinary[activity];

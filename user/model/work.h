@@ -16,6 +16,8 @@ typedef LIST(struct work_sample) work_samples;
 /* Fills pause->work and pause->samples. `workers` is how many could run at once. */
 void share_work(struct pause *pause, work_samples samples, const struct breakdown *breakdown,
                 int64_t workers);
+/* To say anything of this one pause. */
+bool has_enough_samples(const struct pause *pause);
 /* The activity that a reader should hear of, or UNKNOWN. */
 int outstanding_activity(const struct pause *pause);
 /* That, or else the largest, if enough samples tell. */

@@ -29,11 +29,13 @@ void publisher_add_output(struct publisher *publisher, struct sink *sink,
 
 static void put(struct publisher *publisher, const struct record *record, bool shown)
 {
+    struct record judged = *record; /* a pause gets its finding from the ledger */
+
     if (publisher->closed ||
-        !ledger_add(&publisher->ledger, record, clock_ns(CLOCK_MONOTONIC_COARSE)) || !shown)
+        !ledger_add(&publisher->ledger, &judged, clock_ns(CLOCK_MONOTONIC_COARSE)) || !shown)
         return;
     LIST_EACH (output, publisher->outputs)
-        output_put(*output, record);
+        output_put(*output, &judged);
 }
 
 void publish(struct publisher *publisher, const struct record *record, bool shown)

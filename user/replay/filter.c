@@ -66,12 +66,13 @@ static struct replayed *replayed_of(struct filter *filter, const struct record *
     *replayed =
         (struct replayed){.totals = totals_new(), .from_ns = UNKNOWN, .long_pause_ns = UNKNOWN};
     id = arena_copy(&replayed->arena, id);
-    replayed->about = record_copy(&(struct record){.type = RECORD_JVM,
-                                                   .jvm_id = record->jvm_id,
-                                                   .pid = record->pid,
-                                                   .time_ns = UNKNOWN,
-                                                   .jvm.gc_workers = UNKNOWN},
-                                  NULL);
+    replayed->about =
+        record_copy(&(struct record){.type = RECORD_JVM,
+                                     .jvm_id = record->jvm_id,
+                                     .pid = record->pid,
+                                     .time_ns = UNKNOWN,
+                                     .jvm = {.gc_workers = UNKNOWN, .sizes = unknown_sizes}},
+                    NULL);
     HASH_ADD_KEYPTR(hh, filter->jvms, id, strlen(id), replayed);
     return replayed;
 }
@@ -106,6 +107,15 @@ static bool in_window(const struct filter *filter, int64_t time_ns)
     return most(time_ns, 0) >= filter->options.since_ns && time_ns <= filter->options.until_ns;
 }
 
+/* The heap's maximum came with the findings, and every JVM has one. */
+static void put_recorded_summary(struct filter *filter, struct replayed *replayed,
+                                 struct record record)
+{
+    if (record.summary.heap.max_bytes == UNKNOWN && !record.summary.findings.count)
+        totals_complete(replayed->totals, &record.summary, replayed->about, &replayed->arena);
+    filter->output->put(filter->output, &record);
+}
+
 static void put_summary(struct filter *filter, struct replayed *replayed,
                         const struct record *record)
 {
@@ -115,7 +125,7 @@ static void put_summary(struct filter *filter, struct replayed *replayed,
         !in_window(filter, record->time_ns - most(record->summary.traced_ns, 0)))
         summarise(filter, replayed);
     else
-        filter->output->put(filter->output, record);
+        put_recorded_summary(filter, replayed, *record);
     forget(filter, replayed);
 }
 
@@ -237,7 +247,9 @@ static void put_event(struct filter *filter, struct replayed *replayed, const st
         filter->duplicates += record->type == RECORD_PAUSE;
         return;
     }
-    totals_add(replayed->totals, &part);
+    totals_add(replayed->totals, &part, &replayed->about->jvm);
+    if (is_inside && record->type == RECORD_PAUSE)
+        record = &part; /* it is whole, and now has its finding */
     if (is_inside &&
         (!filter->options.min_ns || is_long_enough(replayed, record, filter->options.min_ns)))
         filter->output->put(filter->output, record);

@@ -41,7 +41,7 @@ static void set_unknown(const struct field *fields, char *base)
 
         if (field->type == FIELD_NUMBER || field->type == FIELD_TIME)
             *(int64_t *)value = UNKNOWN;
-        else if (field->type == FIELD_ENUM)
+        else if (field->type == FIELD_ENUM || field->type == FIELD_ANSWER)
             *(int *)value = UNKNOWN;
         else if (field->type == FIELD_SHARE)
             *(double *)value = UNKNOWN;
@@ -269,9 +269,14 @@ static int on_boolean(void *context, int truth)
 
     if (!frame->field)
         return true;
-    if (!frame->fields || frame->field->type != FIELD_BOOLEAN)
+    void *value = frame->base + frame->field->offset;
+
+    if (frame->fields && frame->field->type == FIELD_BOOLEAN)
+        *(bool *)value = truth;
+    else if (frame->fields && frame->field->type == FIELD_ANSWER)
+        *(int *)value = truth;
+    else
         return mismatch(context, frame->field, truth ? "true" : "false");
-    *(bool *)(frame->base + frame->field->offset) = truth;
     return true;
 }
 

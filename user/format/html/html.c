@@ -9,9 +9,9 @@
 #include <zlib.h>
 
 #include "base/utf8.h"
-#include "format/culprit_line.h"
 #include "format/json/json.h"
-#include "format/loss_words.h"
+#include "model/culprit_line.h"
+#include "model/loss_words.h"
 
 #define BATCH_BYTES (512 << 10)
 

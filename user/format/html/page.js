@@ -1,6 +1,7 @@
 // The page: the answer first, then the evidence.
 
 const ROWS = 10;
+const FLEET_FINDINGS = 3;
 const recording = loadRecording();
 const view = {jvm: null, zoom: null, chosen: null, chart: null};
 
@@ -13,7 +14,8 @@ const bar = (part, whole, shade = "grey") => element("div", {
 const link = (text, onclick) => element("button", {className: "link", onclick}, text);
 const pauseLink = (pause) => link(duration(pause.ns), () => choose(pause, true));
 // A JVM flag must not be broken at its hyphen.
-const withFlags = (text) => text.split(/(-X[\w:+=-]+)/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
+const withFlags = (text) => text.split(/(-X[\w:+=-]+|-D[\w.]+=\w+)/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
+const inSentence = (words) => words.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase());
 const numbers = (...headings) => headings.map((heading) => [heading, "number"]);
 
 function fill(id, title, headings, rows) {
@@ -32,11 +34,21 @@ function showHeadline(jvms, summaries, causes) {
   byId("about").textContent = ["gcbpf", ...who, when].filter(Boolean).join(" · ");
   const [loss] = otherLosses(jvms);
   const [chief, ns] = !causes.length || loss?.ns > causes[0].total_ns ? [loss?.what, loss?.ns] :
-    [causeOf(causes[0].name)[0].replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase()), causes[0].total_ns];
+    [inSentence(causeOf(causes[0].name)[0]), causes[0].total_ns];
   const unfinished = summaries.some((summary) => summary.time_lost_ns == null && summary.unfinished_pause_ns >= 1e9);
   byId("headline").textContent = !chief ? `No ${unfinished ? "finished " : ""}pauses.` :
     `${loss ? "Lost" : "Paused for"} ${duration(total)}${traced ? `, ${percent(total, traced)} of the time` : ""}. ` +
     `Chief cause: ${chief} (${percent(ns, total)}).`;
+}
+
+function showFindings(jvms) {
+  const findings = jvms.flatMap((jvm) => jvm.summaries.flatMap((summary) => summary.findings.map((finding) => ({...finding, jvm}))));
+  const shown = findings.sort((a, b) => b.lost_ns - a.lost_ns).slice(0, jvms.length > 1 ? FLEET_FINDINGS : undefined);
+  byId("findings").replaceChildren(...shown.map((finding) => element("li", {},
+    element("p", {className: "quiet"}, [finding.code, duration(finding.lost_ns), jvms.length > 1 && jvmName(finding.jvm)].filter(Boolean).join(" · ")),
+    element("p", {className: "wrong"}, finding.text),
+    finding.advice && element("p", {}, withFlags(finding.advice)))),
+    ...(findings.length > shown.length ? [element("li", {}, `${findings.length - shown.length} more: choose a JVM below to see all of its findings.`)] : []));
 }
 
 function showLosses(jvms, summaries) {
@@ -110,8 +122,10 @@ function showTables(summaries) {
   const percentiles = summaries.length === 1 ? `p50 ${duration(summaries[0].p50_ns)}, p99 ${duration(summaries[0].p99_ns)}` : "";
   fill("distribution", ["Distribution", element("span", {className: "quiet"}, percentiles)], ["Length", ["Pauses", "number"], ["", "wide"]],
     used.map(({label, pauses}) => [label, count(pauses), pauses ? bar(pauses, highest(used, (bucket) => bucket.pauses)) : ""]));
-  fill("operations", "By operation", ["Operation", ...numbers("Pauses", "Total", "Longest")],
-    totals(summaries, "by_operation").map((row) => [row.name, count(row.pauses), duration(row.total_ns), duration(row.max_ns)]));
+  for (const [id, key, what] of [["operations", "by_operation", "Operation"], ["gc-causes", "by_gc_cause", "GC cause"], ["requesters", "by_requester", "Requester"]]) {
+    fill(id, `By ${inSentence(what)}`, [what, ...numbers("Pauses", "Total", "Longest")],
+      totals(summaries, key).map((row) => [row.name, count(row.pauses), duration(row.total_ns), duration(row.max_ns)]));
+  }
   fill("collections", "By collection", ["Collection", ...numbers("Count", "Paused", "Concurrent CPU")],
     totals(summaries, "by_collection").map((row) => [
       row.name + (row.degenerated || row.full ? ` (${row.degenerated} degenerated, ${row.full} full)` : ""),
@@ -156,6 +170,7 @@ function showAll() {
   const jvms = jvmsInView();
   const summaries = jvms.flatMap((jvm) => jvm.summaries);
   const causes = totals(summaries, "by_cause");
+  showFindings(jvms);
   showHeadline(jvms, summaries, causes);
   showWarnings(jvms, summaries);
   showLosses(jvms, summaries);

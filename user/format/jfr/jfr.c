@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
-#include "format/culprit_line.h"
 #include "format/jfr/file.h"
-#include "format/loss_words.h"
+#include "model/culprit_line.h"
+#include "model/loss_words.h"
 
 enum event {
     GARBAGE_COLLECTION,
@@ -19,6 +19,7 @@ enum event {
     HANDSHAKE,
     LOST,
     JVM,
+    FINDING,
     EVENTS
 };
 
@@ -71,6 +72,9 @@ static const struct jfr_type types[EVENTS + 1] = {
     [JVM] = {"gcbpf.Jvm", "Traced JVM", "gcbpf", FIELDS(
         {"host", "Host", JFR_TEXT}, {"name", "Name", JFR_TEXT},
         {"javaVersion", "Java Version", JFR_TEXT}, {"collector", "Collector", JFR_TEXT})},
+    [FINDING] = {"gcbpf.Finding", "Finding", "gcbpf", FIELDS(
+        {"code", "Code", JFR_TEXT}, {"timeLost", "Time Lost", JFR_TIMESPAN},
+        {"text", "What Is Wrong", JFR_TEXT}, {"advice", "What to Do", JFR_TEXT})},
 };
 
 #define NUMBER(value) {.number = (value)}
@@ -214,10 +218,14 @@ static void put_record(struct sink *sink, const struct record *record)
         ADD(JVM, 0, 0, TEXT(record->jvm.host), TEXT(record->jvm.name),
             TEXT(record->jvm.java_version), TEXT(record->jvm.collector));
         break;
+    case RECORD_SUMMARY:
+        LIST_EACH (finding, record->summary.findings)
+            ADD(FINDING, 0, 0, TEXT(finding->code), NUMBER(finding->lost_ns), TEXT(finding->text),
+                TEXT(finding->advice));
+        break;
     case RECORD_HEADER:
     case RECORD_UNTRACEABLE:
     case RECORD_OPEN_STALL: /* its stall follows */
-    case RECORD_SUMMARY:
         break;
     }
 }

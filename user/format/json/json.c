@@ -69,7 +69,7 @@ static bool is_known(const struct field *field, const void *base)
         return AT(int64_t, base, field) != UNKNOWN;
     if (field->type == FIELD_TEXT)
         return AT(const char *, base, field);
-    if (field->type == FIELD_ENUM)
+    if (field->type == FIELD_ENUM || field->type == FIELD_ANSWER)
         return AT(int, base, field) != UNKNOWN;
     if (field->type != FIELD_OBJECT)
         return AT(struct any_list, base, field).count;
@@ -165,6 +165,9 @@ static void put_value(FILE *out, const struct field *field, const void *base)
         break;
     case FIELD_BOOLEAN:
         put(out, AT(bool, base, field) ? "true" : "false");
+        break;
+    case FIELD_ANSWER:
+        put(out, (const char *[]){"null", "false", "true"}[AT(int, base, field) - UNKNOWN]);
         break;
     case FIELD_TEXT:
         json_text(out, AT(const char *, base, field));

@@ -216,6 +216,37 @@ static void put_other_losses(series_list all, FILE *out)
         put_seconds(family, "", series, LABELS(""), series->totals->outside.memory_waits_ns);
 }
 
+/* A size that is unknown has no series. */
+static void put_size(struct family family, const struct series *series, int64_t bytes)
+{
+    if (bytes != UNKNOWN)
+        put_count(family, "", series, LABELS(""), bytes);
+}
+
+static void put_heap_and_findings(series_list all, FILE *out)
+{
+    struct family family = start_family(out, "gcbpf_finding_seconds_total", "counter",
+                                        "Time lost to each thing that is wrong with the JVM.");
+
+    LIST_EACH (series, all)
+        for (int finding = 0; finding < FINDINGS; finding++)
+            if (finding_lost_ns(&series->totals->findings, (enum finding)finding))
+                put_seconds(family, "", series, LABELS(",finding=\"", finding_names[finding], "\""),
+                            finding_lost_ns(&series->totals->findings, (enum finding)finding));
+    family = start_family(out, "gcbpf_heap_after_gc_bytes", "gauge",
+                          "The heap in use after the latest collection; 0 before the first.");
+    LIST_EACH (series, all)
+        put_size(family, series, most(series->totals->findings.heap.after_bytes, 0));
+    family =
+        start_family(out, "gcbpf_heap_max_bytes", "gauge", "The most that the heap may grow to.");
+    LIST_EACH (series, all)
+        put_size(family, series, series->jvm->sizes.heap_max_bytes);
+    family = start_family(out, "gcbpf_allocated_bytes_total", "counter",
+                          "Allocated in the heap, up to the latest collection.");
+    LIST_EACH (series, all)
+        put_size(family, series, most(series->totals->findings.heap.sums.allocated_bytes, 0));
+}
+
 void metrics_write(const struct ledger *ledger, const int64_t untraceable[REFUSALS], FILE *out)
 {
     struct arena arena = {0};
@@ -228,6 +259,7 @@ void metrics_write(const struct ledger *ledger, const int64_t untraceable[REFUSA
     LIST_EACH (series, all)
         put_seconds(family, "", series, LABELS(""), series->totals->concurrent_cpu_ns);
     put_other_losses(all, out);
+    put_heap_and_findings(all, out);
     family = start_family(out, "gcbpf_lost_pauses_total", "counter",
                           "Pauses that happened but are missing from the other metrics.");
     LIST_EACH (series, all)

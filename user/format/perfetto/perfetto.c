@@ -6,7 +6,7 @@
 
 #include "base/utf8.h"
 #include "format/json/json.h"
-#include "format/loss_words.h"
+#include "model/loss_words.h"
 
 /* Past any real id: for tracks that are no thread, and for a PID that two JVMs share. */
 #define FIRST_MADE_UP_ID 5000000
@@ -279,13 +279,33 @@ static void put_open_pause(struct perfetto *trace, const struct record *record)
                  open->so_far.start_ns, open->age_ns);
 }
 
-static void put_lost(struct perfetto *trace, const struct record *record)
+static void start_instant(struct perfetto *trace, const struct record *record, const char *track,
+                          const char *name)
 {
-    start_event(row_of(process_of(trace, record, UNKNOWN), 0, "Lost"), 'i', "LOST");
+    start_event(row_of(process_of(trace, record, UNKNOWN), 0, track), 'i', name);
     put_microseconds(trace->out, "ts",
                      trace->has_boot && record->time_ns >= 0 ? record->time_ns - trace->boot_ns
                                                              : 0);
+}
+
+static void put_lost(struct perfetto *trace, const struct record *record)
+{
+    start_instant(trace, record, "Lost", "LOST");
     end_with_record(trace->out, record);
+}
+
+static void put_findings(struct perfetto *trace, const struct record *record)
+{
+    LIST_EACH (finding, record->summary.findings) {
+        start_instant(trace, record, "Findings", finding->code);
+        fputs(",\"args\":{\"lost_ns\":", trace->out);
+        json_number(trace->out, finding->lost_ns);
+        fputs(",\"text\":", trace->out);
+        json_text(trace->out, finding->text);
+        fputs(",\"advice\":", trace->out);
+        json_text(trace->out, finding->advice);
+        fputs("}}", trace->out);
+    }
 }
 
 static void put_record(struct sink *sink, const struct record *record)
@@ -320,10 +340,12 @@ static void put_record(struct sink *sink, const struct record *record)
     case RECORD_LOST:
         put_lost(trace, record);
         break;
+    case RECORD_SUMMARY:
+        put_findings(trace, record);
+        break;
     case RECORD_HEADER:
     case RECORD_UNTRACEABLE:
     case RECORD_OPEN_STALL: /* its stall follows */
-    case RECORD_SUMMARY:
         break;
     }
 }

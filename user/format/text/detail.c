@@ -9,30 +9,12 @@
 #define NOTABLE_NS MS
 #define MIXED_PERCENT 25
 
-enum part largest_part(const struct pause *pause)
-{
-    enum part largest = PART_WORK;
-
-    for (enum part part = 0; part < PARTS; part++)
-        if (pause->breakdown[part] > pause->breakdown[largest])
-            largest = part;
-    return largest;
-}
-
 enum style pause_style(const struct pause *pause)
 {
     if (cause_is_healthy(pause->verdict.cause) || pause->duration_ns < NOTABLE_NS)
         return PLAIN;
     return pause->duration_ns < ALARMING_NS || pause_cause(pause) == CAUSE_UNKNOWN ? WARNING
                                                                                    : ALARM;
-}
-
-bool pause_has_note(const struct pause *pause, const char *code)
-{
-    LIST_EACH (note, pause->verdict.notes)
-        if (same_text(note->code, code))
-            return true;
-    return false;
 }
 
 struct screen *indented(struct screen *screen)

@@ -1,16 +1,14 @@
 /* The lines under a pause's row. */
 #pragma once
 
-#include "format/culprit_line.h"
 #include "format/text/screen.h"
+#include "model/culprit_line.h"
 
 #define INDENT 15
 #define ALARMING_NS (10 * MS)
 
 struct screen *indented(struct screen *screen);
-enum part largest_part(const struct pause *pause);
 enum style pause_style(const struct pause *pause);
-bool pause_has_note(const struct pause *pause, const char *code);
 /* The culprit, the requester, the parts of a mixed pause, and notes. A standing note is given once
  * per JVM. */
 void put_explanation(struct screen *screen, const struct record *record, unsigned *notes_given);

@@ -1,8 +1,8 @@
 #include "format/text/lead.h"
 
 #include "base/utf8.h"
-#include "format/loss_words.h"
 #include "format/text/detail.h"
+#include "model/loss_words.h"
 
 #define AMOUNT_COLUMNS 10
 
@@ -94,4 +94,49 @@ bool put_time_lost(struct screen *screen, const char *jvm_name, const struct rec
         put_open(screen, open, record->pid);
     put_costliest_first(screen, summary);
     return true;
+}
+
+void put_findings(struct screen *screen, const char *jvm_name, const struct summary *summary)
+{
+    size_t count = summary->findings.count;
+
+    if (!count) {
+        if (summary->pauses > 0)
+            screen_wrap(screen, PLAIN, "No findings for %s.", jvm_name);
+        return;
+    }
+    screen_wrap(screen, BOLD, "%zu finding%s for %s", count, count == 1 ? "" : "s", jvm_name);
+    LIST_EACH (finding, summary->findings) {
+        screen_wrap(with_amount(screen, finding->lost_ns), WARNING, "%s [%s]",
+                    or_else(finding->text, "?"), or_else(finding->code, "?"));
+        if (finding->advice)
+            screen_wrap(with_amount(screen, UNKNOWN), BOLD, "What to do: %s", finding->advice);
+        screen_newline(screen);
+    }
+}
+
+void put_heap(struct screen *screen, const struct summary *summary)
+{
+    const struct heap_summary *heap = &summary->heap;
+    struct arena arena = {0};
+    const struct {
+        int64_t bytes;
+        const char *what;
+    } figures[] = {{heap->live_bytes, " live at most"},
+                   {heap->committed_bytes, " committed"},
+                   {heap->max_bytes, " maximum"},
+                   {heap->allocated_bytes > 0 && summary->traced_ns > 0
+                        ? scaled(heap->allocated_bytes, SECOND, summary->traced_ns)
+                        : UNKNOWN,
+                    "/s allocated"},
+                   {heap->promoted_bytes, " promoted"}};
+    const char *line = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(figures) && heap->live_bytes != UNKNOWN; i++)
+        if (figures[i].bytes != UNKNOWN)
+            line = arena_printf(&arena, "%s%s%s%s", or_else(line, "heap: "), line ? ", " : "",
+                                brief_bytes(figures[i].bytes).text, figures[i].what);
+    if (line)
+        screen_wrap(screen, PLAIN, "%s", line);
+    arena_free(&arena);
 }

@@ -1,11 +1,12 @@
 #include "format/text/outside.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/utf8.h"
-#include "format/loss_words.h"
 #include "format/text/detail.h"
 #include "model/copy.h"
+#include "model/loss_words.h"
 
 #define RUN_GAP_NS (3 * SECOND) /* more than a holdup's record comes after its time */
 #define ROWS_AT_FIRST 3
@@ -30,8 +31,7 @@ void put_open_pause(struct table *table, struct outside *outside, const struct r
     const char *told =
         arena_printf(&arena, "%s %s", brief_count(open->so_far.seq).text, or_else(culprit, ""));
 
-    start_row(table, record, PLAIN);
-    put_operation(table, open->so_far.operation);
+    start_operation_row(table, record, open->so_far.operation);
     screen_print(screen, PLAIN, " ");
     screen_wrap(screen, open->ended_by == ENDED_BY_RELEASE ? WARNING : ALARM, "%s after %s: %s",
                 open->ended_by == UNKNOWN ? "STILL PAUSED" : endings[open->ended_by],
@@ -154,14 +154,18 @@ static void tell_of_run(struct table *table, struct holdup_run *run)
 
     if (run->total_ns > holdup->duration_ns)
         middle = arena_printf(&arena, "%s, %s so far", middle, brief_ns(run->total_ns).text);
-    start_row(table, run->untold, PLAIN);
-    put_operation(table, "outside pauses");
-    screen_print(screen, style, " %6s", brief_ns(holdup->duration_ns).text);
-    screen_cell(screen, PLAIN, middle, MIDDLE_COLUMNS);
-    screen_print(screen, style, "%s", holdup_labels[holdup->kind]);
+    const char *why = holdup_labels[holdup->kind];
+
     if (holdup->periods > 0)
-        screen_print(screen, style, " in %s period%s", brief_count(holdup->periods).text,
-                     holdup->periods == 1 ? "" : "s");
+        why = arena_printf(&arena, "%s in %s period%s", why, brief_count(holdup->periods).text,
+                           holdup->periods == 1 ? "" : "s");
+    start_operation_row(table, run->untold, "outside pauses");
+    screen_print(screen, style, " %6s", brief_ns(holdup->duration_ns).text);
+    int room = SCREEN_COLUMNS - screen->column - (int)strlen(why);
+
+    screen_cell(screen, PLAIN, middle,
+                (int)most(least(MIDDLE_COLUMNS, room), (int)strlen(middle) + 1));
+    screen_print(screen, style, "%s", why);
     screen_newline(screen);
     if (!same_text(blamed, run->blamed) || run->count >= ROW_EVERY)
         put_under_row(screen, blamed);

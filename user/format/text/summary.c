@@ -4,10 +4,9 @@
 #include "format/text/detail.h"
 #include "format/text/lead.h"
 
-#define NAME_COLUMNS 30
+#define NAME_COLUMNS 32
 #define BAR_COLUMNS 40
 #define ROWS_SHOWN 8
-#define STUCK_NS SECOND /* every JVM leaves its last, short safepoint unfinished */
 
 static void start_table(struct screen *screen, const char *title)
 {
@@ -70,22 +69,30 @@ static void put_figures(struct screen *screen, const struct total *total, int64_
     screen_newline(screen);
 }
 
-static void put_totals(struct screen *screen, const struct summary *summary, bool causes)
+static void put_causes(struct screen *screen, const struct summary *summary)
 {
-    const total_list *totals = causes ? &summary->by_cause : &summary->by_operation;
+    start_totals(screen, "By cause");
+    LIST_EACH (total, summary->by_cause) {
+        int cause = name_index(cause_names, total->name);
+        bool warns = cause != UNKNOWN && !cause_is_healthy(cause) && total->max_ns >= MS;
 
-    start_totals(screen, causes ? "By cause" : "By operation");
-    for (size_t i = 0; i < totals->count && (causes || i < ROWS_SHOWN); i++) {
-        const struct total *total = &totals->items[i];
-        int cause = causes ? name_index(cause_names, total->name) : UNKNOWN;
-
-        start_line(screen,
-                   cause != UNKNOWN && !cause_is_healthy(cause) && total->max_ns >= MS ? WARNING
-                                                                                       : PLAIN,
+        start_line(screen, warns ? WARNING : PLAIN,
                    cause == UNKNOWN ? total->name : cause_traits(cause)->label);
         put_figures(screen, total, summary->total_ns);
     }
-    put_rest(screen, causes ? 0 : totals->count);
+}
+
+static void put_totals(struct screen *screen, const char *title, total_list totals,
+                       int64_t whole_ns)
+{
+    if (!totals.count)
+        return;
+    start_totals(screen, title);
+    for (size_t i = 0; i < totals.count && i < ROWS_SHOWN; i++) {
+        start_line(screen, PLAIN, totals.items[i].name);
+        put_figures(screen, &totals.items[i], whole_ns);
+    }
+    put_rest(screen, totals.count);
 }
 
 static void put_work(struct screen *screen, const struct summary *summary)
@@ -178,12 +185,6 @@ static void put_worst(struct screen *screen, const struct summary *summary)
     }
 }
 
-/* All that an older recording tells of an open pause. */
-static bool may_have_been_stuck(const struct summary *summary)
-{
-    return summary->time_lost_ns == UNKNOWN && summary->unfinished_pause_ns >= STUCK_NS;
-}
-
 static void put_handshakes(struct screen *screen, const struct summary *summary)
 {
     if (!summary->by_handshake.count)
@@ -211,7 +212,7 @@ static void put_warnings(struct screen *screen, const struct summary *summary)
                     "Outside pauses, threads stalled for memory %s times: %s in all, at most %s.",
                     brief_count(summary->stalls).text, brief_ns(summary->stall_ns).text,
                     brief_ns(summary->longest_stall_ns).text);
-    if (may_have_been_stuck(summary))
+    if (summary_may_end_stuck(summary))
         screen_wrap(screen, ALARM,
                     "Not counted: a last pause that had lasted %s when the trace ended.",
                     brief_ns(summary->unfinished_pause_ns).text);
@@ -233,7 +234,7 @@ static void put_pause_totals(struct screen *screen, const char *jvm_name,
     }
     if (summary->pauses <= 0) {
         screen_wrap(screen, BOLD, "%s: no %spauses%s.", jvm_name,
-                    may_have_been_stuck(summary) ? "finished " : "", during);
+                    summary_may_end_stuck(summary) ? "finished " : "", during);
         if (lacks_symbols)
             screen_wrap(screen, PLAIN,
                         "Its libjvm.so has no symbols, so a pause that began before the trace "
@@ -250,9 +251,11 @@ static void put_pause_totals(struct screen *screen, const char *jvm_name,
 static void put_pause_tables(struct screen *screen, const struct summary *summary)
 {
     put_histogram(screen, summary);
-    put_totals(screen, summary, true);
+    put_causes(screen, summary);
     put_work(screen, summary);
-    put_totals(screen, summary, false);
+    put_totals(screen, "By operation", summary->by_operation, summary->total_ns);
+    put_totals(screen, "By GC cause", summary->by_gc_cause, summary->total_ns);
+    put_totals(screen, "By requester", summary->by_requester, summary->total_ns);
     put_collections(screen, summary);
     put_phases(screen, summary);
     put_threads(screen, summary);
@@ -265,18 +268,12 @@ void put_summary(struct screen *screen, const char *jvm_name, const struct recor
     const struct summary *summary = &record->summary;
 
     screen_newline(screen);
+    put_findings(screen, jvm_name, summary);
     if (!put_time_lost(screen, jvm_name, record))
         put_pause_totals(screen, jvm_name, summary, lacks_symbols);
+    put_heap(screen, summary);
     put_warnings(screen, summary);
     if (summary->pauses > 0)
         put_pause_tables(screen, summary);
     put_handshakes(screen, summary);
-    if (summary->advice.count) {
-        screen_newline(screen);
-        screen_wrap(screen, BOLD, "What to do");
-    }
-    LIST_EACH (advice, summary->advice) {
-        screen_print(screen, WARNING, "  %-16s", cause_traits(advice->cause)->label);
-        screen_wrap(screen, PLAIN, "%s", or_else(advice->text, "?"));
-    }
 }

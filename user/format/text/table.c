@@ -4,12 +4,12 @@
 
 #include "base/utf8.h"
 
-#define OPERATION_COLUMNS 26
-#define NARROW_OPERATION_COLUMNS 22
+#define LEAST_OPERATION_COLUMNS 22
+#define MOST_OPERATION_COLUMNS 40 /* HotSpot has no longer name */
 
 static int operation_columns(const struct table *table)
 {
-    return table->has_pids ? NARROW_OPERATION_COLUMNS : OPERATION_COLUMNS;
+    return (int)most(table->longest_operation, LEAST_OPERATION_COLUMNS);
 }
 
 void start_row(struct table *table, const struct record *record, enum style style)
@@ -28,10 +28,14 @@ void start_row(struct table *table, const struct record *record, enum style styl
         screen_print(screen, style, "%7s ", brief_count(record->pid).text);
 }
 
-void put_operation(struct table *table, const char *operation)
+void start_operation_row(struct table *table, const struct record *record, const char *operation)
 {
-    operation = or_else(operation, "?");
-    if ((int)strlen(operation) > operation_columns(table) && starts_with(operation, "Shenandoah"))
-        operation += strlen("Shenandoah");
-    screen_cell(&table->screen, PLAIN, operation, operation_columns(table));
+    int columns = (int)strnlen(or_else(operation, "?"), MOST_OPERATION_COLUMNS);
+
+    if (columns > operation_columns(table)) {
+        table->longest_operation = columns;
+        table->has_heading = false;
+    }
+    start_row(table, record, PLAIN);
+    screen_cell(&table->screen, PLAIN, or_else(operation, "?"), operation_columns(table));
 }

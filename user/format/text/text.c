@@ -11,7 +11,7 @@
 #include "format/text/detail.h"
 #include "format/text/outside.h"
 #include "format/text/summary.h"
-#include "model/work.h"
+#include "format/text/why.h"
 
 #define SHORT_ID_CHARS 12
 
@@ -19,6 +19,7 @@ struct shown_jvm {
     char *id, *name;
     unsigned notes_given;
     bool lacks_symbols;
+    int64_t heap_max_bytes;
     struct outside outside;
     UT_hash_handle hh;
 };
@@ -92,85 +93,39 @@ static void put_jvm(struct text *text, const struct record *record)
                 text->is_live && isatty(text->stream->fd) ? " Ctrl-C to end." : "");
     text->is_live = false;
     jvm_of(text, record)->lacks_symbols = same_text(jvm->timing, "estimated");
+    jvm_of(text, record)->heap_max_bytes = jvm->sizes.heap_max_bytes;
 }
 
-static void put_heap(struct screen *screen, const struct pause *pause)
+/* 116M->9M/512M */
+static struct brief heap_change(int64_t before_bytes, int64_t after_bytes,
+                                const struct shown_jvm *jvm)
 {
-    int64_t before = pause->gc.count ? pause->gc.items[0].heap_before_bytes : UNKNOWN;
-    int64_t after =
-        pause->gc.count ? pause->gc.items[pause->gc.count - 1].heap_after_bytes : UNKNOWN;
-    char heap[96] = "-";
+    struct brief heap = {"-"};
+    bool has_max = jvm->heap_max_bytes > 0;
 
-    if (before != UNKNOWN && after != UNKNOWN)
-        snprintf(heap, sizeof(heap), "%s->%s", brief_bytes(before).text, brief_bytes(after).text);
-    screen_print(screen, PLAIN, "  %-*s ", HEAP_COLUMNS - 1, heap);
-}
-
-/* With as much of the pause's usual label before it as the line has room for. */
-static void put_activity(struct screen *screen, const struct pause *pause, int activity)
-{
-    int64_t id = pause->gc.count ? pause->gc.items[pause->gc.count - 1].id : UNKNOWN;
-    char text[64], labels[3][48] = {"VM work: "};
-    int room = SCREEN_COLUMNS - screen->column -
-               snprintf(text, sizeof(text), "%s %s", activity_labels[activity],
-                        brief_share(pause->work[activity], pause->breakdown[PART_WORK]).text);
-    size_t chosen = 0;
-
-    if (pause_cause(pause) == CAUSE_GC_WORK) {
-        snprintf(labels[1], sizeof(*labels), id == UNKNOWN ? "GC: " : "GC #%" PRId64 ": ", id);
-        snprintf(labels[0], sizeof(*labels), "%s %.32s", gc_kind_names[pause_kind(pause)],
-                 labels[1]);
-        chosen = pause_kind(pause) > GC_FULL;
-    }
-    while (*labels[chosen] && (int)strlen(labels[chosen]) > room)
-        chosen++;
-    screen_print(screen, PLAIN, "%s", labels[chosen]);
-    screen_print(screen, activity_is_ordinary[activity] ? PLAIN : WARNING, "%s", text);
-}
-
-static void put_why(struct screen *screen, const struct pause *pause)
-{
-    int cause = (int)pause_cause(pause);
-    int64_t part_ns = pause->breakdown[largest_part(pause)];
-    int activity = cause_is_healthy(cause) ? outstanding_activity(pause) : UNKNOWN;
-    char why[160];
-
-    if (activity != UNKNOWN) {
-        put_activity(screen, pause, activity);
-    } else if (cause == CAUSE_GC_WORK && pause->gc.count) {
-        const struct gc *last = &pause->gc.items[pause->gc.count - 1];
-
-        screen_print(screen, PLAIN, "%s", cause_traits(cause)->label);
-        if (pause_kind(pause) != GC_OTHER)
-            screen_print(screen, DIM, " %s", gc_kind_names[pause_kind(pause)]);
-        if (last->id != UNKNOWN)
-            screen_print(screen, DIM, " #%" PRId64, last->id);
-    } else if (cause_is_healthy(cause) || part_ns == UNKNOWN) {
-        screen_print(screen, PLAIN, "%s", cause_traits(cause)->label);
-    } else {
-        struct brief share = brief_share(part_ns, pause->duration_ns);
-
-        if (snprintf(why, sizeof(why), "%s %s (%s)", cause_traits(cause)->label,
-                     brief_ns(part_ns).text, share.text) > SCREEN_COLUMNS - screen->column)
-            snprintf(why, sizeof(why), "%s %s", cause_traits(cause)->label, share.text);
-        screen_print(screen, pause_style(pause), "%s", why);
-    }
-    screen_newline(screen);
+    if (before_bytes != UNKNOWN && after_bytes != UNKNOWN)
+        snprintf(heap.text, sizeof(heap.text), "%.12s->%.12s%s%.12s",
+                 brief_bytes(before_bytes).text, brief_bytes(after_bytes).text, has_max ? "/" : "",
+                 has_max ? brief_bytes(jvm->heap_max_bytes).text : "");
+    return heap;
 }
 
 static void put_pause(struct text *text, const struct record *record)
 {
     const struct pause *pause = &record->pause;
     struct screen *screen = &text->table.screen;
+    struct shown_jvm *jvm = jvm_of(text, record);
+    const struct gc *first = pause->gc.count ? pause->gc.items : &unknown_gc;
 
-    start_row(&text->table, record, PLAIN);
-    put_operation(&text->table, pause->operation);
+    start_operation_row(&text->table, record, pause->operation);
     screen_print(screen, pause_style(pause), " %6s", brief_ns(pause->duration_ns).text);
     screen_print(screen, PLAIN, " %6s %6s", brief_ns(pause->ttsp_ns).text,
                  brief_ns(pause->cpu.on_cpu_ns).text);
-    put_heap(screen, pause);
+    screen_print(
+        screen, PLAIN, "  %-*s ", HEAP_COLUMNS - 1,
+        heap_change(first->heap_before_bytes, pause_last_gc(pause)->heap_after_bytes, jvm).text);
     put_why(screen, pause);
-    put_explanation(screen, record, &jvm_of(text, record)->notes_given);
+    put_explanation(screen, record, &jvm->notes_given);
     if (pause->duration_ns < text->min_ns && !pause_has_note(pause, "slow_release"))
         put_release(screen, pause);
     if (text->table.has_details)
@@ -182,17 +137,29 @@ static void put_cycle(struct text *text, const struct record *record)
 {
     const struct collection *cycle = &record->collection;
     struct record at_end = {.pid = record->pid, .time_ns = record->time_ns};
+    struct brief heap =
+        heap_change(cycle->heap_before_bytes, cycle->heap_after_bytes, jvm_of(text, record));
+    bool is_aborted = same_text(cycle->outcome, "aborted"), has_heap = !same_text(heap.text, "-");
+    struct arena arena = {0};
+    const char *title = arena_printf(
+        &arena, "%s %s #%s%s", or_else(cycle->name, "GC"),
+        is_aborted ? "cycle" : or_else(cycle->outcome, "cycle"), brief_count(cycle->gc_id).text,
+        cycle->cause ? arena_printf(&arena, " (%s)", cycle->cause) : "");
 
     if (at_end.time_ns != UNKNOWN)
         add_known(&at_end.time_ns, cycle->duration_ns);
     start_row(&text->table, &at_end, DIM);
-    screen_wrap(&text->table.screen, cycle->outcome ? WARNING : DIM,
-                "%s %s #%s (%s) took %s: %s in %s pause%s, %s CPU outside",
-                or_else(cycle->name, "GC"), or_else(cycle->outcome, "cycle"),
-                brief_count(cycle->gc_id).text, or_else(cycle->cause, "?"),
-                brief_ns(cycle->duration_ns).text, brief_ns(cycle->sum_of_pauses_ns).text,
-                brief_count(cycle->pauses).text, cycle->pauses == 1 ? "" : "s",
-                brief_ns(cycle->concurrent_cpu_ns).text);
+    if (is_aborted)
+        screen_wrap(&text->table.screen, DIM, "%s was aborted after %s", title,
+                    brief_ns(cycle->duration_ns).text);
+    else
+        screen_wrap(&text->table.screen, cycle->outcome ? WARNING : DIM,
+                    "%s took %s: %s in %s pause%s, %s CPU outside%s%s", title,
+                    brief_ns(cycle->duration_ns).text, brief_ns(cycle->sum_of_pauses_ns).text,
+                    brief_count(cycle->pauses).text, cycle->pauses == 1 ? "" : "s",
+                    brief_ns(cycle->concurrent_cpu_ns).text, has_heap ? ", " : "",
+                    has_heap ? heap.text : "");
+    arena_free(&arena);
     LIST_EACH (phase, cycle->phases)
         if (text->table.has_details || starts_with(phase->name, "Concurrent evacuation"))
             put_phase(&text->table.screen, phase);

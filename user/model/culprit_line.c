@@ -1,21 +1,25 @@
-#include "format/culprit_line.h"
+#include "model/culprit_line.h"
 
 #include <stdio.h>
 
 #include "base/utf8.h"
 #include "model/java_frames.h"
+#include "model/purpose.h"
 
 static const char *contention_line(const struct culprit *culprit, int64_t pid, struct arena *arena)
 {
     bool in_group = culprit->cgroup && !same_text(culprit->cgroup, "/");
 
     if (culprit->pid != UNKNOWN && culprit->pid == pid)
-        return "the JVM's own threads held the CPU";
+        return culprit->rival_thread
+                   ? arena_printf(arena, "the JVM's own thread \"%s\" held the CPU",
+                                  culprit->rival_thread)
+                   : "the JVM's own threads held the CPU";
     if (!culprit->comm)
         return NULL;
-    return arena_printf(arena, "%s (PID %s%s%s) held the CPU", culprit->comm,
-                        brief_count(culprit->pid).text, in_group ? " in " : "",
-                        in_group ? culprit->cgroup : "");
+    return arena_printf(arena, "%s (PID %s%s%s) held the CPU",
+                        or_else(culprit->name, culprit->comm), brief_count(culprit->pid).text,
+                        in_group ? " in " : "", in_group ? culprit->cgroup : "");
 }
 
 static struct brief brief_us(int64_t us)
@@ -34,20 +38,42 @@ static const char *thread_label(const char *name, const struct java_place *java,
                         or_else(name, "?"));
 }
 
-const char *requester_line(const struct pause *pause, struct arena *arena)
+const char *requester_in_words(const struct pause *pause, const char *did, struct arena *arena)
 {
     const struct requester *requester = &pause->requester;
     const char *frame = telling_frame(requester->java.stack);
 
     if (requester->client.comm || requester->client.pid != UNKNOWN)
+        return arena_printf(arena, "%s (PID %s) %s", or_else(requester->client.comm, "a tool"),
+                            brief_count(requester->client.pid).text, did);
+    if (!frame && !pause_requester_name(pause))
+        return NULL;
+    return arena_printf(arena, "%s %s%s%s",
+                        thread_label(requester->thread, &requester->java, arena), did,
+                        frame ? " from " : "", or_else(frame, ""));
+}
+
+static const char *what_it_did(const struct pause *pause)
+{
+    if (pause_is_explicit_gc(pause))
+        return "called System.gc()";
+    if (pause_purpose(pause) == FINDING_HUMONGOUS)
+        return "allocated a humongous object";
+    return pause_purpose(pause) == FINDING_METASPACE ? "loaded a class" : "asked for it";
+}
+
+const char *requester_line(const struct pause *pause, struct arena *arena)
+{
+    const struct requester *requester = &pause->requester;
+
+    if (requester->client.comm || requester->client.pid != UNKNOWN)
         return arena_printf(arena, "asked for by %s (PID %s)",
                             or_else(requester->client.comm, "a tool"),
                             brief_count(requester->client.pid).text);
-    if (!frame)
+    /* An operation that was too short for its stack to be copied stays one line. */
+    if (!requester->java.stack.count && !pause->gc.count)
         return NULL;
-    return arena_printf(arena, "%s %s from %s",
-                        thread_label(requester->thread, &requester->java, arena),
-                        pause_is_explicit_gc(pause) ? "called System.gc()" : "asked for it", frame);
+    return requester_in_words(pause, what_it_did(pause), arena);
 }
 
 const char *quota_line(const struct culprit *culprit, struct arena *arena)

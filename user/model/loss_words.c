@@ -1,7 +1,7 @@
-#include "format/loss_words.h"
+#include "model/loss_words.h"
 
 #include "base/utf8.h"
-#include "format/culprit_line.h"
+#include "model/culprit_line.h"
 #include "model/work.h"
 
 static const char *stop_line(const struct holdup_blame *blame, struct arena *arena)

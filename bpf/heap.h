@@ -1,0 +1,115 @@
+/* The heap's sizes, by the sums that user space has laid out for this JVM's collector. */
+#pragma once
+
+#include "hotspot.h"
+#include "thread_walk.h"
+
+/* A cycle's pause that only its length tells from an empty safepoint, which must stay cheap. */
+#define WORTH_A_READING_NS 100000
+
+/* The list for chunks of N words is the Nth. */
+__noinline __s64 words_in_free_lists(__u64 first_count, __u64 list_bytes)
+{
+    __u64 words = 0;
+
+    for (__u64 size = 1; size < FREE_LISTS; size++)
+        words += size * user_word(first_count + size * list_bytes);
+    return (__s64)words;
+}
+
+INLINE __s64 bytes_up_to(const struct heap_layout *heap, __u64 pointer, __u32 limit_field)
+{
+    __u64 space = user_word(pointer);
+    __u64 limit = space ? user_word(space + limit_field) : 0;
+    __u64 bottom = space ? user_word(space + heap->space_bottom) : 0;
+
+    return bottom && limit >= bottom ? (__s64)(limit - bottom) : -1;
+}
+
+__noinline __s64 read_term(__u32 index, __u64 address, __u32 kind)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    if (!slot)
+        return -1;
+    const struct heap_layout *heap = &slot->layout.heap;
+
+    if (kind == TERM_WORD)
+        return read_count(address);
+    if (kind == TERM_INT)
+        return user_int(address);
+    if (kind == TERM_FREE_LISTS)
+        return words_in_free_lists(address, heap->free_list_bytes);
+    return bytes_up_to(heap, address, kind == TERM_FILLED ? heap->space_top : heap->space_end);
+}
+
+__noinline __s64 read_figure(__u32 index, __u64 figure, __s64 old_bytes)
+{
+    struct jvm_slot *slot = slot_at(index);
+    __s64 sum = 0;
+
+    if (!slot || figure >= HEAP_FIGURES)
+        return -1;
+    barrier_var(figure);
+    const struct term *terms = slot->layout.heap.terms[figure];
+
+    for (int i = 0; i < MAX_TERMS && terms[i].kind; i++) {
+        __s64 value = terms[i].kind == TERM_OLD ? old_bytes
+                                                : read_term(index, terms[i].address, terms[i].kind);
+
+        if (value < 0)
+            return -1;
+        sum += value * terms[i].factor;
+    }
+    return terms[0].kind ? sum : -1;
+}
+
+INLINE void read_usage(__u32 index, struct heap_reading *reading)
+{
+    reading->of[HEAP_OLD] = read_figure(index, HEAP_OLD, -1);
+    reading->of[HEAP_HUMONGOUS] = read_figure(index, HEAP_HUMONGOUS, -1);
+    reading->of[HEAP_USED] = read_figure(index, HEAP_USED, reading->of[HEAP_OLD]);
+}
+
+/* In the end probe: only by then has every collector brought these up to date. */
+GLOBAL read_heap_after_pause(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    if (!slot)
+        return 0;
+    struct pause_event *pause = &slot->pause;
+    bool may_be_of_cycle = slot->layout.heap.has_cycles &&
+                           ((pause->operation_count && pause->operations[0].requester_gc_id >= 0) ||
+                            pause->clock.released_ns >= WORTH_A_READING_NS);
+
+    if (!pause->gc_count && !may_be_of_cycle)
+        return 0;
+    if (!pause->gc_count)
+        read_usage(index, &pause->heap);
+    for (__u32 figure = HEAP_COMMITTED; figure < HEAP_FIGURES; figure++)
+        pause->heap.of[figure] = read_figure(index, figure, -1);
+    return 0;
+}
+
+INLINE void add_allocations(struct walk *walk, struct task_struct *task)
+{
+    struct jvm_slot *slot = slot_at(walk->index);
+    __u64 thread = slot ? hotspot_thread(&slot->layout, pthread_of(task)) : 0;
+
+    if (slot && thread)
+        walk->allocated_bytes += user_word(thread + slot->layout.heap.thread_bytes);
+}
+
+THREAD_WALK(sum_allocations, add_allocations)
+
+/* Where a collector frees memory while threads take it, only the threads' own counts tell. */
+INLINE __s64 allocated_so_far(__u32 index, const struct heap_layout *heap)
+{
+    __s64 of_exited = read_count(heap->exited_bytes);
+    struct walk walk;
+
+    if (of_exited < 0 || !sum_allocations(index, &walk))
+        return -1;
+    return of_exited + (__s64)walk.allocated_bytes;
+}

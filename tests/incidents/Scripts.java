@@ -1,0 +1,33 @@
+// A script engine makes a class for each script. The argument says what becomes of them.
+import java.util.ArrayList;
+import java.util.List;
+
+public class Scripts {
+    static List<Runnable> make(int count, int runs) throws Exception {
+        byte[] bytes = Incident.bytesOf(Script.class);
+        List<Runnable> scripts = new ArrayList<>();
+        for (int i = 0; i < count; i++) {
+            boolean reuses = Incident.FIXED && i >= count / 10;
+            scripts.add(reuses ? scripts.get(0) : Incident.instanceOfCopy(bytes));
+            for (int run = 0; run < runs; run++) scripts.get(i).run();
+        }
+        return scripts;
+    }
+
+    public static void main(String[] args) throws Exception {
+        if (args[0].equals("kept")) { // young collections scan their compiled code
+            List<Runnable> scripts = make(2500, 1);
+            Incident.ready();
+            Incident.allocate(1000);
+            Incident.sink = scripts;
+        } else if (args[0].equals("compiled")) { // they fill the code cache
+            Object[] kept = Incident.smallObjects(2_000_000);
+            Incident.ready();
+            for (int i = 0; i < 25; i++) make(100, 1);
+            Incident.sink = kept;
+        } else { // they are dropped, and a cycle unloads them
+            Incident.ready();
+            for (int i = 0; i < 4; i++) make(12_000, 0);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+"""Programs with one fault each: does gcbpf find it, and does its advice help?"""

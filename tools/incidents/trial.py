@@ -1,0 +1,168 @@
+"""Runs one incident under gcbpf, and again as its advice says."""
+
+import contextlib
+import json
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Callable, ContextManager, Iterator, Optional, Sequence
+
+from tools.rig import faults, jdks
+from tools.rig.processes import BUILD, Owned, Record, Tracer, gcbpf
+
+CLASSES = BUILD / "incidents"
+FLAG = re.compile(r"-XX:[+-]\w+|-XX:\w+=\w+|-Xm[nsx]\d+[mg]|-Xlog:async|-D[\w.]+=\w+")
+QUOTA = re.compile(r"CPU quota of \S+ from [\d.]+ to (\d+) CPU")
+PERIOD_US = 100_000
+
+
+@dataclass(frozen=True)
+class Run:
+    jdk: jdks.Jdk
+    collector: str
+    flags: Sequence[str]
+    program: Sequence[str]
+    quota_us: Optional[int] = None
+    is_fixed: bool = False  # the program or its surroundings were changed as advised
+
+
+# Sets the scene for a run and a PID, and yields what to do once the program goes on.
+Disturbance = Callable[[Run, int], ContextManager[Callable[[], None]]]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    finding: Optional[str]  # None for a healthy one
+    program: str
+    flags: str
+    applies: Callable[[jdks.Jdk, str], bool]
+    # "flags" and "quota" follow the advice's own words. "change" is for other advice, which
+    # must then contain `advice`. "upgrade" runs it on JDK 17. None is for a report alone.
+    fix: Optional[str] = "flags"
+    advice: str = ""
+    by_collector: dict[str, str] = field(default_factory=dict)
+    attaches_late: bool = False
+    quota_us: Optional[int] = None
+    disturbance: Disturbance = lambda run, pid: contextlib.nullcontext(lambda: None)
+    prepare: Callable[[Path], ContextManager[object]] = contextlib.nullcontext
+    options: Sequence[str] = ()
+
+    def run_on(self, jdk: jdks.Jdk, collector: str) -> Run:
+        flags = f"{self.flags} {self.by_collector.get(collector.split('-')[0], '')}".split()
+        return Run(jdk, collector, flags, self.program.split(), self.quota_us)
+
+
+class DidNotStart(Exception):
+    pass
+
+
+def command_of(run: Run) -> list[str]:
+    collector = jdks.COLLECTOR_FLAGS[run.collector]
+    return [str(run.jdk.java), *collector, "-cp", str(CLASSES), *run.flags, *run.program]
+
+
+@contextlib.contextmanager
+def quota(quota_us: Optional[int]) -> Iterator[list[str]]:
+    if not quota_us:
+        yield []
+        return
+    with faults.Cgroup() as group:
+        group.limit(quota_us, PERIOD_US)
+        yield group.joining()
+
+
+def attach_late(
+    case: Case, run: Run, command: Sequence[str], recording: Path, directory: Path
+) -> None:
+    pipe = subprocess.PIPE
+    with Owned(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=directory) as jvm:
+        assert jvm.process.stdin and jvm.process.stdout
+        if b"ready\n" not in jvm.process.stdout:
+            raise DidNotStart(" ".join(command))
+        with Tracer(*case.options, "-o", recording, "-p", jvm.pid) as tracer:
+            with case.disturbance(run, jvm.pid) as during:
+                jvm.process.stdin.close()
+                during()
+                tracer.finish(interrupt=False)
+
+
+def trace(case: Case, run: Run, keep: Optional[Path] = None) -> Record:
+    """Returns the summary."""
+    with contextlib.ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        recording = keep or directory / "run.jsonl"
+        stack.enter_context(case.prepare(directory))
+        command = stack.enter_context(quota(run.quota_us)) + command_of(run)
+        if case.attaches_late:
+            attach_late(case, run, command, recording, directory)
+        else:
+            gcbpf(*case.options, "-o", recording, "--", *command, cwd=directory, input="")
+        summary: Record = json.loads(recording.read_text().splitlines()[-1])
+    if summary["type"] != "summary":
+        raise DidNotStart(" ".join(command))
+    return summary
+
+
+def following(case: Case, run: Run, advice: str) -> Optional[Run]:
+    """None if the advice is not of the kind that the case expects."""
+    if case.advice not in advice:
+        return None
+    if case.fix == "flags":
+        flags = FLAG.findall(advice)
+        return replace(run, flags=[*run.flags, *flags]) if flags else None
+    if case.fix == "quota":
+        cpus = QUOTA.search(advice)
+        return replace(run, quota_us=int(cpus[1]) * PERIOD_US) if cpus else None
+    if case.fix == "upgrade":
+        return replace(run, jdk=jdks.default())
+    return replace(run, flags=[*run.flags, "-Dfixed=true"], is_fixed=True)
+
+
+def lost_to(summary: Record, code: Optional[str]) -> int:
+    return sum(finding["lost_ns"] for finding in summary["findings"] if finding["code"] == code)
+
+
+def all_lost(summary: Record) -> int:
+    handshakes = sum(total["total_ns"] for total in summary["by_handshake"].values())
+    return int(summary["time_lost_ns"] + handshakes)
+
+
+@dataclass
+class Outcome:
+    case: Case
+    before: Record
+    after: Optional[Record] = None
+
+    @property
+    def codes(self) -> list[str]:
+        return [finding["code"] for finding in self.before["findings"]]
+
+    @property
+    def place(self) -> Optional[int]:
+        """Of the right finding, from 1. A healthy JVM's is to have none."""
+        if self.case.finding is None:
+            return None if self.codes else 1
+        return self.codes.index(self.case.finding) + 1 if self.case.finding in self.codes else None
+
+    @property
+    def has_helped(self) -> bool:
+        """The finding's time has halved, and has not merely gone elsewhere."""
+        was_ns = lost_to(self.before, self.case.finding)
+        return bool(
+            self.after
+            and lost_to(self.after, self.case.finding) <= was_ns / 2
+            and all_lost(self.before) - all_lost(self.after) >= was_ns / 4
+        )
+
+
+def try_case(case: Case, jdk: jdks.Jdk, collector: str, keep: Optional[Path] = None) -> Outcome:
+    run = case.run_on(jdk, collector)
+    outcome = Outcome(case, trace(case, run, keep))
+    if case.fix and outcome.place:
+        advice = outcome.before["findings"][outcome.place - 1]["advice"]
+        if again := following(case, run, advice):
+            outcome.after = trace(case, again, keep and keep.with_suffix(".after.jsonl"))
+    return outcome

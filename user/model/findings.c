@@ -1,0 +1,292 @@
+/*
+ * Healthy JVMs also collect, dump a thread and wait for a CPU. So each finding has a bar: a share
+ * of the time that is tolerated, and an allowance on top. What exceeds the share adds up, and
+ * drains again in calm times. A finding stands once that excess has been over the allowance. One
+ * long pause, a short storm and a steady drain all show in this way, however long the trace is.
+ */
+#include "model/findings.h"
+
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "model/copy.h"
+#include "model/finding_rules.h"
+#include "model/purpose.h"
+
+#define FROZEN_NS SECOND
+#define ALWAYS_TOLD_NS SECOND
+#define OF_COSTLIEST_PERCENT 5
+#define OF_ALL_LOST_PERCENT 10
+
+enum bar {
+    FAULT,    /* a healthy JVM has none of it */
+    SHORTAGE, /* of room, so that even short pauses foretell worse */
+    BURDEN,   /* a little of it is usual */
+    NOISE,    /* of any shared host; it must also be much of all the time lost */
+    WORK,     /* a part of any collection */
+    ROUTINE,  /* collecting itself */
+};
+
+static const struct height {
+    int64_t tolerated_per_mille, allowance_ns;
+    bool forgets; /* what came in calm times is no part of the finding */
+} heights[] = {
+    [FAULT] = {5, 30 * MS},   [SHORTAGE] = {50, 30 * MS},    [BURDEN] = {20, 100 * MS},
+    [NOISE] = {30, 150 * MS}, [WORK] = {50, 100 * MS, true}, [ROUTINE] = {100, 300 * MS, true},
+};
+
+static const enum bar bars[] = {
+#define FINDING(id, code, bar, ...) bar,
+#include "model/findings.def"
+};
+
+void findings_start(struct findings *findings)
+{
+    *findings = (struct findings){.heap = no_heap_totals(), .last_shortage = UNKNOWN};
+}
+
+static void add_sums(struct sums *to, struct sums more)
+{
+    to->from_ns = to->pauses || to->waits ? to->from_ns : more.from_ns;
+    to->pauses += more.pauses;
+    to->full_gcs += more.full_gcs;
+    to->failures += more.failures;
+    to->waits += more.waits;
+    add_known(&to->paused_ns, more.paused_ns);
+    add_known(&to->waited_ns, more.waited_ns);
+    add_known(&to->stalled_ns, more.stalled_ns);
+    to->until_ns = most(to->until_ns, more.until_ns);
+}
+
+/* Returns whether the finding is over its bar just now. */
+static bool weigh(struct tally *tally, const struct height *height, struct sums event)
+{
+    int64_t calm_ns = event.from_ns - most(tally->counted.until_ns, tally->pending.until_ns);
+    int64_t drained_ns = scaled(most(calm_ns, 0), height->tolerated_per_mille, 1000);
+
+    tally->excess_ns = most(tally->excess_ns - drained_ns, 0);
+    if (!tally->excess_ns && height->forgets)
+        tally->pending = (struct sums){0};
+    add_sums(&tally->pending, event);
+    add_known(&tally->excess_ns, scaled(sums_ns(&event), 1000 - height->tolerated_per_mille, 1000));
+    tally->excess_ns = least(tally->excess_ns, 2 * height->allowance_ns);
+    bool is_over = tally->excess_ns >= height->allowance_ns;
+
+    if (is_over || (sums_ns(&tally->counted) && !height->forgets)) {
+        add_sums(&tally->counted, tally->pending);
+        tally->pending = (struct sums){0};
+    }
+    return is_over;
+}
+
+static void keep_if_longest(struct example *example, struct record record, int64_t ns)
+{
+    if (example->record && ns <= example->ns)
+        return;
+    if (record.type == RECORD_PAUSE)
+        record.pause.threads.count = record.pause.profile.count = 0;
+    free(example->record);
+    *example = (struct example){record_copy(&record, NULL), ns};
+}
+
+static bool tally_pause(struct findings *findings, const struct record *record,
+                        struct charge charge, const struct situation *situation)
+{
+    const struct pause *pause = &record->pause;
+    struct tally *tally = &findings->of[charge.finding];
+    const char *requester = pause_requester_name(pause);
+    int64_t from_ns = most(record->time_ns, 0);
+
+    if (tally->pause.record && requester)
+        tally->has_several_requesters |= !same_text(
+            requester, or_else(pause_requester_name(&tally->pause.record->pause), requester));
+    tally->heap = findings->heap;
+    if (dumps_for_lack_of_memory(pause, situation))
+        add_known(&tally->last_dump_ns, charge.ns);
+    else
+        keep_if_longest(&tally->pause, *record, charge.ns);
+    return weigh(tally, &heights[bars[charge.finding]],
+                 (struct sums){.pauses = 1,
+                               .full_gcs = pause_kind(pause) == GC_FULL,
+                               .failures = pause_failed_evacuation(pause),
+                               .paused_ns = charge.ns,
+                               .from_ns = from_ns,
+                               .until_ns = from_ns + pause->duration_ns});
+}
+
+static void add_pause(struct findings *findings, struct record *record,
+                      const struct situation *situation)
+{
+    struct pause *pause = &record->pause;
+    struct charges charges = charge_pause(pause, situation);
+
+    for (size_t i = 0; i < COUNT_OF(charges.of) && charges.of[i].finding != UNKNOWN; i++)
+        if (tally_pause(findings, record, charges.of[i], situation) &&
+            pause->verdict.finding == UNKNOWN)
+            pause->verdict.finding = charges.of[i].finding;
+    if (pause_failed_evacuation(pause) && pause_kind(pause) != GC_FULL)
+        findings->last_shortage = FINDING_EVACUATION_FAILURE;
+    else if (pause_kind(pause) == GC_MINOR || pause_kind(pause) == GC_FULL)
+        findings->last_shortage = pause_purpose(pause);
+}
+
+static void add_wait(struct findings *findings, const struct record *record, struct charge charge,
+                     int64_t span_ns)
+{
+    if (charge.finding == UNKNOWN)
+        return;
+    struct tally *tally = &findings->of[charge.finding];
+    int64_t ns = most(charge.ns, 0), from_ns = most(record->time_ns, 0);
+    bool is_stall = record->type == RECORD_STALL;
+    int ended_by = is_stall ? record->stall.ended_by : UNKNOWN;
+
+    if (record->type == RECORD_HOLDUP)
+        ended_by = record->holdup.blame.ended_by;
+    /* One that is still going on tells more than the longest. */
+    keep_if_longest(&tally->wait, *record,
+                    ended_by != UNKNOWN ? INT64_MAX
+                    : is_stall          ? record->stall.duration_ns
+                                        : ns);
+    tally->heap = findings->heap;
+    findings->stalled_ns += is_stall ? ns : 0;
+    weigh(tally, &heights[bars[charge.finding]],
+          (struct sums){.waits = 1,
+                        .waited_ns = ns,
+                        .stalled_ns = is_stall ? ns : 0,
+                        .from_ns = from_ns,
+                        .until_ns = from_ns + most(span_ns, ns)});
+}
+
+static bool is_frozen(const struct open_pause *open)
+{
+    return open->ended_by != ENDED_BY_RELEASE && most(open->age_ns, open->traced_ns) >= FROZEN_NS;
+}
+
+void findings_add(struct findings *findings, struct record *record, const struct jvm_info *jvm,
+                  int64_t stalled_ns)
+{
+    struct situation situation = {jvm, &findings->heap, findings->last_shortage};
+    const struct holdup *holdup = &record->holdup;
+
+    heap_totals_add(&findings->heap, record, jvm);
+    if (record->type == RECORD_PAUSE) {
+        add_pause(findings, record, &situation);
+    } else if (record->type == RECORD_OPEN_PAUSE && is_frozen(&record->open_pause)) {
+        record->open_pause.so_far.verdict.finding = FINDING_FROZEN;
+    } else if (record->type == RECORD_STALL && record->stall.duration_ns > 0) {
+        add_wait(findings, record,
+                 (struct charge){finding_of_stall(&record->stall, &situation), stalled_ns},
+                 stall_span_ns(&record->stall));
+    } else if (record->type == RECORD_HOLDUP && holdup->kind != UNKNOWN) {
+        add_wait(findings, record,
+                 (struct charge){name_index(finding_names, holdup_kind_names[holdup->kind]),
+                                 holdup->duration_ns},
+                 holdup->span_ns);
+    } else if (record->type == RECORD_HANDSHAKE) {
+        add_wait(findings, record,
+                 (struct charge){FINDING_VM_OPERATION, record->handshake.duration_ns}, 0);
+    }
+}
+
+int64_t finding_lost_ns(const struct findings *findings, enum finding finding)
+{
+    return sums_ns(&findings->of[finding].counted);
+}
+
+static void add_frozen(struct findings *findings, const struct record *record, int64_t ns)
+{
+    struct tally *tally = &findings->of[FINDING_FROZEN];
+
+    add_sums(&tally->counted, (struct sums){.pauses = 1, .paused_ns = ns});
+    if (record)
+        keep_if_longest(&tally->pause, *record, ns);
+}
+
+/* One that was under way at attach, or young at the end, counts as any other for its traced part.
+ */
+static void add_open_pause(struct findings *findings, const struct open_pause *open,
+                           const struct jvm_info *jvm)
+{
+    struct situation situation = {jvm, &findings->heap, findings->last_shortage};
+    struct record record = {.type = RECORD_OPEN_PAUSE, .open_pause = *open};
+
+    if (is_frozen(open)) {
+        add_frozen(findings, &record, most(open->traced_ns, 1));
+        return;
+    }
+    if (open->so_far.duration_ns <= 0 || open->traced_ns <= 0)
+        return;
+    struct charges charges = charge_pause(&open->so_far, &situation);
+
+    record = (struct record){.type = RECORD_PAUSE, .pause = open->so_far};
+    for (size_t i = 0; i < COUNT_OF(charges.of) && charges.of[i].finding != UNKNOWN; i++) {
+        charges.of[i].ns = scaled(charges.of[i].ns, open->traced_ns, open->so_far.duration_ns);
+        tally_pause(findings, &record, charges.of[i], &situation);
+    }
+}
+
+/* A pause that was told later may have taken over some of a stall's time. */
+static struct sums settled(const struct findings *findings, enum finding finding,
+                           const struct summary *summary)
+{
+    struct sums sums = findings->of[finding].counted;
+
+    if (summary->stalled_ns != UNKNOWN && summary->stalled_ns < findings->stalled_ns)
+        sums.waited_ns -=
+            sums.stalled_ns - scaled(sums.stalled_ns, summary->stalled_ns, findings->stalled_ns);
+    return sums;
+}
+
+static bool stands(const struct findings *findings, enum finding finding,
+                   const struct summary *summary, int64_t lost_ns)
+{
+    int64_t all_ns = most(summary->time_lost_ns, summary->total_ns);
+
+    return lost_ns > 0 &&
+           (bars[finding] != NOISE || findings->of[finding].pause.ns >= ALWAYS_TOLD_NS ||
+            lost_ns >= scaled(all_ns, OF_ALL_LOST_PERCENT, 100));
+}
+
+static int costliest_first(const void *a, const void *b)
+{
+    const struct told_finding *left = a, *right = b;
+
+    return (left->lost_ns < right->lost_ns) - (left->lost_ns > right->lost_ns);
+}
+
+void findings_conclude(struct findings *findings, struct summary *summary,
+                       const struct record *about, struct arena *arena)
+{
+    int64_t costliest_ns = 0;
+
+    LIST_EACH (open, summary->open_pauses)
+        add_open_pause(findings, open, &about->jvm);
+    if (summary_may_end_stuck(summary))
+        add_frozen(findings, NULL, summary->unfinished_pause_ns);
+    for (enum finding finding = 0; (int)finding < FINDINGS; finding++)
+        costliest_ns = most(costliest_ns, finding_lost_ns(findings, finding));
+    summary->findings.items = arena_alloc(arena, FINDINGS * sizeof(struct told_finding));
+    for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
+        const struct tally *tally = &findings->of[finding];
+        struct facts facts = {finding, settled(findings, finding, summary), tally, about, summary,
+                              arena};
+        int64_t lost_ns = sums_ns(&facts.sums);
+        bool is_dwarfed = lost_ns < scaled(costliest_ns, OF_COSTLIEST_PERCENT, 100) &&
+                          most(tally->pause.ns, tally->wait.ns) < ALWAYS_TOLD_NS &&
+                          finding != FINDING_FROZEN;
+
+        if (stands(findings, finding, summary, lost_ns) && !is_dwarfed)
+            summary->findings.items[summary->findings.count++] = tell_finding(&facts);
+    }
+    qsort(summary->findings.items, summary->findings.count, sizeof(struct told_finding),
+          costliest_first);
+}
+
+void findings_close(struct findings *findings)
+{
+    for (int finding = 0; finding < FINDINGS; finding++) {
+        free(findings->of[finding].pause.record);
+        free(findings->of[finding].wait.record);
+        findings->of[finding].pause.record = findings->of[finding].wait.record = NULL;
+    }
+}

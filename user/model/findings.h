@@ -1,0 +1,23 @@
+/* One JVM's running tally of each finding, and the list that its summary opens with. */
+#pragma once
+
+#include "model/finding_words.h"
+
+struct findings {
+    struct tally of[FINDINGS];
+    struct heap_totals heap;
+    int last_shortage;
+    int64_t stalled_ns; /* that the tallies have been given */
+};
+
+void findings_start(struct findings *findings);
+/* Sets a pause's `finding` unless it has one. `stalled_ns` is the wall time that a stall adds. */
+void findings_add(struct findings *findings, struct record *record, const struct jvm_info *jvm,
+                  int64_t stalled_ns);
+/* 0 until it is more than a healthy JVM has, and never less than before. */
+int64_t finding_lost_ns(const struct findings *findings, enum finding finding);
+/* Once, when all else is in the summary. `about` is the `jvm` record. */
+void findings_conclude(struct findings *findings, struct summary *summary,
+                       const struct record *about, struct arena *arena);
+/* Keeps only the sums. */
+void findings_close(struct findings *findings);

@@ -1,0 +1,20 @@
+/* What a JVM's collections have shown of its heap so far, and whether that is full. */
+#pragma once
+
+#include "model/record.h"
+
+struct heap_totals {
+    struct heap_summary sums;
+    int64_t after_bytes, old_after_bytes; /* the latest collection's */
+    int64_t first_metaspace_bytes;
+    int64_t eden_bytes;       /* allocated before the latest young collection */
+    int64_t crowded_in_a_row; /* young collections that left hardly any room */
+    bool has_seen_whole;      /* a collection of all of it */
+    bool is_full;
+};
+
+struct heap_totals no_heap_totals(void);
+void heap_totals_add(struct heap_totals *heap, const struct record *record,
+                     const struct jvm_info *jvm);
+/* UNKNOWN unless the collector sets the old generation's limit apart. */
+int64_t old_max_bytes(const struct jvm_info *jvm);

@@ -1,0 +1,273 @@
+/* The findings about room: in the heap, in metaspace and in the code cache. */
+#include <inttypes.h>
+
+#include "base/utf8.h"
+#include "model/advice.h"
+#include "model/finding_rules.h"
+#include "model/finding_words.h"
+
+#define GB (1024 * MB)
+#define COMPRESSED_OOPS_BYTES (31 * GB) /* above about 32, every reference doubles in size */
+#define GROWTH_PERCENT 125
+#define LEAST_REGIONS 32
+#define FIRST_WITH_HUGE_REGIONS 18
+#define LEAST_METASPACE_BYTES (256 * MB)
+#define LARGEST_CODE_CACHE_BYTES (2 * GB)
+
+static const struct jvm_sizes *sizes_of(const struct facts *facts)
+{
+    return &facts->about->jvm.sizes;
+}
+
+static const char *size_flag(const struct facts *facts, const char *flag, int64_t bytes)
+{
+    return flag_with_size(flag, bytes, facts->arena);
+}
+
+static const char *larger_heap(const struct facts *facts, int times)
+{
+    int64_t now_bytes = sizes_of(facts)->heap_max_bytes, bytes = now_bytes * times;
+
+    if (now_bytes == UNKNOWN)
+        return "Raise -Xmx, if the host or container has the memory.";
+    if (now_bytes <= COMPRESSED_OOPS_BYTES * 2 / 3 &&
+        !same_text(facts->about->jvm.collector, "ZGC"))
+        bytes = least(bytes, COMPRESSED_OOPS_BYTES);
+    return SAY(facts, "Set %s (now %s), if the host or container has the memory.",
+               size_flag(facts, "-Xmx", bytes), say_size(facts, now_bytes));
+}
+
+/* 124 of 128 MB */
+static const char *of_heap(const struct facts *facts, int64_t bytes)
+{
+    int64_t max_bytes = sizes_of(facts)->heap_max_bytes;
+
+    if (max_bytes == UNKNOWN)
+        return say_size(facts, bytes);
+    return SAY(facts, "%" PRId64 " of %" PRId64 " MB", bytes / MB, max_bytes / MB);
+}
+
+/* 35 full collections and 80 other pauses */
+static const char *what_it_took(const struct facts *facts)
+{
+    const struct sums *sums = &facts->sums;
+    int64_t others = sums->pauses - sums->full_gcs;
+    const char *parts[] = {
+        sums->full_gcs ? say_count(facts, sums->full_gcs, "full collection") : NULL,
+        others ? say_count(facts, others, sums->full_gcs ? "other pause" : "pause") : NULL,
+        sums->waits ? say_count(facts, sums->waits, "stall") : NULL};
+    const char *text = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i])
+            text = text ? SAY(facts, "%s%s%s", text, i == 1 && parts[2] ? ", " : " and ", parts[i])
+                        : parts[i];
+    return SAY(facts, "%s took %s", or_else(text, "it"), say_cost(facts));
+}
+
+static const char *last_dump(const struct facts *facts)
+{
+    if (!facts->tally->last_dump_ns)
+        return "";
+    return SAY(facts, " An OutOfMemoryError followed, and its heap dump took %s of that.",
+               brief_ns(facts->tally->last_dump_ns).text);
+}
+
+static const char *what_was_left(const struct facts *facts)
+{
+    const struct heap_totals *heap = &facts->tally->heap;
+    int64_t old_limit_bytes = old_max_bytes(&facts->about->jvm);
+    const char *old = "";
+
+    if (heap->sums.live_bytes == UNKNOWN)
+        return "";
+    if (old_limit_bytes != UNKNOWN && heap->old_after_bytes != UNKNOWN)
+        old = SAY(facts, ", with the old generation %s full",
+                  brief_share(least(heap->old_after_bytes, old_limit_bytes), old_limit_bytes).text);
+    return SAY(facts, " and left %s in use%s", of_heap(facts, heap->sums.live_bytes), old);
+}
+
+struct words explain_full_heap(const struct facts *facts)
+{
+    const struct heap_summary *heap = &facts->tally->heap.sums;
+    bool has_grown = heap->first_live_bytes != UNKNOWN &&
+                     heap->live_bytes > scaled(heap->first_live_bytes, GROWTH_PERCENT, 100);
+    const char *histogram =
+        SAY(facts, "`jcmd %s GC.class_histogram` shows what fills it, for one more full collection",
+            brief_count(facts->about->pid).text);
+    const char *text = SAY(
+        facts, "%s: %s%s.%s%s",
+        facts->tally->heap.is_full ? "The heap is full" : "The JVM ran out of memory",
+        what_it_took(facts), what_was_left(facts),
+        has_grown ? SAY(facts, " That has grown from %s.", say_size(facts, heap->first_live_bytes))
+                  : "",
+        last_dump(facts));
+
+    if (has_grown)
+        return (struct words){
+            text, SAY(facts,
+                      "Look for a leak: %s. If the application needs all that, double -Xmx; "
+                      "against a leak that only buys time.",
+                      histogram)};
+    return (struct words){text, SAY(facts, "%s If it fills up again, look for a leak: %s.",
+                                    larger_heap(facts, 2), histogram)};
+}
+
+struct words explain_evacuation_failure(const struct facts *facts)
+{
+    const struct sums *sums = &facts->sums;
+    int64_t failures = sums->failures ? sums->failures : sums->pauses - sums->full_gcs;
+
+    return (struct words){
+        SAY(facts, "%s found no room for the survivors of %s%s. %s, the longest %s.",
+            or_else(facts->about->jvm.collector, "The collector"),
+            say_count(facts, failures, "young collection"),
+            sizes_of(facts)->heap_max_bytes == UNKNOWN
+                ? ""
+                : SAY(facts, ", in a heap of %s", say_size(facts, sizes_of(facts)->heap_max_bytes)),
+            what_it_took(facts), brief_ns(example_pause(facts)->duration_ns).text),
+        larger_heap(facts, 2)};
+}
+
+/* The smallest in which it is an ordinary object, or UNKNOWN if there can be none such. */
+static int64_t region_for(const struct facts *facts, int64_t object_bytes)
+{
+    int64_t largest_bytes =
+        jvm_release(&facts->about->jvm) >= FIRST_WITH_HUGE_REGIONS ? 512 * MB : 32 * MB;
+    int64_t bytes = MB;
+
+    largest_bytes = least(largest_bytes, sizes_of(facts)->heap_max_bytes / LEAST_REGIONS);
+    /* At just under half a region, two of them would still leave much of each one empty. */
+    while (bytes <= largest_bytes && bytes < 4 * object_bytes)
+        bytes *= 2;
+    if (bytes > largest_bytes)
+        bytes /= 2;
+    return object_bytes > 0 && bytes > 2 * object_bytes && bytes > sizes_of(facts)->region_bytes
+               ? bytes
+               : UNKNOWN;
+}
+
+struct words explain_humongous(const struct facts *facts)
+{
+    const struct gc *gc = pause_last_gc(example_pause(facts));
+    int64_t now_bytes = sizes_of(facts)->region_bytes;
+    int64_t region_bytes = region_for(facts, gc->humongous_object_bytes);
+    const char *text = SAY(facts, "Humongous objects force collections: %s.", what_it_took(facts));
+
+    if (gc->humongous_object_bytes != UNKNOWN && now_bytes != UNKNOWN)
+        text = SAY(facts,
+                   "%s An object of %s takes whole regions of %s, and leaves %" PRId64
+                   "%% of them empty.",
+                   text, say_size(facts, gc->humongous_object_bytes), say_size(facts, now_bytes),
+                   humongous_waste_percent(gc, &facts->about->jvm));
+    if (gc->humongous_bytes >= MB)
+        text = SAY(facts, "%s Such objects held %s.", text, of_heap(facts, gc->humongous_bytes));
+    text = SAY(facts, "%s%s", text, say_requester(facts, "allocated one"));
+    if (region_bytes == UNKNOWN)
+        return (struct words){text,
+                              SAY(facts, "Reuse these objects, or split them up. Failing that: %s",
+                                  larger_heap(facts, 3))};
+    return (struct words){text, SAY(facts, "Set %s, so that they are ordinary objects.",
+                                    size_flag(facts, "-XX:G1HeapRegionSize=", region_bytes))};
+}
+
+static const char *allocation_rate(const struct facts *facts)
+{
+    const struct summary *summary = facts->summary;
+
+    if (summary->heap.allocated_bytes <= 0 || summary->traced_ns <= 0)
+        return "";
+    return SAY(facts, " The application allocates %s a second.",
+               say_size(facts, scaled(summary->heap.allocated_bytes, SECOND, summary->traced_ns)));
+}
+
+struct words explain_allocation_stall(const struct facts *facts)
+{
+    int64_t live_bytes = facts->tally->heap.sums.live_bytes;
+
+    return (struct words){SAY(facts, "Threads wait for memory, as %s does not keep up: %s.%s%s",
+                              or_else(facts->about->jvm.collector, "the collector"),
+                              what_it_took(facts), allocation_rate(facts),
+                              live_bytes == UNKNOWN
+                                  ? ""
+                                  : SAY(facts, " Up to %s are live.", of_heap(facts, live_bytes))),
+                          larger_heap(facts, 4)};
+}
+
+/* As much survives each young collection, however much was allocated before it. */
+static const char *larger_young(const struct facts *facts)
+{
+    const struct jvm_info *jvm = &facts->about->jvm;
+    const struct jvm_sizes *sizes = &jvm->sizes;
+    bool is_g1 = same_text(jvm->collector, "G1");
+    int64_t young_bytes = sizes->young_max_bytes;
+
+    if (young_bytes == UNKNOWN || sizes->heap_max_bytes == UNKNOWN)
+        return larger_heap(facts, 2);
+    /* G1 chooses the size for itself, unless it is told. */
+    if (is_g1 && sizes->young_min_bytes != young_bytes && facts->tally->heap.eden_bytes > 0)
+        young_bytes = least(young_bytes, 2 * facts->tally->heap.eden_bytes);
+    int64_t heap_bytes = sizes->heap_max_bytes + 3 * young_bytes;
+
+    return SAY(facts,
+               "Give objects time to die, in a larger young generation: %s %s %s (now %s at "
+               "most), if the host or container has the memory.",
+               size_flag(facts, "-Xmn", 4 * young_bytes), size_flag(facts, "-Xms", heap_bytes),
+               size_flag(facts, "-Xmx", heap_bytes), say_size(facts, sizes->heap_max_bytes));
+}
+
+struct words explain_survivors(const struct facts *facts)
+{
+    const struct heap_summary *heap = &facts->summary->heap;
+    const char *promoted =
+        heap->promoted_bytes >= MB && heap->allocated_bytes >= heap->promoted_bytes
+            ? SAY(facts, " %s of that reaches the old generation.",
+                  brief_share(heap->promoted_bytes, heap->allocated_bytes).text)
+            : "";
+
+    return (struct words){SAY(facts, "Much survives each collection: %s, the longest %s.%s%s",
+                              what_it_took(facts), brief_ns(example_pause(facts)->duration_ns).text,
+                              allocation_rate(facts), *allocation_rate(facts) ? promoted : ""),
+                          larger_young(facts)};
+}
+
+struct words explain_metaspace(const struct facts *facts)
+{
+    const struct heap_totals *heap = &facts->tally->heap;
+    const struct jvm_sizes *sizes = sizes_of(facts);
+    int64_t used_bytes = heap->sums.metaspace_bytes;
+    int64_t wanted_bytes =
+        most(LEAST_METASPACE_BYTES, 4 * most(used_bytes, sizes->metaspace_threshold_bytes));
+    const char *use = "", *limit = "";
+
+    if (used_bytes != UNKNOWN)
+        use = SAY(facts, " Metaspace holds %s%s.", say_size(facts, used_bytes),
+                  used_bytes > scaled(heap->first_metaspace_bytes, GROWTH_PERCENT, 100)
+                      ? SAY(facts, ", up from %s", say_size(facts, heap->first_metaspace_bytes))
+                      : "");
+    if (sizes->metaspace_max_bytes != UNKNOWN && sizes->metaspace_max_bytes < wanted_bytes)
+        limit = SAY(facts, " %s (now limited to %s)",
+                    size_flag(facts, "-XX:MaxMetaspaceSize=", wanted_bytes),
+                    say_size(facts, sizes->metaspace_max_bytes));
+    return (struct words){
+        SAY(facts, "Collections run for class metadata, and not for the heap: %s.%s%s%s",
+            what_it_took(facts), use, last_dump(facts), say_requester(facts, "loaded a class")),
+        SAY(facts, "Set %s%s. If metaspace goes on growing, class loaders are leaking.",
+            size_flag(facts, "-XX:MetaspaceSize=", wanted_bytes), limit)};
+}
+
+struct words explain_code_cache(const struct facts *facts)
+{
+    int64_t now_bytes = sizes_of(facts)->code_cache_bytes;
+    const char *text =
+        SAY(facts, "Collections run to free compiled code, and not for the heap: %s.",
+            what_it_took(facts));
+
+    if (now_bytes == UNKNOWN || now_bytes > LARGEST_CODE_CACHE_BYTES / 4)
+        return (struct words){text, now_bytes == UNKNOWN ? "Raise -XX:ReservedCodeCacheSize."
+                                                         : "Generate and load fewer classes."};
+    return (struct words){
+        text, SAY(facts, "Set %s (now %s).",
+                  size_flag(facts, "-XX:ReservedCodeCacheSize=", most(4 * now_bytes, 240 * MB)),
+                  say_size(facts, now_bytes))};
+}

@@ -1,0 +1,128 @@
+/* The findings about what keeps the JVM waiting, in its pauses and outside them. */
+#include "base/utf8.h"
+#include "model/advice.h"
+#include "model/culprit_line.h"
+#include "model/finding_words.h"
+#include "model/loss_words.h"
+
+#define FIRST_WITH_PINNING_IN_G1 22
+
+static const char *const headlines[FINDINGS] = {
+    [FINDING_CPU_THROTTLED] = "The JVM is out of CPU quota",
+    [FINDING_BLOCKED_IO] = "The JVM waits for I/O",
+    [FINDING_SWAPPING] = "The JVM waits for memory that was swapped out",
+    [FINDING_STOPPED] = "The process is being stopped",
+    [FINDING_SLOW_SAFEPOINT] = "A thread is slow to stop, and the others wait for it",
+    [FINDING_MEMORY_PRESSURE] = "The JVM waits for the kernel to find memory",
+    [FINDING_CPU_CONTENTION] = "The JVM waits for a CPU",
+    [FINDING_CPU_STEAL] = "The hypervisor takes the CPU away",
+    [FINDING_KERNEL_WORK] = "Pauses go to work in the kernel",
+    [FINDING_UNKNOWN] = "Time is lost for no reason that could be seen",
+};
+
+static const char *where_it_was_lost(const struct facts *facts)
+{
+    const struct sums *sums = &facts->sums;
+    const char *pauses = say_count(facts, sums->pauses, "pause");
+
+    if (!sums->waited_ns)
+        return SAY(facts, "in %s", pauses);
+    if (!sums->paused_ns)
+        return "outside pauses";
+    return SAY(facts, "%s of it in %s and %s outside", brief_ns(sums->paused_ns).text, pauses,
+               brief_ns(sums->waited_ns).text);
+}
+
+static struct words of_pause(const struct facts *facts, const struct pause *pause)
+{
+    const char *blamed = culprit_line(pause, facts->about->pid, facts->arena);
+
+    LIST_EACH (note, pause->verdict.notes)
+        if (same_text(note->code, "kernel_wait") || starts_with(note->code, "workers_exceed"))
+            blamed = blamed ? SAY(facts, "%s; %s", blamed, or_else(note->text, "?")) : note->text;
+    return (struct words){blamed, advise_on_pause(pause, facts->about, facts->arena)};
+}
+
+static struct words of_holdup(const struct facts *facts, const struct holdup *holdup)
+{
+    return (struct words){SAY(facts, "%s%s",
+                              or_else(holdup_line(holdup->kind, &holdup->blame, facts->arena),
+                                      "its cause is unknown"),
+                              still_going_on(holdup->blame.ended_by)),
+                          advise_on_holdup(holdup, facts->about, facts->arena)};
+}
+
+static struct words of_stall(const struct facts *facts, const struct stall *stall)
+{
+    return (struct words){SAY(facts, "it waited for %s%s",
+                              awaited_in(stall->kind, &stall->holder, stall->file, facts->arena),
+                              still_going_on(stall->ended_by)),
+                          advise_on_stall(stall, facts->about, facts->arena)};
+}
+
+struct words explain_wait(const struct facts *facts)
+{
+    const struct example *wait = &facts->tally->wait;
+    struct words words = of_pause(facts, example_pause(facts));
+    bool has_ended = wait->ns != INT64_MAX;
+
+    /* A pause tells more, such as who the rival was. */
+    if (wait->record &&
+        (!words.text || !has_ended || facts->sums.waited_ns > 4 * facts->sums.paused_ns))
+        words = wait->record->type == RECORD_HOLDUP ? of_holdup(facts, &wait->record->holdup)
+                                                    : of_stall(facts, &wait->record->stall);
+    words.text = SAY(facts, "%s: it lost %s, %s%s%s.", headlines[facts->finding], say_cost(facts),
+                     where_it_was_lost(facts), words.text ? ": " : "", or_else(words.text, ""));
+    return words;
+}
+
+struct words explain_jni_critical(const struct facts *facts)
+{
+    const struct stall *stall = &facts->tally->wait.record->stall;
+    const struct jvm_info *jvm = &facts->about->jvm;
+    const char *holder =
+        stall->holder.thread ? SAY(facts, "\"%s\"", stall->holder.thread) : "the thread";
+
+    return (struct words){
+        SAY(facts,
+            "No collection can start while a thread is in a JNI critical section: %s lost %s. "
+            "The longest, of %s, was for %s%s.",
+            say_count(facts, facts->sums.waits, "stall"), say_cost(facts),
+            brief_ns(stall->duration_ns).text,
+            awaited_in(stall->kind, &stall->holder, NULL, facts->arena),
+            still_going_on(stall->ended_by)),
+        SAY(facts,
+            "Have %s pass arrays to native code, such as Deflater and Inflater, in small pieces.%s",
+            holder,
+            same_text(jvm->collector, "G1") && jvm_release(jvm) < FIRST_WITH_PINNING_IN_G1
+                ? " On JDK 25, G1 does not wait."
+                : "")};
+}
+
+struct words explain_frozen(const struct facts *facts)
+{
+    if (!facts->tally->pause.record)
+        return (struct words){SAY(facts, "A pause had lasted %s when the trace ended.",
+                                  brief_ns(facts->sums.paused_ns).text),
+                              "This recording is too old to say why. Trace the JVM again."};
+    const struct open_pause *open = &facts->tally->pause.record->open_pause;
+    const struct pause *pause = &open->so_far;
+    struct words words = of_pause(facts, pause);
+    const char *asked = cause_is_healthy(pause->verdict.cause)
+                            ? requester_in_words(pause, "asked for it", facts->arena)
+                            : NULL;
+    const char *blamed = or_else(words.text, asked);
+
+    words.text =
+        SAY(facts, "%s: %s, %s old: %s%s%s.",
+            open->ended_by == ENDED_BY_EXIT ? "The JVM died in a pause"
+                                            : "The JVM is frozen in a pause that has not ended",
+            or_else(pause->operation, "operation unknown"), age_in_words(open, facts->arena),
+            why_so_far(open, facts->arena), blamed ? "; " : "", or_else(blamed, ""));
+    if (!words.advice && cause_is_healthy(pause->verdict.cause))
+        words.advice =
+            open->ended_by == ENDED_BY_EXIT
+                ? "It was still at work. If a health check killed it, allow for such a pause."
+                : "It is still at work, and goes on when that is done. Trace it again to see.";
+    return words;
+}

@@ -1,0 +1,111 @@
+/* The findings about one part of the JVM's own work that makes pauses long. */
+#include <inttypes.h>
+
+#include "model/finding_words.h"
+
+#define FIRST_WITH_CONCURRENT_DEFLATION 15
+
+/* `doing` starts the sentence. */
+static const char *say_work(const struct facts *facts, const char *doing, enum activity activity)
+{
+    const struct pause *pause = example_pause(facts);
+
+    return SAY(facts, "%s: %s took %s, and that was %s of the longest, of %s.", doing,
+               say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
+               brief_share(pause->work[activity], pause->breakdown[PART_WORK]).text,
+               brief_ns(pause->duration_ns).text);
+}
+
+struct words explain_references(const struct facts *facts)
+{
+    return (struct words){
+        say_work(facts, "Pauses go to processing finalizers and weak, soft or phantom references",
+                 ACTIVITY_REFERENCES),
+        SAY(facts,
+            "Make fewer of them, and above all remove finalize() methods. `jcmd %s "
+            "GC.class_histogram -all` counts each kind; look for Finalizer and *Reference.",
+            brief_count(facts->about->pid).text)};
+}
+
+struct words explain_string_table(const struct facts *facts)
+{
+    int64_t strings = pause_last_gc(example_pause(facts))->interned_strings;
+    const char *advice = "Stop calling String.intern() on data. Parsers may do so for field names; "
+                         "a map of your own removes duplicates without this cost.";
+
+    if (strings == UNKNOWN)
+        return (struct words){say_work(facts, "Pauses go to scanning the table of interned strings",
+                                       ACTIVITY_STRING_TABLE),
+                              advice};
+    return (struct words){
+        say_work(facts,
+                 SAY(facts,
+                     "Pauses go to scanning weak roots, among them %" PRId64 " interned strings",
+                     strings),
+                 ACTIVITY_OTHER_ROOTS),
+        advice};
+}
+
+struct words explain_thread_stacks(const struct facts *facts)
+{
+    int64_t threads = example_pause(facts)->safepoint.threads_total;
+
+    return (struct words){
+        say_work(facts,
+                 SAY(facts, "Pauses go to scanning the stacks of %s",
+                     threads == UNKNOWN ? "threads" : say_count(facts, threads, "thread")),
+                 ACTIVITY_THREAD_STACKS),
+        "Run fewer threads, as by shrinking pools: an idle thread's stack is scanned too, frame by "
+        "frame."};
+}
+
+struct words explain_code_roots(const struct facts *facts)
+{
+    return (struct words){
+        say_work(facts, "Pauses go to scanning compiled methods", ACTIVITY_CODE_ROOTS),
+        "Generate fewer classes, lambdas and method handles at run time: cache and reuse them."};
+}
+
+struct words explain_old_to_young(const struct facts *facts)
+{
+    return (struct words){
+        say_work(facts, "Pauses go to finding references from old objects to young ones",
+                 ACTIVITY_OLD_TO_YOUNG),
+        "Write new objects into large, long-lived arrays and maps less often, or in fewer places: "
+        "each place that was written is scanned."};
+}
+
+struct words explain_class_unloading(const struct facts *facts)
+{
+    return (struct words){
+        say_work(facts, "Pauses go to unloading classes", ACTIVITY_CLASS_UNLOADING),
+        "Discard fewer class loaders: reuse generated classes, such as proxies and compiled "
+        "scripts."};
+}
+
+struct words explain_serial_work(const struct facts *facts)
+{
+    return (struct words){
+        say_work(facts, "GC workers idle while one of them follows a long chain of objects",
+                 ACTIVITY_IDLE),
+        "Look for a long linked list or queue. Keep it in an array, or clear the link of each node "
+        "that is removed: one dead node in the old generation keeps all later ones alive."};
+}
+
+struct words explain_cleanup(const struct facts *facts)
+{
+    const struct pause *pause = example_pause(facts);
+    long release = jvm_release(&facts->about->jvm);
+    const char *text =
+        SAY(facts,
+            "Pauses go to the safepoint's own clean-up, whatever their operation: %s took %s, the "
+            "longest %s.",
+            say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
+            brief_ns(pause->duration_ns).text);
+
+    if (release && release < FIRST_WITH_CONCURRENT_DEFLATION)
+        return (struct words){text, "On this JDK that is usually a walk over idle monitors. "
+                                    "JDK 17 does that outside "
+                                    "pauses: move to it, or lock fewer short-lived objects."};
+    return (struct words){text, "Log the tag safepoint+cleanup to see which task it is."};
+}
