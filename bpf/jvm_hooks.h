@@ -235,10 +235,11 @@ GLOBAL end_gc(__u32 index, __u64 vtable)
     return 0;
 }
 
+/* A worker may report it, while the VM thread waits. */
 GLOBAL note_evacuation_failure(__u32 index)
 {
-    struct jvm_slot *slot = paused_slot(index);
-    struct gc_entry *gc = slot ? latest_gc(slot) : NULL;
+    struct jvm_slot *slot = slot_at(index);
+    struct gc_entry *gc = slot && slot->open_ns ? latest_gc(slot) : NULL;
 
     if (gc)
         gc->has_failed = true;

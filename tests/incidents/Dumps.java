@@ -20,7 +20,7 @@ public class Dumps {
     public static void main(String[] args) throws Exception {
         List<Object> kept = new ArrayList<>();
         byte[] script = Incident.bytesOf(Script.class);
-        if (args[0].equals("threads")) Incident.parkThreads(600, 200);
+        if (args[0].equals("threads")) Incident.parkThreads(400, 100);
         else if (args[0].equals("heap")) kept.add(Incident.smallObjects(1_000_000));
         else while (kept.size() < 8000) kept.add(Incident.instanceOfCopy(script));
         Thread.currentThread().setName("monitor");

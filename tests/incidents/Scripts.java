@@ -16,9 +16,9 @@ public class Scripts {
 
     public static void main(String[] args) throws Exception {
         if (args[0].equals("kept")) { // young collections scan their compiled code
-            List<Runnable> scripts = make(2500, 1);
+            List<Runnable> scripts = make(4000, 1);
             Incident.ready();
-            Incident.allocate(1000);
+            Incident.allocate(6000);
             Incident.sink = scripts;
         } else if (args[0].equals("compiled")) { // they fill the code cache
             Object[] kept = Incident.smallObjects(2_000_000);
@@ -26,8 +26,13 @@ public class Scripts {
             for (int i = 0; i < 25; i++) make(100, 1);
             Incident.sink = kept;
         } else { // they are dropped, and a cycle unloads them
+            List<Runnable> scripts = make(6000, 1);
+            scripts.addAll(make(40_000, 0));
+            System.gc();
             Incident.ready();
-            for (int i = 0; i < 4; i++) make(12_000, 0);
+            scripts.clear();
+            Incident.sink = new byte[120 << 20];
+            Thread.sleep(3000);
         }
     }
 }

@@ -1,13 +1,16 @@
-// Threads allocate faster than a concurrent collector can mark what lives.
+// Objects are replaced faster than a concurrent collector can mark those that live.
 public class Torrent {
-    public static void main(String[] args) throws Exception {
-        Object[] kept = Incident.smallObjects(1_500_000);
-        Incident.allocate(1500);
-        Incident.ready();
-        for (int i = 0; i < 2000; i++) {
-            Incident.allocate(1);
-            if (i % 2 == 0) Thread.sleep(1);
+    static void replace(Object[][] ring, int count) throws InterruptedException {
+        for (int i = 0; i < count; i++) {
+            ring[i % ring.length] = Incident.smallObjects(200);
+            if (i % 200 == 0) Thread.sleep(1);
         }
-        Incident.sink = kept;
+    }
+
+    public static void main(String[] args) throws Exception {
+        Object[][] ring = new Object[5000][];
+        replace(ring, 60_000);
+        Incident.ready();
+        replace(ring, 200_000);
     }
 }

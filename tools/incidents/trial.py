@@ -94,6 +94,7 @@ def trace(case: Case, run: Run, keep: Optional[Path] = None) -> Record:
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         recording = keep or directory / "run.jsonl"
+        recording.unlink(missing_ok=True)
         stack.enter_context(case.prepare(directory))
         command = stack.enter_context(quota(run.quota_us)) + command_of(run)
         if case.attaches_late:
@@ -149,12 +150,12 @@ class Outcome:
 
     @property
     def has_helped(self) -> bool:
-        """The finding's time has halved, and has not merely gone elsewhere."""
+        """The finding's time has halved, and has not just gone elsewhere or under the bar."""
         was_ns = lost_to(self.before, self.case.finding)
         return bool(
             self.after
             and lost_to(self.after, self.case.finding) <= was_ns / 2
-            and all_lost(self.before) - all_lost(self.after) >= was_ns / 4
+            and all_lost(self.before) - all_lost(self.after) >= was_ns / 2
         )
 
 

@@ -127,6 +127,7 @@ static struct jvm_sizes read_sizes(const struct vm *vm)
     bool has_young = !vm_flag_on(vm, FLAG_Z) && !vm_flag_on(vm, FLAG_SHENANDOAH);
 
     return (struct jvm_sizes){
+        .heap_initial_bytes = if_a_size(flags[FLAG_HEAP_INITIAL]),
         .heap_max_bytes = if_a_size(flags[FLAG_HEAP_MAX]),
         .young_min_bytes = has_young ? if_a_size(flags[FLAG_YOUNG_MIN]) : UNKNOWN,
         .young_max_bytes = has_young ? if_a_size(flags[FLAG_YOUNG_MAX]) : UNKNOWN,

@@ -27,6 +27,7 @@ const char *const vm_flag_names[] = {
     [FLAG_CONCURRENT_EXPLICIT_GC] = "ExplicitGCInvokesConcurrent",
     [FLAG_DUMP_ON_OOM] = "HeapDumpOnOutOfMemoryError",
     [FLAG_GC_WORKERS] = "ParallelGCThreads",
+    [FLAG_HEAP_INITIAL] = "InitialHeapSize",
     [FLAG_HEAP_MAX] = "MaxHeapSize",
     [FLAG_YOUNG_MIN] = "NewSize",
     [FLAG_YOUNG_MAX] = "MaxNewSize",

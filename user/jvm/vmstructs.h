@@ -29,6 +29,7 @@ enum vm_flag {
     FLAG_CONCURRENT_EXPLICIT_GC,
     FLAG_DUMP_ON_OOM,
     FLAG_GC_WORKERS, /* the flags before this are booleans, and those after it are sizes */
+    FLAG_HEAP_INITIAL,
     FLAG_HEAP_MAX,
     FLAG_YOUNG_MIN,
     FLAG_YOUNG_MAX,

@@ -100,7 +100,8 @@ static const char *advise_on_kernel(const struct culprit *culprit, const struct 
                    "-Xmx.";
         faults |= strstr(*frame, "fault") != NULL;
     }
-    if (!faults)
+    if (!faults || (jvm_has_flag(jvm, "AlwaysPreTouch") && jvm->sizes.heap_max_bytes != UNKNOWN &&
+                    jvm->sizes.heap_initial_bytes >= jvm->sizes.heap_max_bytes))
         return "See the kernel stack of these pauses (--json) for what the kernel was doing.";
     if (jvm_has_flag(jvm, "AlwaysPreTouch"))
         return arena_printf(arena, "Set %s, so that the heap does not grow during pauses.",

@@ -6,8 +6,14 @@
 #include "model/purpose.h"
 #include "model/work.h"
 
-#define TELLING_PERCENT 40 /* of the time for which workers were busy */
-#define CHAIN_PERCENT 70   /* of the idleness that one busy worker would leave */
+#define TELLING_PERCENT 40     /* of the time for which workers were busy */
+#define CHAIN_BUSY_PERCENT 150 /* of one worker: others steal the chain now and then */
+/* Copying the references themselves, and what finalizers keep, costs several times as much again.
+ */
+#define REFERENCES_PERCENT 15
+#define CHAIN_NS (10 * MS) /* in a shorter pause, workers idle as they start and end */
+#define POOLED_SAMPLES 60
+#define ENOUGH_SAMPLES 15
 #define MANY_STRINGS 200000
 #define MUCH_HUMONGOUS_PERCENT 33
 #define MUCH_WASTE_PERCENT 25
@@ -21,36 +27,81 @@ static int finding_of_activity(int activity, const struct pause *pause)
     return name_index(finding_names, activity_names[activity]);
 }
 
-/* With many workers some idling is usual. For a chain, all but one must be idle. */
-static bool follows_a_chain(const struct pause *pause, const struct jvm_info *jvm)
+static struct mix mix_of(const struct pause *pause)
 {
-    int64_t workers = 0, work_ns = pause->breakdown[PART_WORK];
-    int64_t idle_ns = most(pause->work[ACTIVITY_IDLE], 0);
-    int64_t tracing_ns = most(pause->work[ACTIVITY_COPY], pause->work[ACTIVITY_MARK]);
+    struct mix mix = {.samples = most(pause->samples, 0)};
 
+    for (int activity = 0; activity < ACTIVITIES; activity++)
+        mix.ns[activity] = most(pause->work[activity], 0);
+    return mix;
+}
+
+void mix_add(struct mix *mix, const struct pause *pause)
+{
+    struct mix fresh = mix_of(pause);
+    int64_t kept = least(mix->samples, most(POOLED_SAMPLES - fresh.samples, 0));
+
+    for (int activity = 0; activity < ACTIVITIES; activity++) {
+        mix->ns[activity] = scaled(mix->ns[activity], kept, mix->samples);
+        add_known(&mix->ns[activity], fresh.ns[activity]);
+    }
+    mix->samples = kept + fresh.samples;
+}
+
+static int64_t busy_ns_of(const struct mix *mix)
+{
+    int64_t ns = 0;
+
+    for (int activity = 0; activity < ACTIVITIES; activity++)
+        add_known(&ns, activity == ACTIVITY_IDLE ? 0 : mix->ns[activity]);
+    return ns;
+}
+
+/* With many workers some idling is usual. For a chain, nearly all must be idle. */
+static bool follows_a_chain(const struct pause *pause, const struct mix *mix,
+                            const struct jvm_info *jvm)
+{
+    int64_t workers = 0, busy_ns = busy_ns_of(mix), all_ns = busy_ns;
+
+    add_known(&all_ns, mix->ns[ACTIVITY_IDLE]);
     LIST_EACH (thread, pause->threads)
         workers += thread->role == ROLE_GC && thread->ns[ON_CPU] > 0;
     workers = jvm->gc_workers == UNKNOWN ? workers : least(workers, jvm->gc_workers);
     return workers > 1 && !pause_has_note(pause, "workers_exceed_cpus") &&
-           tracing_ns > (work_ns - idle_ns) / 2 &&
-           idle_ns >= scaled(work_ns, CHAIN_PERCENT * (workers - 1), 100 * workers);
+           pause->duration_ns >= CHAIN_NS &&
+           most(mix->ns[ACTIVITY_COPY], mix->ns[ACTIVITY_MARK]) > busy_ns / 2 &&
+           busy_ns <= most(scaled(all_ns, CHAIN_BUSY_PERCENT, 100 * workers), all_ns / 4);
 }
 
-static int finding_of_work(const struct pause *pause, const struct jvm_info *jvm)
+static int finding_of_work(const struct pause *pause, const struct situation *situation)
 {
-    int64_t busy_ns = pause->breakdown[PART_WORK] - most(pause->work[ACTIVITY_IDLE], 0);
-    int64_t best_ns = scaled(busy_ns, TELLING_PERCENT, 100);
+    struct mix mix = pause_kind(pause) == GC_MINOR ? *situation->young : mix_of(pause);
+    int64_t busy_ns = busy_ns_of(&mix), best_ns = scaled(busy_ns, TELLING_PERCENT, 100);
     int best = UNKNOWN;
 
-    if (!has_enough_samples(pause))
+    if (mix.samples < ENOUGH_SAMPLES && !has_enough_samples(pause))
         return UNKNOWN;
     for (int activity = 0; activity < ACTIVITIES; activity++) {
-        if (pause->work[activity] > best_ns && finding_of_activity(activity, pause) != UNKNOWN) {
+        if (mix.ns[activity] > best_ns && finding_of_activity(activity, pause) != UNKNOWN) {
             best = finding_of_activity(activity, pause);
-            best_ns = pause->work[activity];
+            best_ns = mix.ns[activity];
         }
     }
-    return best == UNKNOWN && follows_a_chain(pause, jvm) ? FINDING_SERIAL_WORK : best;
+    if (best != UNKNOWN)
+        return best;
+    if (mix.ns[ACTIVITY_REFERENCES] > scaled(busy_ns, REFERENCES_PERCENT, 100))
+        return FINDING_REFERENCES;
+    return follows_a_chain(pause, &mix, situation->jvm) ? FINDING_SERIAL_WORK : UNKNOWN;
+}
+
+bool mix_leans_to(const struct mix *mix, enum finding finding)
+{
+    int activity = name_index(activity_names, finding_names[finding]);
+    int percent = finding == FINDING_REFERENCES ? REFERENCES_PERCENT : TELLING_PERCENT;
+
+    if (finding == FINDING_SERIAL_WORK)
+        activity = ACTIVITY_IDLE;
+    return activity != UNKNOWN && mix->ns[activity] > scaled(busy_ns_of(mix), percent / 2, 100);
 }
 
 int64_t humongous_waste_percent(const struct gc *gc, const struct jvm_info *jvm)
@@ -85,7 +136,8 @@ static int find_shortage(const struct pause *pause, const struct situation *situ
     if (pause_purpose(pause) == FINDING_HUMONGOUS ||
         ((is_full_gc || has_failed) && is_largely_humongous(gc, jvm)))
         return FINDING_HUMONGOUS;
-    if (has_failed || (is_full_gc && situation->last_shortage == FINDING_EVACUATION_FAILURE))
+    /* For G1 a full collection is the last resort, when it has no free region to copy into. */
+    if (has_failed || (is_full_gc && same_text(jvm->collector, "G1")))
         return FINDING_EVACUATION_FAILURE;
     if (pause_has_note(pause, "degenerated_gc") || pause_has_note(pause, "full_gc"))
         return FINDING_ALLOCATION_STALL;
@@ -115,15 +167,27 @@ static int find_reason(const struct pause *pause, const struct situation *situat
     if (pause_is_mostly_cleanup(pause))
         return FINDING_CLEANUP;
     if (dumps_for_lack_of_memory(pause, situation))
-        return situation->last_shortage == FINDING_METASPACE ? FINDING_METASPACE
-                                                             : FINDING_HEAP_FULL;
+        return situation->last_purpose == FINDING_METASPACE ? FINDING_METASPACE : FINDING_HEAP_FULL;
     /* Dead classes take as long to unload, whatever has started the cycle. */
     if (pause_kind(pause) == GC_OTHER && purpose != FINDING_EXPLICIT_GC &&
-        finding_of_work(pause, situation->jvm) == FINDING_CLASS_UNLOADING)
+        finding_of_work(pause, situation) == FINDING_CLASS_UNLOADING)
         return FINDING_CLASS_UNLOADING;
     if (purpose != UNKNOWN && purpose != FINDING_HUMONGOUS)
         return purpose;
     return pause->gc.count ? find_shortage(pause, situation) : UNKNOWN;
+}
+
+/* The part of a needless pause that it would not have taken on an undisturbed host. */
+static int64_t disturbed_ns(const struct pause *pause)
+{
+    int64_t ns = least(pause_cause_ns(pause), pause->duration_ns);
+
+    if (pause_cause(pause) != CAUSE_KERNEL_WORK)
+        return ns;
+    /* What an operation that collects nothing asks of the kernel is its own cost. */
+    return pause->gc.count
+               ? least(scaled(ns, most(pause->cpu.system_ns, 0), pause->cpu.on_cpu_ns), ns)
+               : 0;
 }
 
 struct charges charge_pause(const struct pause *pause, const struct situation *situation)
@@ -136,13 +200,14 @@ struct charges charge_pause(const struct pause *pause, const struct situation *s
 
         if (reason.finding == UNKNOWN || pause_cause_ns(pause) == UNKNOWN)
             return (struct charges){{wait, none}};
-        wait.ns = least(pause_cause_ns(pause), pause->duration_ns);
+        wait.ns = disturbed_ns(pause);
+        wait.finding = wait.ns ? wait.finding : UNKNOWN;
         reason.ns -= wait.ns;
         return wait.ns >= reason.ns ? (struct charges){{wait, reason}}
                                     : (struct charges){{reason, wait}};
     }
     if (reason.finding == UNKNOWN)
-        reason.finding = finding_of_work(pause, situation->jvm);
+        reason.finding = finding_of_work(pause, situation);
     if (reason.finding == UNKNOWN && cause == CAUSE_GC_WORK)
         reason.finding = FINDING_SURVIVORS;
     return (struct charges){{reason, none}};

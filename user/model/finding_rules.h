@@ -3,11 +3,17 @@
 
 #include "model/heap_totals.h"
 
+/* The work of several pauses. */
+struct mix {
+    int64_t ns[ACTIVITIES], samples;
+};
+
 /* What the rules may know beyond the record itself. */
 struct situation {
     const struct jvm_info *jvm;
     const struct heap_totals *heap; /* with this record in it */
-    int last_shortage;              /* the finding of the collection or stall before it */
+    const struct mix *young;        /* of the latest young collections: few samples fall in each */
+    int last_purpose;               /* of the collection before it */
 };
 
 struct charge {
@@ -20,6 +26,9 @@ struct charges {
     struct charge of[2];
 };
 
+void mix_add(struct mix *mix, const struct pause *pause);
+/* Whether it has half as much of that finding's activity as a pause needs to count for it. */
+bool mix_leans_to(const struct mix *mix, enum finding finding);
 struct charges charge_pause(const struct pause *pause, const struct situation *situation);
 int finding_of_stall(const struct stall *stall, const struct situation *situation);
 /* Whether this is the dump that -XX:+HeapDumpOnOutOfMemoryError writes. */

@@ -47,7 +47,7 @@ const char *say_cost(const struct facts *facts)
 
 const char *say_size(const struct facts *facts, int64_t bytes)
 {
-    if (bytes < 4 * MB)
+    if (bytes < 4 * MB && bytes % MB)
         return SAY(facts, "%" PRId64 " kB", bytes >> 10);
     return SAY(facts, "%" PRId64 " MB", bytes / MB);
 }

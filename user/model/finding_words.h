@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/arena.h"
-#include "model/heap_totals.h"
+#include "model/finding_rules.h"
 
 #define MB (INT64_C(1) << 20)
 
 struct sums {
-    int64_t pauses, full_gcs, failures, paused_ns;
+    int64_t pauses, full_gcs, failures, paused_ns, longest_ns;
     int64_t waits, waited_ns; /* outside pauses */
     int64_t stalled_ns;       /* of those */
     int64_t from_ns, until_ns;
@@ -23,6 +23,7 @@ struct example {
 struct tally {
     struct sums counted, pending; /* the second, until the finding is over its bar */
     int64_t excess_ns;
+    struct mix work; /* of all its pauses */
     struct example pause, wait;
     struct heap_totals heap; /* when it last came up */
     int64_t last_dump_ns;    /* written after an OutOfMemoryError */

@@ -10,10 +10,10 @@
 
 #include "base/utf8.h"
 #include "model/copy.h"
-#include "model/finding_rules.h"
 #include "model/purpose.h"
 
 #define FROZEN_NS SECOND
+#define SHORT_PAUSE_NS (10 * MS)
 #define ALWAYS_TOLD_NS SECOND
 #define OF_COSTLIEST_PERCENT 5
 #define OF_ALL_LOST_PERCENT 10
@@ -32,7 +32,7 @@ static const struct height {
     bool forgets; /* what came in calm times is no part of the finding */
 } heights[] = {
     [FAULT] = {5, 30 * MS},   [SHORTAGE] = {50, 30 * MS},    [BURDEN] = {20, 100 * MS},
-    [NOISE] = {30, 150 * MS}, [WORK] = {50, 100 * MS, true}, [ROUTINE] = {100, 300 * MS, true},
+    [NOISE] = {30, 150 * MS}, [WORK] = {30, 80 * MS, true}, [ROUTINE] = {100, 200 * MS, true},
 };
 
 static const enum bar bars[] = {
@@ -42,13 +42,14 @@ static const enum bar bars[] = {
 
 void findings_start(struct findings *findings)
 {
-    *findings = (struct findings){.heap = no_heap_totals(), .last_shortage = UNKNOWN};
+    *findings = (struct findings){.heap = no_heap_totals(), .last_purpose = UNKNOWN};
 }
 
 static void add_sums(struct sums *to, struct sums more)
 {
-    to->from_ns = to->pauses || to->waits ? to->from_ns : more.from_ns;
+    to->from_ns = to->pauses || to->waits ? least(to->from_ns, more.from_ns) : more.from_ns;
     to->pauses += more.pauses;
+    to->longest_ns = most(to->longest_ns, more.longest_ns);
     to->full_gcs += more.full_gcs;
     to->failures += more.failures;
     to->waits += more.waits;
@@ -96,7 +97,11 @@ static bool tally_pause(struct findings *findings, const struct record *record,
     struct tally *tally = &findings->of[charge.finding];
     const char *requester = pause_requester_name(pause);
     int64_t from_ns = most(record->time_ns, 0);
+    /* Whatever short collections consist of, only their share of the time can be wrong. */
+    bool is_short = bars[charge.finding] == WORK && pause->duration_ns < SHORT_PAUSE_NS;
 
+    for (int activity = 0; activity < ACTIVITIES; activity++)
+        add_known(&tally->work.ns[activity], pause->work[activity]);
     if (tally->pause.record && requester)
         tally->has_several_requesters |= !same_text(
             requester, or_else(pause_requester_name(&tally->pause.record->pause), requester));
@@ -105,11 +110,12 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         add_known(&tally->last_dump_ns, charge.ns);
     else
         keep_if_longest(&tally->pause, *record, charge.ns);
-    return weigh(tally, &heights[bars[charge.finding]],
+    return weigh(tally, &heights[is_short ? ROUTINE : bars[charge.finding]],
                  (struct sums){.pauses = 1,
                                .full_gcs = pause_kind(pause) == GC_FULL,
                                .failures = pause_failed_evacuation(pause),
                                .paused_ns = charge.ns,
+                               .longest_ns = pause->duration_ns,
                                .from_ns = from_ns,
                                .until_ns = from_ns + pause->duration_ns});
 }
@@ -118,16 +124,17 @@ static void add_pause(struct findings *findings, struct record *record,
                       const struct situation *situation)
 {
     struct pause *pause = &record->pause;
+
+    if (pause_kind(pause) == GC_MINOR)
+        mix_add(&findings->young, pause);
     struct charges charges = charge_pause(pause, situation);
 
     for (size_t i = 0; i < COUNT_OF(charges.of) && charges.of[i].finding != UNKNOWN; i++)
         if (tally_pause(findings, record, charges.of[i], situation) &&
             pause->verdict.finding == UNKNOWN)
             pause->verdict.finding = charges.of[i].finding;
-    if (pause_failed_evacuation(pause) && pause_kind(pause) != GC_FULL)
-        findings->last_shortage = FINDING_EVACUATION_FAILURE;
-    else if (pause_kind(pause) == GC_MINOR || pause_kind(pause) == GC_FULL)
-        findings->last_shortage = pause_purpose(pause);
+    if (pause_kind(pause) == GC_MINOR || pause_kind(pause) == GC_FULL)
+        findings->last_purpose = pause_purpose(pause);
 }
 
 static void add_wait(struct findings *findings, const struct record *record, struct charge charge,
@@ -165,7 +172,7 @@ static bool is_frozen(const struct open_pause *open)
 void findings_add(struct findings *findings, struct record *record, const struct jvm_info *jvm,
                   int64_t stalled_ns)
 {
-    struct situation situation = {jvm, &findings->heap, findings->last_shortage};
+    struct situation situation = {jvm, &findings->heap, &findings->young, findings->last_purpose};
     const struct holdup *holdup = &record->holdup;
 
     heap_totals_add(&findings->heap, record, jvm);
@@ -207,7 +214,7 @@ static void add_frozen(struct findings *findings, const struct record *record, i
 static void add_open_pause(struct findings *findings, const struct open_pause *open,
                            const struct jvm_info *jvm)
 {
-    struct situation situation = {jvm, &findings->heap, findings->last_shortage};
+    struct situation situation = {jvm, &findings->heap, &findings->young, findings->last_purpose};
     struct record record = {.type = RECORD_OPEN_PAUSE, .open_pause = *open};
 
     if (is_frozen(open)) {
@@ -237,14 +244,32 @@ static struct sums settled(const struct findings *findings, enum finding finding
     return sums;
 }
 
-static bool stands(const struct findings *findings, enum finding finding,
-                   const struct summary *summary, int64_t lost_ns)
+/* Ordinary copying is the finding of last resort. If a closer one fits it too, it is part of that.
+ */
+static void fold_survivors(const struct findings *findings, struct sums sums[FINDINGS])
 {
-    int64_t all_ns = most(summary->time_lost_ns, summary->total_ns);
+    for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
+        if (bars[finding] == WORK && sums[finding].pauses && sums[FINDING_SURVIVORS].pauses &&
+            mix_leans_to(&findings->of[FINDING_SURVIVORS].work, finding)) {
+            add_sums(&sums[finding], sums[FINDING_SURVIVORS]);
+            sums[FINDING_SURVIVORS] = (struct sums){0};
+        }
+    }
+}
 
-    return lost_ns > 0 &&
-           (bars[finding] != NOISE || findings->of[finding].pause.ns >= ALWAYS_TOLD_NS ||
-            lost_ns >= scaled(all_ns, OF_ALL_LOST_PERCENT, 100));
+static bool is_worth_telling(const struct facts *facts, int64_t costliest_ns)
+{
+    const struct summary *summary = facts->summary;
+    int64_t lost_ns = sums_ns(&facts->sums),
+            all_ns = most(summary->time_lost_ns, summary->total_ns);
+
+    if (lost_ns <= 0)
+        return false;
+    if (facts->finding == FINDING_FROZEN ||
+        most(facts->tally->pause.ns, facts->tally->wait.ns) >= ALWAYS_TOLD_NS)
+        return true;
+    return lost_ns >= scaled(costliest_ns, OF_COSTLIEST_PERCENT, 100) &&
+           (bars[facts->finding] != NOISE || lost_ns >= scaled(all_ns, OF_ALL_LOST_PERCENT, 100));
 }
 
 static int costliest_first(const void *a, const void *b)
@@ -257,25 +282,24 @@ static int costliest_first(const void *a, const void *b)
 void findings_conclude(struct findings *findings, struct summary *summary,
                        const struct record *about, struct arena *arena)
 {
+    struct sums sums[FINDINGS];
     int64_t costliest_ns = 0;
 
     LIST_EACH (open, summary->open_pauses)
         add_open_pause(findings, open, &about->jvm);
     if (summary_may_end_stuck(summary))
         add_frozen(findings, NULL, summary->unfinished_pause_ns);
-    for (enum finding finding = 0; (int)finding < FINDINGS; finding++)
-        costliest_ns = most(costliest_ns, finding_lost_ns(findings, finding));
+    for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
+        sums[finding] = settled(findings, finding, summary);
+        costliest_ns = most(costliest_ns, sums_ns(&sums[finding]));
+    }
+    fold_survivors(findings, sums);
     summary->findings.items = arena_alloc(arena, FINDINGS * sizeof(struct told_finding));
     for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
-        const struct tally *tally = &findings->of[finding];
-        struct facts facts = {finding, settled(findings, finding, summary), tally, about, summary,
-                              arena};
-        int64_t lost_ns = sums_ns(&facts.sums);
-        bool is_dwarfed = lost_ns < scaled(costliest_ns, OF_COSTLIEST_PERCENT, 100) &&
-                          most(tally->pause.ns, tally->wait.ns) < ALWAYS_TOLD_NS &&
-                          finding != FINDING_FROZEN;
+        struct facts facts = {finding, sums[finding], &findings->of[finding],
+                              about,   summary,       arena};
 
-        if (stands(findings, finding, summary, lost_ns) && !is_dwarfed)
+        if (is_worth_telling(&facts, costliest_ns))
             summary->findings.items[summary->findings.count++] = tell_finding(&facts);
     }
     qsort(summary->findings.items, summary->findings.count, sizeof(struct told_finding),

@@ -6,7 +6,8 @@
 struct findings {
     struct tally of[FINDINGS];
     struct heap_totals heap;
-    int last_shortage;
+    struct mix young;
+    int last_purpose;
     int64_t stalled_ns; /* that the tallies have been given */
 };
 

@@ -35,7 +35,7 @@ const char *const stall_kind_names[] = {"allocation", "relocation", "jni_critica
 const char *const pause_phase_names[] = {"reaching", "operation", "release", NULL};
 const char *const pause_ending_names[] = {"jvm_exit", "trace_end", "release", NULL};
 
-const struct jvm_sizes unknown_sizes = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+const struct jvm_sizes unknown_sizes = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
                                         UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 const struct gc unknown_gc = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
                               UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NULL};

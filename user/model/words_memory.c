@@ -3,7 +3,6 @@
 
 #include "base/utf8.h"
 #include "model/advice.h"
-#include "model/finding_rules.h"
 #include "model/finding_words.h"
 
 #define GB (1024 * MB)
@@ -33,8 +32,13 @@ static const char *larger_heap(const struct facts *facts, int times)
     if (now_bytes <= COMPRESSED_OOPS_BYTES * 2 / 3 &&
         !same_text(facts->about->jvm.collector, "ZGC"))
         bytes = least(bytes, COMPRESSED_OOPS_BYTES);
-    return SAY(facts, "Set %s (now %s), if the host or container has the memory.",
-               size_flag(facts, "-Xmx", bytes), say_size(facts, now_bytes));
+    const char *flags = size_flag(facts, "-Xmx", bytes);
+
+    /* A heap that was fixed would otherwise start to grow in its pauses. */
+    if (sizes_of(facts)->heap_initial_bytes >= now_bytes)
+        flags = SAY(facts, "%s %s", size_flag(facts, "-Xms", bytes), flags);
+    return SAY(facts, "Set %s (now %s), if the host or container has the memory.", flags,
+               say_size(facts, now_bytes));
 }
 
 /* 124 of 128 MB */
@@ -51,7 +55,8 @@ static const char *of_heap(const struct facts *facts, int64_t bytes)
 static const char *what_it_took(const struct facts *facts)
 {
     const struct sums *sums = &facts->sums;
-    int64_t others = sums->pauses - sums->full_gcs;
+    /* A concurrent collector's many tiny pauses would only distract from its stalls. */
+    int64_t others = sums->paused_ns < sums->waited_ns / 20 ? 0 : sums->pauses - sums->full_gcs;
     const char *parts[] = {
         sums->full_gcs ? say_count(facts, sums->full_gcs, "full collection") : NULL,
         others ? say_count(facts, others, sums->full_gcs ? "other pause" : "pause") : NULL,
@@ -115,17 +120,14 @@ struct words explain_full_heap(const struct facts *facts)
 
 struct words explain_evacuation_failure(const struct facts *facts)
 {
-    const struct sums *sums = &facts->sums;
-    int64_t failures = sums->failures ? sums->failures : sums->pauses - sums->full_gcs;
+    int64_t failures = facts->sums.failures, max_bytes = sizes_of(facts)->heap_max_bytes;
 
     return (struct words){
-        SAY(facts, "%s found no room for the survivors of %s%s. %s, the longest %s.",
+        SAY(facts, "%s finds no room to copy survivors into%s: %s, the longest %s.%s",
             or_else(facts->about->jvm.collector, "The collector"),
-            say_count(facts, failures, "young collection"),
-            sizes_of(facts)->heap_max_bytes == UNKNOWN
-                ? ""
-                : SAY(facts, ", in a heap of %s", say_size(facts, sizes_of(facts)->heap_max_bytes)),
-            what_it_took(facts), brief_ns(example_pause(facts)->duration_ns).text),
+            max_bytes == UNKNOWN ? "" : SAY(facts, ", in a heap of %s", say_size(facts, max_bytes)),
+            what_it_took(facts), brief_ns(facts->sums.longest_ns).text,
+            failures ? SAY(facts, " Evacuation failed in %" PRId64 " of them.", failures) : ""),
         larger_heap(facts, 2)};
 }
 
@@ -226,7 +228,7 @@ struct words explain_survivors(const struct facts *facts)
             : "";
 
     return (struct words){SAY(facts, "Much survives each collection: %s, the longest %s.%s%s",
-                              what_it_took(facts), brief_ns(example_pause(facts)->duration_ns).text,
+                              what_it_took(facts), brief_ns(facts->sums.longest_ns).text,
                               allocation_rate(facts), *allocation_rate(facts) ? promoted : ""),
                           larger_young(facts)};
 }

@@ -23,11 +23,10 @@ static const char *say_requests(const struct facts *facts, const char *noun, con
 {
     int64_t count = facts->sums.pauses;
 
-    return SAY(
-        facts, "%s took %s%s.%s", say_count(facts, count, noun), say_cost(facts),
-        count > 1 ? SAY(facts, ", the longest %s", brief_ns(example_pause(facts)->duration_ns).text)
-                  : "",
-        say_requester(facts, did));
+    return SAY(facts, "%s took %s%s.%s", say_count(facts, count, noun), say_cost(facts),
+               count > 1 ? SAY(facts, ", the longest %s", brief_ns(facts->sums.longest_ns).text)
+                         : "",
+               say_requester(facts, did));
 }
 
 /* `once` is what there is to say of a single request. */

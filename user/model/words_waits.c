@@ -40,6 +40,10 @@ static struct words of_pause(const struct facts *facts, const struct pause *paus
     LIST_EACH (note, pause->verdict.notes)
         if (same_text(note->code, "kernel_wait") || starts_with(note->code, "workers_exceed"))
             blamed = blamed ? SAY(facts, "%s; %s", blamed, or_else(note->text, "?")) : note->text;
+    /* Where nobody is named, the line has one pause's figures. */
+    if (blamed && facts->sums.pauses > 1 &&
+        !(cause_traits(pause->verdict.cause)->culprit_fields & ~(unsigned)NAMES_STACK))
+        blamed = SAY(facts, "in the longest pause, %s", blamed);
     return (struct words){blamed, advise_on_pause(pause, facts->about, facts->arena)};
 }
 
@@ -71,8 +75,9 @@ struct words explain_wait(const struct facts *facts)
         (!words.text || !has_ended || facts->sums.waited_ns > 4 * facts->sums.paused_ns))
         words = wait->record->type == RECORD_HOLDUP ? of_holdup(facts, &wait->record->holdup)
                                                     : of_stall(facts, &wait->record->stall);
-    words.text = SAY(facts, "%s: it lost %s, %s%s%s.", headlines[facts->finding], say_cost(facts),
-                     where_it_was_lost(facts), words.text ? ": " : "", or_else(words.text, ""));
+    words.text =
+        SAY(facts, "%s%s%s. It lost %s, %s.", headlines[facts->finding], words.text ? ": " : "",
+            or_else(words.text, ""), say_cost(facts), where_it_was_lost(facts));
     return words;
 }
 

@@ -8,12 +8,15 @@
 /* `doing` starts the sentence. */
 static const char *say_work(const struct facts *facts, const char *doing, enum activity activity)
 {
-    const struct pause *pause = example_pause(facts);
+    const int64_t *work_ns = facts->tally->work.ns;
+    int64_t all_ns = 0;
 
-    return SAY(facts, "%s: %s took %s, and that was %s of the longest, of %s.", doing,
+    for (int each = 0; each < ACTIVITIES; each++)
+        add_known(&all_ns, work_ns[each]);
+    return SAY(facts, "%s. That is %s of the work in %s, which took %s, the longest %s.", doing,
+               brief_share(work_ns[activity], all_ns).text,
                say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
-               brief_share(pause->work[activity], pause->breakdown[PART_WORK]).text,
-               brief_ns(pause->duration_ns).text);
+               brief_ns(facts->sums.longest_ns).text);
 }
 
 struct words explain_references(const struct facts *facts)
@@ -71,8 +74,9 @@ struct words explain_old_to_young(const struct facts *facts)
     return (struct words){
         say_work(facts, "Pauses go to finding references from old objects to young ones",
                  ACTIVITY_OLD_TO_YOUNG),
-        "Write new objects into large, long-lived arrays and maps less often, or in fewer places: "
-        "each place that was written is scanned."};
+        "Keep long-lived data that often changes together, in small arrays and maps. Wherever a "
+        "new object is "
+        "written into a large old one, that part is scanned, and by some collectors all of it."};
 }
 
 struct words explain_class_unloading(const struct facts *facts)
@@ -94,14 +98,13 @@ struct words explain_serial_work(const struct facts *facts)
 
 struct words explain_cleanup(const struct facts *facts)
 {
-    const struct pause *pause = example_pause(facts);
     long release = jvm_release(&facts->about->jvm);
     const char *text =
         SAY(facts,
             "Pauses go to the safepoint's own clean-up, whatever their operation: %s took %s, the "
             "longest %s.",
             say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
-            brief_ns(pause->duration_ns).text);
+            brief_ns(facts->sums.longest_ns).text);
 
     if (release && release < FIRST_WITH_CONCURRENT_DEFLATION)
         return (struct words){text, "On this JDK that is usually a walk over idle monitors. "
