@@ -101,6 +101,11 @@ def cgroup_seeds(_: Path) -> Iterator[bytes]:
     yield b"0::/system.slice/a\\x2db.service\n"
 
 
+def launcher_seeds(_: Path) -> Iterator[bytes]:
+    for line in ("java -cp a:b Main x", "java -jar /a/b.jar", "java --module=a/b.C", "java @file"):
+        yield (line + " ").replace(" ", "\0").encode()
+
+
 def recording_seeds(_: Path) -> Iterator[bytes]:
     lines = gzip.decompress((ROOT / "tests/replay/format-1.jsonl.gz").read_bytes()).splitlines(True)
     words = [b"untraceable", b"collection", b"stall", b"summary", b"kernel_stack", b"quota_us"]
@@ -127,6 +132,7 @@ SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "perfdata": perfdata_seeds,
     "walks": walks_seeds,
     "cgroup": cgroup_seeds,
+    "launcher": launcher_seeds,
     "recording": recording_seeds,
     "assemble": assemble_seeds,
 }

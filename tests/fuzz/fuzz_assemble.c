@@ -109,6 +109,10 @@ static void check_reads_back(const struct record *record)
     free(text);
 }
 
+static const struct record about = {
+    RECORD_JVM,
+    .jvm = {.collector = "G1", .sizes = {.heap_max_bytes = 256 * MB, .region_bytes = MB}}};
+
 static void check(void *totals, struct record *record, bool shown __attribute__((unused)))
 {
     struct record *copy = record_copy(record, NULL);
@@ -116,19 +120,22 @@ static void check(void *totals, struct record *record, bool shown __attribute__(
     if (copy->type == RECORD_PAUSE)
         check_sums(&copy->pause);
     check_reads_back(copy);
-    totals_add(totals, copy);
+    totals_add(totals, copy, &about.jvm);
     free(copy);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct totals *totals = totals_new();
+    struct arena arena = {0};
 
     play(&(struct playback){.edit = as_the_kernel_could_send,
                             .room_bytes = size % 64 ? SIZE_MAX : 0,
                             .handler = check,
                             .context = totals},
          data, size);
+    totals_summarise(totals, &about, SECOND, &arena);
+    arena_free(&arena);
     totals_free(totals);
     return 0;
 }

@@ -7,7 +7,7 @@ static bool shown;
 
 static struct cycle_point at(int64_t ms, int64_t gc_ms, int64_t old_ms, int64_t other_ms)
 {
-    return (struct cycle_point){ms * MS, gc_ms * MS, old_ms * MS, other_ms * MS};
+    return (struct cycle_point){ms * MS, gc_ms * MS, old_ms * MS, other_ms * MS, UNKNOWN, UNKNOWN};
 }
 
 static void start_afresh(void)
@@ -81,6 +81,34 @@ TEST(g1_takes_the_cause_of_the_young_pause_whichever_comes_first)
     }
 }
 
+TEST(a_g1_cycle_without_its_remark_and_cleanup_was_aborted)
+{
+    for (int pauses = 0; pauses <= 2; pauses++) {
+        start_afresh();
+        cycles_start(cycles, "G1Old", 5, NULL, at(0, 0, 0, 0));
+        for (int i = 0; i < pauses; i++)
+            add_pause(of_cycle(5), "G1PauseRemark", 1, 0, true);
+        assert_true(cycles_end(cycles, "G1Old", at(9, 0, 0, 0), &ended, &shown));
+        assert_string_equal(ended.outcome ? ended.outcome : "", pauses < 2 ? "aborted" : "");
+    }
+}
+
+TEST(what_was_allocated_during_a_cycle_is_not_known_to_be_live)
+{
+    start_afresh();
+    cycles_start(cycles, "Z", 1, NULL,
+                 (struct cycle_point){.heap_bytes = 90, .allocated_bytes = 500});
+    cycles_end(cycles, "Z", (struct cycle_point){.heap_bytes = 50, .allocated_bytes = 520}, &ended,
+               &shown);
+    assert_true(ended.heap_before_bytes == 90 && ended.heap_after_bytes == 50);
+    assert_true(ended.live_bytes == 30 && ended.allocated_bytes == 20);
+    cycles_start(cycles, "Z", 2, NULL,
+                 (struct cycle_point){.heap_bytes = 90, .allocated_bytes = 560});
+    cycles_end(cycles, "Z", (struct cycle_point){.heap_bytes = 40, .allocated_bytes = 565}, &ended,
+               &shown);
+    assert_true(ended.live_bytes == 35 && ended.allocated_bytes == 45);
+}
+
 TEST(phases_are_paired_and_bounded)
 {
     start_afresh();
@@ -90,14 +118,16 @@ TEST(phases_are_paired_and_bounded)
     cycles_start_phase(cycles, "nested", at(2, 2, 0, 3));
     cycles_end_phase(cycles, at(11, 22, 0, 8));
     for (int i = 0; i < 100; i++) {
-        cycles_start_phase(cycles, "more",
-                           (struct cycle_point){20 * MS, UNKNOWN, UNKNOWN, UNKNOWN});
+        cycles_start_phase(
+            cycles, "more",
+            (struct cycle_point){20 * MS, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
         cycles_end_phase(cycles, at(21, 30, 0, 9));
     }
     add_pause(of_cycle(0), "ShenandoahDegeneratedGC", 5, 0, true);
-    assert_true(cycles_end(cycles, "Shenandoah",
-                           (struct cycle_point){30 * MS, UNKNOWN, UNKNOWN, UNKNOWN}, &ended,
-                           &shown));
+    assert_true(
+        cycles_end(cycles, "Shenandoah",
+                   (struct cycle_point){30 * MS, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
+                   &ended, &shown));
     assert_int_equal(ended.phases.count, 64);
     assert_string_equal(ended.phases.items[0].name, "Concurrent marking");
     assert_int_equal(ended.phases.items[0].duration_ns, 10 * MS);
@@ -121,4 +151,6 @@ TEST(an_end_without_its_start_gives_nothing)
 RUN_TESTS(CASE(a_cycle_sums_its_pauses_and_leaves_their_cpu_time_out),
           CASE(a_minor_cycle_inside_a_major_one_keeps_its_own),
           CASE(g1_takes_the_cause_of_the_young_pause_whichever_comes_first),
+          CASE(a_g1_cycle_without_its_remark_and_cleanup_was_aborted),
+          CASE(what_was_allocated_during_a_cycle_is_not_known_to_be_live),
           CASE(phases_are_paired_and_bounded), CASE(an_end_without_its_start_gives_nothing))

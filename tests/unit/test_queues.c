@@ -127,11 +127,11 @@ TEST(full_backlogs_count_their_drops_and_starve_no_other)
     backlog_free(calm);
 }
 
-struct tally {
+struct receipts {
     int64_t pauses, lost_pauses, summaries;
 };
 
-static void read_some(struct queue *queue, struct tally *seen)
+static void read_some(struct queue *queue, struct receipts *seen)
 {
     struct batch batch;
     const struct queued *queued;
@@ -139,14 +139,14 @@ static void read_some(struct queue *queue, struct tally *seen)
     queue_take(queue, &batch);
     STAILQ_FOREACH (queued, &batch, link) {
         const struct record *record = queued->record;
-        struct tally *tally = &seen[record->pid];
+        struct receipts *receipts = &seen[record->pid];
 
-        assert_int_equal(tally->summaries, 0);
-        tally->summaries += record->type == RECORD_SUMMARY;
-        tally->pauses += record->type == RECORD_PAUSE;
+        assert_int_equal(receipts->summaries, 0);
+        receipts->summaries += record->type == RECORD_SUMMARY;
+        receipts->pauses += record->type == RECORD_PAUSE;
         if (record->type == RECORD_LOST) {
-            tally->pauses += record->lost.output_records;
-            tally->lost_pauses += record->lost.pauses;
+            receipts->pauses += record->lost.output_records;
+            receipts->lost_pauses += record->lost.pauses;
         }
     }
     batch_free(&batch);
@@ -157,7 +157,7 @@ TEST(a_slow_output_is_told_of_each_jvms_records_before_its_summary)
     static const char *const ids[] = {"a", "b"};
 
     for (uint64_t seed = 0; seed < 40; seed++) {
-        struct tally offered[2] = {{.summaries = 1}, {.summaries = 1}}, seen[2] = {0};
+        struct receipts offered[2] = {{.summaries = 1}, {.summaries = 1}}, seen[2] = {0};
         uint64_t random = seed;
         struct queue queue;
 

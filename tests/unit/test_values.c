@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "discover/cgroup.h"
+#include "jvm/launcher.h"
 #include "jvm/prologue.h"
 #include "jvm/usdt.h"
 #include "model/distribution.h"
@@ -170,8 +171,22 @@ TEST(probes_move_only_past_known_instructions)
         assert_int_equal(cheapest_probe_offset(cases[i].code), cases[i].offset);
 }
 
-RUN_TESTS(CASE(probes_move_only_past_known_instructions), CASE(durations_need_a_unit),
-          CASE(durations_round_into_the_next_unit), CASE(times_survive_a_round_trip),
-          CASE(any_bytes_become_valid_text), CASE(percentiles_are_exact_and_then_close),
+#define NAME_IN(words) or_else(name_in_command(words, sizeof(words), &arena), "?")
+
+TEST(a_rival_jvm_is_named_by_its_class_or_jar_and_never_by_an_argument)
+{
+    assert_string_equal(NAME_IN("java\0-Dkey=secret\0-cp\0lib\0com.acme.Main\0secret"),
+                        "com.acme.Main");
+    assert_string_equal(NAME_IN("java\0-jar\0/opt/batch.jar\0secret"), "batch.jar");
+    assert_string_equal(NAME_IN("java\0-p\0mods\0--module=shop/com.acme.Main"), "com.acme.Main");
+    assert_string_equal(NAME_IN("java\0@options\0secret"), "?");
+    assert_string_equal(NAME_IN("java\0-version"), "?");
+}
+
+RUN_TESTS(CASE(durations_need_a_unit), CASE(durations_round_into_the_next_unit),
+          CASE(times_survive_a_round_trip), CASE(any_bytes_become_valid_text),
+          CASE(percentiles_are_exact_and_then_close),
           CASE(cgroup_paths_give_container_pod_and_unit),
-          CASE(usdt_operands_are_located_or_unknown))
+          CASE(usdt_operands_are_located_or_unknown),
+          CASE(probes_move_only_past_known_instructions),
+          CASE(a_rival_jvm_is_named_by_its_class_or_jar_and_never_by_an_argument))

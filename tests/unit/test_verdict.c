@@ -1,7 +1,4 @@
-#include <string.h>
-
 #include "base/units.h"
-#include "model/advice.h"
 #include "model/verdict.h"
 #include "unit.h"
 
@@ -173,6 +170,7 @@ TEST(steal_takes_most_of_the_cpu_time_to_be_the_cause)
         {.whole = {[SCHED_ON_CPU] = 100 * MS}, .steal_ns = 70 * MS, .user_ticks_ns = 28 * MS});
 
     assert_int_equal(pause.verdict.cause, CAUSE_CPU_STEAL);
+    assert_float_equal(pause.verdict.share, 0.7, 0.001);
     assert_int_equal(pause.cpu.user_ns, 30 * MS);
     assert_int_equal(JUDGE(NO_EVIDENCE, {.whole = {[SCHED_ON_CPU] = 100 * MS}, .steal_ns = 30 * MS})
                          .verdict.cause,
@@ -234,25 +232,29 @@ TEST(a_block_is_io_only_on_evidence)
     assert_int_equal(JUDGE(NO_EVIDENCE, vm).verdict.cause, CAUSE_UNKNOWN);
 }
 
-TEST(advice_fits_the_jvm)
+static bool is_repetition(int64_t count, int64_t total_ms)
 {
-    struct record jvm = {.jvm = {.java_version = "17.0.15", .gc_workers = 8}};
-    struct culprit log = {.syscall = "write", .file = "/gc.log"};
-    struct culprit quota = {.cgroup = "/pod", .quota_us = 250000, .period_us = 100000};
+    struct thread_facts vm = {.role = ROLE_VM, .whole = {[SCHED_ON_CPU] = MS}};
+    struct breakdown breakdown = break_down((facts_list){&vm, 1}, 10);
+    struct pause pause = {.duration_ns = MS,
+                          .operation = "ICBufferFull",
+                          .requester.thread = "a",
+                          .threads = {&(struct thread){0}, 1}};
 
-    assert_non_null(strstr(advise(CAUSE_BLOCKED_IO, &log, &jvm, &arena), "-Xlog:async"));
-    assert_non_null(
-        strstr(advise(CAUSE_CPU_THROTTLED, &quota, &jvm, &arena), "ParallelGCThreads=2 (now 8)"));
-    jvm.jvm = (struct jvm_info){.java_version = "1.8.0_472", .gc_workers = 2};
-    assert_null(strstr(advise(CAUSE_BLOCKED_IO, &log, &jvm, &arena), "-Xlog"));
-    assert_null(strstr(advise(CAUSE_CPU_THROTTLED, &quota, &jvm, &arena), "ParallelGCThreads"));
-    assert_null(
-        strstr(advise(CAUSE_SLOW_SAFEPOINT, &no_culprit, &jvm, &arena), "LoopStripMiningIter"));
-    assert_null(advise(CAUSE_GC_WORK, &no_culprit, &jvm, &arena));
+    judge(&pause, (facts_list){&vm, 1}, &breakdown,
+          &(struct evidence){.requests = {count, total_ms * MS}}, &arena);
+    return pause_has_note(&pause, "repeated_requests");
 }
 
-RUN_TESTS(CASE(a_concurrent_thread_is_not_counted_as_a_worker),
-          CASE(workers_queued_behind_each_other_are_work_with_a_note),
+TEST(requests_are_noted_once_they_are_several_and_costly)
+{
+    assert_true(is_repetition(6, 2400));
+    assert_false(is_repetition(6, 2));
+    assert_false(is_repetition(1, 2400));
+}
+
+RUN_TESTS(CASE(workers_queued_behind_each_other_are_work_with_a_note),
+          CASE(a_concurrent_thread_is_not_counted_as_a_worker),
           CASE(a_worker_queued_behind_native_code_waited_for_a_cpu), CASE(uneven_work_is_noted),
           CASE(a_wait_that_nothing_explains_is_unknown),
           CASE(the_vm_thread_loses_nothing_in_the_queue_while_a_thread_has_yet_to_stop),
@@ -262,4 +264,5 @@ RUN_TESTS(CASE(a_concurrent_thread_is_not_counted_as_a_worker),
           CASE(steal_takes_most_of_the_cpu_time_to_be_the_cause),
           CASE(kernel_work_takes_enough_samples_or_faults),
           CASE(a_spinning_worker_shares_the_cause_of_the_one_that_it_waits_for),
-          CASE(a_block_is_io_only_on_evidence), CASE(advice_fits_the_jvm))
+          CASE(a_block_is_io_only_on_evidence),
+          CASE(requests_are_noted_once_they_are_several_and_costly))

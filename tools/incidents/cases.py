@@ -5,14 +5,17 @@ import time
 from pathlib import Path
 from typing import Callable, Iterator
 
-from tools.incidents.trial import Case, Run
+from tools.incidents.trial import TOMCAT, Case, Run
 from tools.rig import faults, jdks
 from tools.rig.processes import ROOT, Jvm
 
 GENERATIONAL = ("Serial", "Parallel", "CMS", "G1")
 CONCURRENT = ("ZGC", "ZGC-generational", "Shenandoah")
 ALL = GENERATIONAL + CONCURRENT
-H2 = Path("/usr/share/java/h2.jar")
+H2_TABLE = (
+    "-cp /usr/share/java/h2.jar org.h2.tools.Shell -url jdbc:h2:mem:shop -sql 'create table orders"
+    " (id int primary key, note varchar) as select x, space(60) || x from system_range(1, 400000)'"
+)
 COMPILE_SCRIPTS = (
     "-Xcomp -XX:TieredStopAtLevel=1 -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Script::*"
     " -XX:CompileCommand=inline,Script::* -XX:MetaspaceSize=512m"
@@ -71,6 +74,7 @@ CASES = [
     Case("BigCache", "heap_full", "BigCache", heap("128m", "-Dmb=92"), on(*ALL),
          by_collector={"G1": "-Dmb=114", "ZGC": "-Dmb=100", "Shenandoah": "-Dmb=106"},
          attaches_late=True),
+    Case("H2", "heap_full", H2_TABLE, heap("80m"), on(*ALL)),
     Case("ToSpace", "evacuation_failure", "ToSpace", heap("400m", "-Xmn200m"), on("G1")),
     Case("Humongous", "humongous", "Humongous", heap("256m", "-XX:G1HeapRegionSize=1m"), on("G1")),
     Case("Torrent", "allocation_stall", "Torrent", heap("96m"), on(*CONCURRENT), attaches_late=True),
@@ -141,5 +145,8 @@ CASES = [
     Case("FirstTouch", "kernel_work", "Loader",
          "-Xms2g -Xmx2g -Xmn40m -XX:MaxTenuringThreshold=0 -XX:-UseTransparentHugePages", on(*GENERATIONAL)),
     Case("Orders", None, "Orders", "-Xmx512m", on(*ALL), None),
+    Case("Tomcat", None, TOMCAT, "-Xms1g -Xmx1g", on(*ALL, since=11), None),
+    Case("TomcatQuota", "cpu_throttled", TOMCAT, "-Xms1g -Xmx1g", on("G1", since=11), "quota",
+         quota_us=50_000),
 ]
 # fmt: on

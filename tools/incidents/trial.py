@@ -3,19 +3,22 @@
 import contextlib
 import json
 import re
+import shlex
 import subprocess
 import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Callable, ContextManager, Iterator, Optional, Sequence
 
-from tools.rig import faults, jdks
+from tools.rig import faults, jdks, tomcat
 from tools.rig.processes import BUILD, Owned, Record, Tracer, gcbpf
 
 CLASSES = BUILD / "incidents"
 FLAG = re.compile(r"-XX:[+-]\w+|-XX:\w+=\w+|-Xm[nsx]\d+[mg]|-Xlog:async|-D[\w.]+=\w+")
 QUOTA = re.compile(r"CPU quota of \S+ from [\d.]+ to (\d+) CPU")
 PERIOD_US = 100_000
+TOMCAT = ""  # as a program: the server is traced while wrk loads it
+LOAD_SECONDS = 6
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Case:
 
     def run_on(self, jdk: jdks.Jdk, collector: str) -> Run:
         flags = f"{self.flags} {self.by_collector.get(collector.split('-')[0], '')}".split()
-        return Run(jdk, collector, flags, self.program.split(), self.quota_us)
+        return Run(jdk, collector, flags, shlex.split(self.program), self.quota_us)
 
 
 class DidNotStart(Exception):
@@ -89,6 +92,14 @@ def attach_late(
                 tracer.finish(interrupt=False)
 
 
+def trace_tomcat(command: Sequence[str], recording: Path, directory: Path) -> None:
+    with tomcat.serving(command, directory) as (pid, port):
+        tomcat.silent_ns(port, LOAD_SECONDS // 2)  # to warm it up
+        with Tracer("-o", recording, "-p", pid) as tracer:
+            tomcat.silent_ns(port, LOAD_SECONDS)
+            tracer.finish()
+
+
 def trace(case: Case, run: Run, keep: Optional[Path] = None) -> Record:
     """Returns the summary."""
     with contextlib.ExitStack() as stack:
@@ -97,7 +108,9 @@ def trace(case: Case, run: Run, keep: Optional[Path] = None) -> Record:
         recording.unlink(missing_ok=True)
         stack.enter_context(case.prepare(directory))
         command = stack.enter_context(quota(run.quota_us)) + command_of(run)
-        if case.attaches_late:
+        if case.program == TOMCAT:
+            trace_tomcat(command, recording, directory)
+        elif case.attaches_late:
             attach_late(case, run, command, recording, directory)
         else:
             gcbpf(*case.options, "-o", recording, "--", *command, cwd=directory, input="")

@@ -8,7 +8,7 @@
 
 #define MAX_OPEN 2 /* generational ZGC runs a minor cycle inside a major one */
 #define MAX_PHASES 64
-#define G1_CYCLE_PAUSES 2 /* remark and clean-up */
+#define LEAST_CYCLE_PAUSES 2 /* G1's remark and clean-up; the two ends of Shenandoah's mark */
 
 struct cycle {
     bool open, shown, in_phase, was_interrupted;
@@ -192,8 +192,10 @@ static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_po
 /* G1 also gives a mark up when the pause that began it has freed enough. */
 static bool was_aborted(const struct cycle *cycle)
 {
-    if (same_text(cycle->collection.name, "G1Old"))
-        return cycle->collection.pauses < G1_CYCLE_PAUSES;
+    const struct collection *collection = &cycle->collection;
+
+    if (same_text(collection->name, "G1Old") || same_text(collection->name, "Shenandoah"))
+        return !collection->outcome && collection->pauses < LEAST_CYCLE_PAUSES;
     return cycle->was_interrupted;
 }
 

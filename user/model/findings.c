@@ -31,8 +31,9 @@ static const struct height {
     int64_t tolerated_per_mille, allowance_ns;
     bool forgets; /* what came in calm times is no part of the finding */
 } heights[] = {
-    [FAULT] = {5, 30 * MS},   [SHORTAGE] = {50, 30 * MS},    [BURDEN] = {20, 100 * MS},
-    [NOISE] = {30, 150 * MS}, [WORK] = {30, 80 * MS, true}, [ROUTINE] = {100, 200 * MS, true},
+    [FAULT] = {5, 30 * MS, false},    [SHORTAGE] = {50, 30 * MS, false},
+    [BURDEN] = {20, 100 * MS, false}, [NOISE] = {30, 150 * MS, false},
+    [WORK] = {30, 80 * MS, true},     [ROUTINE] = {100, 200 * MS, true},
 };
 
 static const enum bar bars[] = {

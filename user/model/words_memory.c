@@ -23,12 +23,13 @@ static const char *size_flag(const struct facts *facts, const char *flag, int64_
     return flag_with_size(flag, bytes, facts->arena);
 }
 
-static const char *larger_heap(const struct facts *facts, int times)
+/* -Xmx256m (now 128 MB) */
+static const char *heap_flags(const struct facts *facts, int times)
 {
     int64_t now_bytes = sizes_of(facts)->heap_max_bytes, bytes = now_bytes * times;
 
     if (now_bytes == UNKNOWN)
-        return "Raise -Xmx, if the host or container has the memory.";
+        return "a larger -Xmx";
     if (now_bytes <= COMPRESSED_OOPS_BYTES * 2 / 3 &&
         !same_text(facts->about->jvm.collector, "ZGC"))
         bytes = least(bytes, COMPRESSED_OOPS_BYTES);
@@ -37,8 +38,12 @@ static const char *larger_heap(const struct facts *facts, int times)
     /* A heap that was fixed would otherwise start to grow in its pauses. */
     if (sizes_of(facts)->heap_initial_bytes >= now_bytes)
         flags = SAY(facts, "%s %s", size_flag(facts, "-Xms", bytes), flags);
-    return SAY(facts, "Set %s (now %s), if the host or container has the memory.", flags,
-               say_size(facts, now_bytes));
+    return SAY(facts, "%s (now %s)", flags, say_size(facts, now_bytes));
+}
+
+static const char *larger_heap(const struct facts *facts, int times)
+{
+    return SAY(facts, "Set %s, if the host or container has the memory.", heap_flags(facts, times));
 }
 
 /* 124 of 128 MB */
@@ -109,11 +114,11 @@ struct words explain_full_heap(const struct facts *facts)
         last_dump(facts));
 
     if (has_grown)
-        return (struct words){
-            text, SAY(facts,
-                      "Look for a leak: %s. If the application needs all that, double -Xmx; "
-                      "against a leak that only buys time.",
-                      histogram)};
+        return (struct words){text,
+                              SAY(facts,
+                                  "Look for a leak: %s. If the application needs all that, set %s; "
+                                  "against a leak that only buys time.",
+                                  histogram, heap_flags(facts, 2))};
     return (struct words){text, SAY(facts, "%s If it fills up again, look for a leak: %s.",
                                     larger_heap(facts, 2), histogram)};
 }

@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 from pathlib import Path
+from typing import Iterator, Sequence
 
 from tools.rig import faults, holdups, jdks
 from tools.rig.processes import Owned, Record, Tracer
@@ -20,21 +21,26 @@ def silent_ns(port: int, seconds: int) -> int:
         return int(client.process.communicate()[0].split()[-1])
 
 
+@contextlib.contextmanager
+def serving(java: Sequence[object], directory: Path) -> Iterator[tuple[int, int]]:
+    """Yields its PID and port."""
+    command = [*java, "-cp", JAR, HERE / "Shop.java", directory]
+    with Owned(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        assert server.process.stdout
+        yield server.pid, int(server.process.stdout.readline())
+
+
 def under_quota(directory: Path, seconds: int) -> tuple[int, Record]:
     """Returns the client's stall time, and gcbpf's summary of the same stretch."""
-    command = [jdks.default().java, "-XX:+UseG1GC", "-Xmx256m", "-cp", JAR, HERE / "Shop.java"]
+    java = [jdks.default().java, "-XX:+UseG1GC", "-Xmx256m"]
     with contextlib.ExitStack() as stack:
         limited, own = (stack.enter_context(faults.Cgroup(name)) for name in ("cpu", "unified"))
-        server = stack.enter_context(
-            Owned([*command, directory], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        )
-        assert server.process.stdout
-        port = int(server.process.stdout.readline())
+        pid, port = stack.enter_context(serving(java, directory))
         for group in (own, limited):
-            group.add(server.pid)
+            group.add(pid)
         limited.favour()
         silent_ns(port, max(seconds // 3, 1))  # to warm it up
-        with Tracer("-p", server.pid, "-m", "1h") as tracer:
+        with Tracer("-p", pid, "-m", "1h") as tracer:
             with holdups.switched(limited.limit, QUOTA_US, None):
                 felt_ns = silent_ns(port, seconds)
             summary = tracer.finish()[-1]
