@@ -115,7 +115,7 @@ accuracy: ## measure verdicts against injected faults, and lengths against the l
 	$(TOOL) tools.accuracy $(PARTS)
 
 incidents: ## run each incident on each JDK and collector, and follow the advice; CASES picks some
-	$(call prepare,test,all workloads)
+	$(call prepare,test,all static workloads)
 	@tools/jdks.sh --if-possible
 	$(TOOL) tools.incidents $(CASES)
 

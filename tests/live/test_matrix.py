@@ -7,12 +7,14 @@ import pytest
 
 from common import QUIET, check_pause, check_schema, jfr_events, made_up_share, need
 from tools.rig import jdks
+from tools.rig.heap_log import HeapLog
 from tools.rig.logs import Log
 from tools.rig.processes import ROOT, WORKLOADS, Jvm, Tracer, of_type
 
 pytestmark = pytest.mark.beside_guest
 
 MB = 1 << 20
+GENERATIONAL = ("Serial", "Parallel", "CMS", "G1")
 # Young, full and concurrent collections, and pauses that are none.
 EXERCISE = [
     "churn:200",
@@ -41,6 +43,7 @@ def run(request, tmp_path_factory):
     flags = [
         *jdks.COLLECTOR_FLAGS[collector],
         *log.flags(),
+        *HeapLog(log).flags(),
         *QUIET,
         "-XX:CMSInitiatingOccupancyFraction=40" if collector == "CMS" else "-Xss1m",
         f"-agentpath:{WORKLOADS}/gc_agent.so={directory}/jvmti",
@@ -67,6 +70,7 @@ def run(request, tmp_path_factory):
         attached=attached,
         gcs=[gc for pause in pauses for gc in pause["gc"]],
         collections=of_type(records, "collection"),
+        sizes=HeapLog(log).sizes(),
         logged=log.safepoints()[-len(pauses) :],
     )
 
@@ -130,9 +134,7 @@ def test_collections_in_pauses_equal_the_gc_log(run):
     for gc, pause in zip(by_id, sorted(logged, key=lambda pause: pause.id)):
         if pause.cause:
             assert gc["cause"] == pause.cause
-        if pause.heap and (
-            gc["heap_before_bytes"] or run.collector in ("Serial", "Parallel", "G1")
-        ):
+        if pause.heap and (gc["heap_before_bytes"] or run.collector in GENERATIONAL):
             # The log rounds down to megabytes.
             assert abs(gc["heap_before_bytes"] // MB - pause.heap[0] // MB) <= 1, (gc, pause)
             after = gc["heap_after_bytes"]
@@ -140,6 +142,42 @@ def test_collections_in_pauses_equal_the_gc_log(run):
                 # That log's line for a young collection encloses a full one that follows it.
                 after = next(p for p in run.pauses if gc in p["gc"])["gc"][-1]["heap_after_bytes"]
             assert abs(after // MB - pause.heap[1] // MB) <= 1, (gc, pause)
+
+
+def test_the_heaps_parts_equal_the_gc_log(run):
+    (jvm,) = of_type(run.records, "jvm")
+    assert jvm["heap_max_bytes"] == jvm["heap_initial_bytes"] == 256 * MB
+    # G1's old generation is read in whole regions, of which a few are never quite full.
+    slack = 4 * MB if run.collector == "G1" else 1024
+    for pause in run.pauses:
+        for gc in pause["gc"]:
+            logged = run.sizes[gc["id"]]
+            if gc["kind"] == "other" or run.collector not in GENERATIONAL:
+                assert gc["heap_committed_bytes"] in (None, 256 * MB) or run.collector == "CMS"
+                continue
+            assert gc["evacuation_failed"] in (logged.has_failed, None)
+            assert gc["old_after_bytes"] == pytest.approx(logged.old_after, abs=slack)
+            if gc["kind"] == "minor":
+                grown = max(logged.old_after - logged.old_before, 0)
+                assert (gc["promoted_bytes"] or 0) == pytest.approx(grown, abs=slack)
+            if gc is pause["gc"][-1]:
+                assert gc["heap_committed_bytes"] == pytest.approx(logged.committed, abs=MB)
+                assert gc["metaspace_bytes"] == pytest.approx(logged.metaspace, abs=MB / 16)
+
+
+def test_a_cycles_heap_equals_the_gc_log(run):
+    cycles = [c for c in run.collections if c["concurrent_cpu_ns"] > 0]
+    for cycle in cycles:
+        ours = cycle["heap_before_bytes"], cycle["heap_after_bytes"]
+        assert None not in ours or cycle["outcome"]
+        if run.collector.startswith("ZGC"):
+            assert ours == pytest.approx(run.sizes[cycle["gc_id"]].cycle, abs=4 * MB)
+
+
+def test_allocated_and_live_are_what_the_program_did(run):
+    heap = run.records[-1]["heap"]
+    print(heap)
+    assert 500 * MB < heap["allocated_bytes"] < 760 * MB
 
 
 def test_gc_pauses_equal_jvmti(run):

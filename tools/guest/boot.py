@@ -140,7 +140,7 @@ def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
     return PASSED in text, text
 
 
-def check(guest: Guest, arguments: list[str]) -> tuple[bool, str]:
+def check(guest: Guest, arguments: list[str], module: str = "tools.guest.checks") -> tuple[bool, str]:
     binary = f"build/{'arm64/' if guest.architecture == 'arm64' else ''}gcbpf-static"
     return run(
         guest,
@@ -151,7 +151,7 @@ def check(guest: Guest, arguments: list[str]) -> tuple[bool, str]:
             "/usr/bin/python3",
             "-B",
             "-m",
-            "tools.guest.checks",
+            module,
             *arguments,
         ],
     )

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Callable, Iterator
 
-from tools.incidents.trial import TOMCAT, Case, Run
+from tools.incidents.trial import IN_GUEST, TOMCAT, Case, Run
 from tools.rig import faults, jdks
 from tools.rig.processes import ROOT, Jvm
 
@@ -144,6 +144,9 @@ CASES = [
          on("G1", since=17), prepare=a_slow_log_reader),
     Case("FirstTouch", "kernel_work", "Loader",
          "-Xms2g -Xmx2g -Xmn40m -XX:MaxTenuringThreshold=0 -XX:-UseTransparentHugePages", on(*GENERATIONAL)),
+    Case("Swapped", "swapping", IN_GUEST, "", on("Serial", since=17, until=17), "change", "cgroup swap"),
+    Case("MemoryLimit", "memory_pressure", IN_GUEST, "", on("Serial", since=17, until=17), "change",
+         "Raise the memory limit"),
     Case("Orders", None, "Orders", "-Xmx512m", on(*ALL), None),
     Case("Tomcat", None, TOMCAT, "-Xms1g -Xmx1g", on(*ALL, since=11), None),
     Case("TomcatQuota", "cpu_throttled", TOMCAT, "-Xms1g -Xmx1g", on("G1", since=11), "quota",

@@ -10,14 +10,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Callable, ContextManager, Iterator, Optional, Sequence
 
+from tools.guest import boot
+from tools.incidents import in_guest
 from tools.rig import faults, jdks, tomcat
-from tools.rig.processes import BUILD, Owned, Record, Tracer, gcbpf
+from tools.rig.processes import BUILD, PATIENCE, Owned, Record, Tracer, gcbpf
 
 CLASSES = BUILD / "incidents"
 FLAG = re.compile(r"-XX:[+-]\w+|-XX:\w+=\w+|-Xm[nsx]\d+[mg]|-Xlog:async|-D[\w.]+=\w+")
 QUOTA = re.compile(r"CPU quota of \S+ from [\d.]+ to (\d+) CPU")
 PERIOD_US = 100_000
 TOMCAT = ""  # as a program: the server is traced while wrk loads it
+IN_GUEST = "guest"  # as a program: in_guest.py has it, under the case's name
 LOAD_SECONDS = 6
 
 
@@ -113,7 +116,8 @@ def trace(case: Case, run: Run, keep: Optional[Path] = None) -> Record:
         elif case.attaches_late:
             attach_late(case, run, command, recording, directory)
         else:
-            gcbpf(*case.options, "-o", recording, "--", *command, cwd=directory, input="")
+            arguments = [*case.options, "-o", recording, "--", *command]
+            gcbpf(*arguments, prefix=["timeout", PATIENCE // 2], cwd=directory, input="")
         summary: Record = json.loads(recording.read_text().splitlines()[-1])
     if summary["type"] != "summary":
         raise DidNotStart(" ".join(command))
@@ -172,7 +176,18 @@ class Outcome:
         )
 
 
+def try_in_guest(case: Case) -> Outcome:
+    passed, console = boot.check(boot.GUESTS["6.1"], [case.name], in_guest.__name__)
+    if not passed:
+        raise DidNotStart(console)
+    before, after = json.loads(console.split(in_guest.MARK)[1].splitlines()[0])
+    is_advised = any(case.advice in finding["advice"] for finding in before["findings"])
+    return Outcome(case, before, after if is_advised else None)
+
+
 def try_case(case: Case, jdk: jdks.Jdk, collector: str, keep: Optional[Path] = None) -> Outcome:
+    if case.program == IN_GUEST:
+        return try_in_guest(case)
     run = case.run_on(jdk, collector)
     outcome = Outcome(case, trace(case, run, keep))
     if case.fix and outcome.place:

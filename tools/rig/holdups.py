@@ -113,21 +113,22 @@ def neighbours(jvm: Jvm) -> Iterator[Fault]:
 
 
 @contextlib.contextmanager
-def memory_high(jvm: Jvm) -> Iterator[Fault]:
+def memory_high(jvm: Jvm, limit: str = "4M") -> Iterator[Fault]:
     """Only for a guest. All that it touches from now on is too much, and there is no swap."""
     with faults.Cgroup("memory") as group:
         group.write("memory.swap.max", 0)
         group.add(jvm.pid)
         yield Fault(
             "memory_pressure",
-            lambda: switched(functools.partial(group.write, "memory.high"), "4M", "max"),
+            lambda: switched(functools.partial(group.write, "memory.high"), limit, "max"),
             {"cgroup": group.name, "shared": False},
             bytes_per_step=100,
             seconds=6,
         )
 
 
-Faults = dict[str, Callable[[Jvm], ContextManager[Fault]]]
+FaultMaker = Callable[[Jvm], ContextManager[Fault]]
+Faults = dict[str, FaultMaker]
 ON_ANY_HOST: Faults = {
     "held-by-quota": quota,
     "held-by-shared-quota": functools.partial(quota, on_parent=True),
@@ -143,7 +144,11 @@ IN_A_GUEST = ["held-by-shared-quota", "held-by-freezer", "held-by-neighbours", "
 
 
 def measure(name: str, work: tuple[str, ...] = ()) -> Outcome:
-    with Jvm(*FLAGS) as jvm, FAULTS[name](jvm) as fault:
+    return measure_fault(FAULTS[name], work)
+
+
+def measure_fault(make: FaultMaker, work: tuple[str, ...] = ()) -> Outcome:
+    with Jvm(*FLAGS) as jvm, make(jvm) as fault:
         faults.favour(jvm.pid)
         with Tracer("-p", jvm.pid) as tracer:
             jvm.do(*work, f"feel:feeler:{fault.least_gap_ms}:{fault.bytes_per_step}", "sleep:200")

@@ -322,9 +322,10 @@ def first_touch(_: Path) -> Iterator[Scene]:
 
 
 @contextlib.contextmanager
-def swapped(_: Path) -> Iterator[Scene]:
+def swapped(_: Path, may_swap: bool = True) -> Iterator[Scene]:
     """Only for a guest with cgroup v2 and slow swap."""
     with faults.Cgroup("memory") as group:
+        group.write("memory.swap.max", "max" if may_swap else 0)
         with Jvm("-XX:+UseSerialGC", first=["live:5", "gc:1"], prefix=group.joining()) as jvm:
             usual = usual_ns(jvm)
 

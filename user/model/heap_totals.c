@@ -107,6 +107,14 @@ static void add_gc(struct heap_totals *heap, const struct gc *gc, const struct j
         add_young_gc(heap, gc, jvm);
 }
 
+/* Before JDK 16, ZGC keeps a reserve from the application. A stall shows where the real limit is. */
+static bool stalls_on_live_objects(const struct collection *collection, const struct jvm_info *jvm)
+{
+    return same_text(collection->cause, "Allocation Stall") &&
+           reaches(collection->live_bytes, jvm->sizes.heap_max_bytes, 50) &&
+           reaches(collection->live_bytes, collection->heap_before_bytes, FULL_PERCENT);
+}
+
 static void add_collection(struct heap_totals *heap, const struct collection *collection,
                            const struct jvm_info *jvm)
 {
@@ -122,7 +130,8 @@ static void add_collection(struct heap_totals *heap, const struct collection *co
     keep_known(&heap->after_bytes, collection->heap_after_bytes);
     if (collection->live_bytes == UNKNOWN)
         return;
-    heap->is_full = leaves_little_room(collection->live_bytes, UNKNOWN, jvm);
+    heap->is_full = leaves_little_room(collection->live_bytes, UNKNOWN, jvm) ||
+                    stalls_on_live_objects(collection, jvm);
     note_live(heap, collection->live_bytes, true);
 }
 
