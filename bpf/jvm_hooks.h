@@ -204,6 +204,7 @@ GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full, __s32 cause)
     *gc = (struct gc_entry){.tracer_vtable = vtable, .start_ns = pause_age_ns(slot), .full = full};
     look_for_reached(slot);
     gc->cause_code = cause;
+    gc->references = gc->finalizers = -1;
     gc->id = vtable ? starting_gc_id(&slot->layout) : -1;
     read_usage(index, &gc->before);
     gc->minors = read_count(slot->layout.minor_count);
@@ -243,6 +244,21 @@ GLOBAL note_evacuation_failure(__u32 index)
 
     if (gc)
         gc->has_failed = true;
+    return 0;
+}
+
+GLOBAL count_references(__u32 index, __u64 stats)
+{
+    struct jvm_slot *slot = paused_slot(index);
+    struct gc_entry *gc = slot ? latest_gc(slot) : NULL;
+    struct {
+        __s64 soft, weak, final, phantom;
+    } found;
+
+    if (!gc || gc->end_ns || bpf_probe_read_user(&found, sizeof(found), (void *)stats))
+        return 0;
+    gc->references = found.soft + found.weak + found.final + found.phantom;
+    gc->finalizers = found.final;
     return 0;
 }
 
@@ -451,6 +467,9 @@ int on_probe(__u64 *registers)
         break;
     case HOOK_EVACUATION_FAILURE:
         note_evacuation_failure(index);
+        break;
+    case HOOK_REFERENCES:
+        count_references(index, arg1);
         break;
     case HOOK_HUMONGOUS:
         slot->pause.humongous_words = arg1;

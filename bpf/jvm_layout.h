@@ -53,6 +53,7 @@ enum hook {
     HOOK_HANDSHAKE_END,
     HOOK_EVACUATION_FAILURE,
     HOOK_HUMONGOUS,
+    HOOK_REFERENCES,
 };
 
 enum argument_kind {

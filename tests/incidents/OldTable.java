@@ -4,7 +4,7 @@ public class OldTable {
         Object[] table = new Object[20_000_000], changing = new Object[table.length / 128];
         System.gc();
         Incident.ready();
-        for (int round = 0; round < 40; round++) {
+        for (int round = 0; round < 90; round++) {
             Object entry = new Object();
             if (Incident.FIXED) java.util.Arrays.fill(changing, entry);
             else for (int i = 0; i < table.length; i += 128) table[i] = entry;

@@ -18,7 +18,7 @@ public class Scripts {
         if (args[0].equals("kept")) { // young collections scan their compiled code
             List<Runnable> scripts = make(4000, 1);
             Incident.ready();
-            Incident.allocate(6000);
+            Incident.allocate(15_000);
             Incident.sink = scripts;
         } else if (args[0].equals("compiled")) { // they fill the code cache
             Object[] kept = Incident.smallObjects(2_000_000);
@@ -31,8 +31,10 @@ public class Scripts {
             System.gc();
             Incident.ready();
             scripts.clear();
-            Incident.sink = new byte[120 << 20];
-            Thread.sleep(3000);
+            byte[] large = new byte[100 << 20];
+            Thread.sleep(300);
+            Incident.sink = new byte[][] {large, new byte[20 << 20]};
+            Thread.sleep(2000);
         }
     }
 }

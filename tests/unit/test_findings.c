@@ -70,10 +70,12 @@ TEST(without_a_maximum_only_futile_collections_tell)
     assert_contains(FIRST.text, "left 80 MB in use");
 }
 
-static void cycle_leaving(int64_t live_mb)
+static void cycle(const char *cause, int64_t before_mb, int64_t live_mb)
 {
     tell(&(struct record){RECORD_COLLECTION, .collection = {.name = "Z",
                                                             .pauses = 3,
+                                                            .cause = cause,
+                                                            .heap_before_bytes = before_mb * MB,
                                                             .allocated_bytes = 100 * MB,
                                                             .live_bytes = live_mb * MB}},
          0);
@@ -86,12 +88,52 @@ TEST(stalls_are_of_a_full_heap_only_if_cycles_leave_it_full)
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         for (int is_full = 0; is_full < 2; is_full++) {
             begin("ZGC", "21", 100);
-            cycle_leaving(is_full ? 95 : 30);
+            cycle(NULL, 100, is_full ? 95 : 30);
             stall(kinds[i], 500, NULL);
             assert_findings(is_full ? "heap_full" : "allocation_stall");
             assert_int_equal(FIRST.lost_ns, 500 * MS);
         }
     }
+}
+
+TEST(a_stall_shows_how_much_of_the_heap_can_be_had)
+{
+    for (int is_stall = 0; is_stall < 2; is_stall++) {
+        begin("ZGC", "11", 128);
+        cycle(is_stall ? "Allocation Stall" : "Proactive", 92, 90);
+        stall("allocation", 500, NULL);
+        assert_findings(is_stall ? "heap_full" : "allocation_stall");
+    }
+}
+
+TEST(the_stalls_on_the_way_to_a_full_heap_are_part_of_that)
+{
+    for (int64_t early_ms = 300; early_ms <= 900; early_ms *= 3) {
+        begin("ZGC", "21", 100);
+        cycle(NULL, 100, 60);
+        stall("allocation", early_ms, NULL);
+        cycle(NULL, 100, 95);
+        stall("allocation", 500, NULL);
+        assert_findings(early_ms < 500 ? "heap_full" : "allocation_stall heap_full");
+        assert_int_equal(FIRST.lost_ns, (early_ms < 500 ? 800 : 900) * MS);
+    }
+}
+
+TEST(what_is_live_is_taken_when_the_old_generation_was_last_collected)
+{
+    const int64_t old_mb[] = {100, 300, 500, 250, 200, 280};
+
+    begin("G1", "21", 1000);
+    once(full(5, 50, 20));
+    for (size_t i = 0; i < COUNT_OF(old_mb); i++) {
+        struct pause pause = collection(GC_MINOR, NULL, 5, 700, old_mb[i] + 10);
+
+        pause.gc.items->old_after_bytes = old_mb[i] * MB;
+        once(pause);
+    }
+    assert_findings("");
+    assert_int_equal(story.summary.heap.first_live_bytes, 20 * MB);
+    assert_int_equal(story.summary.heap.live_bytes, 210 * MB);
 }
 
 TEST(the_dump_of_a_dying_jvm_counts_for_what_it_ran_out_of)
@@ -188,6 +230,28 @@ TEST(a_long_pause_counts_for_the_activity_that_stands_out)
         begin("G1", "17", 512);
         repeat(10, busy_with(young(100), activities[i], 5), 300);
         assert_findings("survivors");
+    }
+}
+
+TEST(references_count_where_they_are_much_of_what_survives)
+{
+    const struct {
+        int64_t references, finalizers;
+        const char *finding, *advice;
+    } cases[] = {{20000, 20000, "survivors", "-Xmn"},
+                 {200000, 190000, "references", "finalize()"},
+                 {200000, 100, "references", "WeakHashMap"}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        begin("G1", "21", 512);
+        SIZES.young_min_bytes = SIZES.young_max_bytes = 64 * MB;
+        struct pause pause = busy_with(young(100), ACTIVITY_REFERENCES, 8);
+
+        pause.gc.items->references = cases[i].references;
+        pause.gc.items->finalizers = cases[i].finalizers;
+        repeat(10, pause, 300);
+        assert_findings(cases[i].finding);
+        assert_contains(FIRST.advice, cases[i].advice);
     }
 }
 
@@ -334,11 +398,15 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(g1_can_be_full_without_a_full_collection),
           CASE(without_a_maximum_only_futile_collections_tell),
           CASE(stalls_are_of_a_full_heap_only_if_cycles_leave_it_full),
+          CASE(a_stall_shows_how_much_of_the_heap_can_be_had),
+          CASE(the_stalls_on_the_way_to_a_full_heap_are_part_of_that),
+          CASE(what_is_live_is_taken_when_the_old_generation_was_last_collected),
           CASE(the_dump_of_a_dying_jvm_counts_for_what_it_ran_out_of),
           CASE(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room),
           CASE(a_collection_counts_for_its_cause), CASE(an_operation_counts_for_its_purpose),
           CASE(a_slow_cleanup_is_not_the_operations_fault),
           CASE(a_long_pause_counts_for_the_activity_that_stands_out),
+          CASE(references_count_where_they_are_much_of_what_survives),
           CASE(other_roots_are_the_string_table_only_if_that_is_large),
           CASE(work_is_serial_if_nearly_all_workers_idle),
           CASE(each_cause_of_waiting_is_a_finding_under_its_own_name),

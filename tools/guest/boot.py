@@ -140,7 +140,9 @@ def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
     return PASSED in text, text
 
 
-def check(guest: Guest, arguments: list[str], module: str = "tools.guest.checks") -> tuple[bool, str]:
+def check(
+    guest: Guest, arguments: list[str], module: str = "tools.guest.checks"
+) -> tuple[bool, str]:
     binary = f"build/{'arm64/' if guest.architecture == 'arm64' else ''}gcbpf-static"
     return run(
         guest,

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Sequence
 
 from tools.incidents.cases import CASES
-from tools.incidents.trial import Case, Outcome, all_lost, lost_to, try_case
+from tools.incidents.trial import (
+    NO_SUMMARY,
+    Case,
+    DidNotStart,
+    Outcome,
+    all_lost,
+    lost_to,
+    try_case,
+)
 from tools.rig import jdks
 
 FIRST_SHARE = 0.9
@@ -49,7 +57,11 @@ def run_case(case: Case, words: Sequence[str]) -> list[Outcome]:
             ):
                 name = f"{case.name}-{jdk.feature}-{collector}"
                 keep = Path(KEEP, f"{name}.jsonl") if KEEP else None
-                outcomes.append(try_case(case, jdk, collector, keep))
+                try:
+                    outcomes.append(try_case(case, jdk, collector, keep))
+                except DidNotStart as error:
+                    print(f"{name} did not start: {error}")
+                    outcomes.append(Outcome(case, NO_SUMMARY))
                 print(f"{name:36} {describe(outcomes[-1])}", flush=True)
     return outcomes
 

@@ -14,7 +14,7 @@ CONCURRENT = ("ZGC", "ZGC-generational", "Shenandoah")
 ALL = GENERATIONAL + CONCURRENT
 H2_TABLE = (
     "-cp /usr/share/java/h2.jar org.h2.tools.Shell -url jdbc:h2:mem:shop -sql 'create table orders"
-    " (id int primary key, note varchar) as select x, space(60) || x from system_range(1, 400000)'"
+    " (id int primary key, note varchar) as select x, space(60) || x from system_range(1, 150000)'"
 )
 COMPILE_SCRIPTS = (
     "-Xcomp -XX:TieredStopAtLevel=1 -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Script::*"
@@ -74,7 +74,8 @@ CASES = [
     Case("BigCache", "heap_full", "BigCache", heap("128m", "-Dmb=92"), on(*ALL),
          by_collector={"G1": "-Dmb=114", "ZGC": "-Dmb=100", "Shenandoah": "-Dmb=106"},
          attaches_late=True),
-    Case("H2", "heap_full", H2_TABLE, heap("80m"), on(*ALL)),
+    Case("H2", "heap_full", H2_TABLE, heap("48m"), on(*ALL, since=11),
+         by_collector={"ZGC": heap("72m")}),
     Case("ToSpace", "evacuation_failure", "ToSpace", heap("400m", "-Xmn200m"), on("G1")),
     Case("Humongous", "humongous", "Humongous", heap("256m", "-XX:G1HeapRegionSize=1m"), on("G1")),
     Case("Torrent", "allocation_stall", "Torrent", heap("96m"), on(*CONCURRENT), attaches_late=True),
@@ -86,6 +87,8 @@ CASES = [
          on("Serial", "Parallel", since=21), attaches_late=True),
     Case("Finalizers", "references", "Finalizers", heap("768m", "-Xmn128m"), on(*GENERATIONAL),
          "change", "finalize()"),
+    Case("WeakKeys", "references", "WeakKeys", heap("768m", "-Xmn128m"), on(*GENERATIONAL),
+         "change", "WeakHashMap"),
     Case("InternedStrings", "string_table", "InternedStrings",
          heap("768m", "-Xmn64m -XX:MaxTenuringThreshold=0 -XX:StringTableSize=1000003"),
          on(*GENERATIONAL), "change", "intern()"),

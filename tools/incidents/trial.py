@@ -22,6 +22,11 @@ PERIOD_US = 100_000
 TOMCAT = ""  # as a program: the server is traced while wrk loads it
 IN_GUEST = "guest"  # as a program: in_guest.py has it, under the case's name
 LOAD_SECONDS = 6
+NO_SUMMARY: Record = {
+    "findings": [{"code": "no start", "lost_ns": 0}],
+    "time_lost_ns": 0,
+    "by_handshake": {},
+}
 
 
 @dataclass(frozen=True)
@@ -135,7 +140,7 @@ def following(case: Case, run: Run, advice: str) -> Optional[Run]:
         cpus = QUOTA.search(advice)
         return replace(run, quota_us=int(cpus[1]) * PERIOD_US) if cpus else None
     if case.fix == "upgrade":
-        return replace(run, jdk=jdks.default())
+        return replace(run, jdk=jdks.default(), collector=run.collector.replace("CMS", "G1"))
     return replace(run, flags=[*run.flags, "-Dfixed=true"], is_fixed=True)
 
 

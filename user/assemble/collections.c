@@ -29,6 +29,8 @@ static struct gc gc_of(struct assembly *assembly, const struct pause_event *even
     gc.duration_ns = (int64_t)elapsed_ns(entry->start_ns, entry->end_ns);
     if (assembly->traits.tells_failures)
         gc.evacuation_failed = entry->has_failed != 0;
+    gc.references = if_plausible(entry->references);
+    gc.finalizers = if_plausible(entry->finalizers);
     add_usage(&gc, &entry->before, &entry->after);
     return gc;
 }
@@ -86,6 +88,7 @@ static void add_abandoned_gc(struct assembly *assembly, struct pause *pause,
     struct gc *gc = &pause->gc.items[pause->gc.count++];
 
     abandoned.after = abandoned.before;
+    abandoned.references = abandoned.finalizers = UNKNOWN;
     *gc = gc_of(assembly, event, &abandoned, GC_MINOR);
     gc->id = id;
     gc->duration_ns = UNKNOWN;

@@ -216,10 +216,12 @@ void plan_heap(struct jvm *jvm)
         plan_z(jvm, heap);
     else if (vm_flag_on(vm, FLAG_SHENANDOAH))
         plan_shenandoah(jvm, heap);
-    if (is_concurrent)
+    if (is_concurrent) {
         plan_allocations(jvm);
-    else
+    } else {
         plan_failures(jvm, vm_flag_on(vm, FLAG_G1) ? SYM_EVACUATION_FAILED : SYM_PROMOTION_FAILED);
+        hook_function(jvm, SYM_REFERENCE_STATS, HOOK_REFERENCES);
+    }
     plan_metaspace(jvm);
     plan_strings(jvm);
     layout->used = used[0].kind == TERM_WORD && !used[1].kind ? used[0].address : 0;

@@ -11,7 +11,7 @@
 #define LEAST_CYCLE_PAUSES 2 /* G1's remark and clean-up; the two ends of Shenandoah's mark */
 
 struct cycle {
-    bool open, shown, in_phase, was_interrupted;
+    bool open, shown, in_phase, was_interrupted, has_had_minors;
     struct collection collection;
     struct cycle_point start, phase_start;
     int64_t not_concurrent_ns; /* GC threads' time in pauses, or in a cycle inside this one */
@@ -22,8 +22,7 @@ struct cycles {
     struct cycle under_way[MAX_OPEN];
     int64_t last_minor_id;
     char *last_minor_cause;
-    /* The running total of allocation at the latest start, and up to where it has been given. */
-    int64_t allocated_at_start, allocated_and_told;
+    int64_t allocated_and_told; /* up to where the running total has been given */
 };
 
 struct cycles *cycles_new(void)
@@ -75,7 +74,7 @@ void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const 
                        .start_ns = point.at_ns,
                        .phases.items = arena_alloc(&arena, MAX_PHASES * sizeof(struct phase))}};
     cycle->arena = arena;
-    cycles->allocated_at_start = point.allocated_bytes;
+    cycles->under_way[0].has_had_minors |= is_minor(name);
     if (cycles->allocated_and_told == UNKNOWN)
         cycles->allocated_and_told = point.allocated_bytes;
     inherit_cause(cycles);
@@ -173,19 +172,23 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
         collection->outcome = "degenerated";
 }
 
-/* What was allocated during a cycle is not collected by it, and may be garbage already. */
+/*
+ * What was allocated during a cycle is not collected by it, and may be garbage already. Once minor
+ * cycles have freed some of that, nothing tells how much of it is left.
+ */
 static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_point end)
 {
     struct collection *collection = &cycle->collection;
     int64_t fresh_bytes = same_text(collection->outcome, "full")
                               ? 0
-                              : used_since(cycles->allocated_at_start, end.allocated_bytes);
+                              : used_since(cycle->start.allocated_bytes, end.allocated_bytes);
 
     collection->heap_before_bytes = cycle->start.heap_bytes;
     collection->heap_after_bytes = end.heap_bytes;
     collection->allocated_bytes = used_since(cycles->allocated_and_told, end.allocated_bytes);
-    collection->live_bytes =
-        is_minor(collection->name) ? UNKNOWN : used_since(fresh_bytes, end.heap_bytes);
+    collection->live_bytes = is_minor(collection->name) || cycle->has_had_minors
+                                 ? UNKNOWN
+                                 : used_since(fresh_bytes, end.heap_bytes);
     cycles->allocated_and_told = most(cycles->allocated_and_told, end.allocated_bytes);
 }
 

@@ -8,9 +8,9 @@
 
 #define TELLING_PERCENT 40     /* of the time for which workers were busy */
 #define CHAIN_BUSY_PERCENT 150 /* of one worker: others steal the chain now and then */
-/* Copying the references themselves, and what finalizers keep, costs several times as much again.
- */
-#define REFERENCES_PERCENT 15
+#define REFERENCES_PERCENT 15  /* copying them costs several times as much again */
+#define MANY_REFERENCES 10000
+#define REFERENCE_BYTES 40
 #define CHAIN_NS (10 * MS) /* in a shorter pause, workers idle as they start and end */
 #define POOLED_SAMPLES 60
 #define ENOUGH_SAMPLES 15
@@ -73,6 +73,18 @@ static bool follows_a_chain(const struct pause *pause, const struct mix *mix,
            busy_ns <= most(scaled(all_ns, CHAIN_BUSY_PERCENT, 100 * workers), all_ns / 4);
 }
 
+/* Samples tell only their processing, but they may also be much of what is copied. */
+static bool keeps_many_references(const struct gc *gc)
+{
+    int64_t survived_bytes = gc->heap_after_bytes;
+
+    if (gc->references < MANY_REFERENCES || survived_bytes == UNKNOWN)
+        return false;
+    if (gc->kind == GC_MINOR)
+        survived_bytes += most(gc->promoted_bytes, 0) - most(gc->old_after_bytes, 0);
+    return gc->references >= survived_bytes / 4 / REFERENCE_BYTES;
+}
+
 static int finding_of_work(const struct pause *pause, const struct situation *situation)
 {
     struct mix mix = pause_kind(pause) == GC_MINOR ? *situation->young : mix_of(pause);
@@ -89,7 +101,8 @@ static int finding_of_work(const struct pause *pause, const struct situation *si
     }
     if (best != UNKNOWN)
         return best;
-    if (mix.ns[ACTIVITY_REFERENCES] > scaled(busy_ns, REFERENCES_PERCENT, 100))
+    if (mix.ns[ACTIVITY_REFERENCES] > scaled(busy_ns, REFERENCES_PERCENT, 100) ||
+        keeps_many_references(pause_last_gc(pause)))
         return FINDING_REFERENCES;
     return follows_a_chain(pause, &mix, situation->jvm) ? FINDING_SERIAL_WORK : UNKNOWN;
 }

@@ -210,8 +210,7 @@ static void add_frozen(struct findings *findings, const struct record *record, i
         keep_if_longest(&tally->pause, *record, ns);
 }
 
-/* One that was under way at attach, or young at the end, counts as any other for its traced part.
- */
+/* One that was under way at attach, or young at the end, counts for its traced part. */
 static void add_open_pause(struct findings *findings, const struct open_pause *open,
                            const struct jvm_info *jvm)
 {
@@ -245,16 +244,33 @@ static struct sums settled(const struct findings *findings, enum finding finding
     return sums;
 }
 
-/* Ordinary copying is the finding of last resort. If a closer one fits it too, it is part of that.
- */
+static void fold(struct sums *into, struct sums *from)
+{
+    add_sums(into, *from);
+    *from = (struct sums){0};
+}
+
+/* A heap runs short of room before it is seen to be full. Two sizes in the advice would confuse. */
+static void fold_shortages(struct sums sums[FINDINGS])
+{
+    static const enum finding early_signs[] = {FINDING_ALLOCATION_STALL,
+                                               FINDING_EVACUATION_FAILURE};
+
+    for (size_t i = 0; i < COUNT_OF(early_signs); i++) {
+        struct sums *sign = &sums[early_signs[i]];
+
+        if (sums_ns(sign) && sums_ns(sign) <= sums_ns(&sums[FINDING_HEAP_FULL]))
+            fold(&sums[FINDING_HEAP_FULL], sign);
+    }
+}
+
+/* Ordinary copying is the finding of last resort: if a closer one fits it, it is part of that. */
 static void fold_survivors(const struct findings *findings, struct sums sums[FINDINGS])
 {
     for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
         if (bars[finding] == WORK && sums[finding].pauses && sums[FINDING_SURVIVORS].pauses &&
-            mix_leans_to(&findings->of[FINDING_SURVIVORS].work, finding)) {
-            add_sums(&sums[finding], sums[FINDING_SURVIVORS]);
-            sums[FINDING_SURVIVORS] = (struct sums){0};
-        }
+            mix_leans_to(&findings->of[FINDING_SURVIVORS].work, finding))
+            fold(&sums[finding], &sums[FINDING_SURVIVORS]);
     }
 }
 
@@ -294,6 +310,7 @@ void findings_conclude(struct findings *findings, struct summary *summary,
         sums[finding] = settled(findings, finding, summary);
         costliest_ns = most(costliest_ns, sums_ns(&sums[finding]));
     }
+    fold_shortages(sums);
     fold_survivors(findings, sums);
     summary->findings.items = arena_alloc(arena, FINDINGS * sizeof(struct told_finding));
     for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {

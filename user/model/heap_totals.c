@@ -44,7 +44,7 @@ static bool leaves_little_room(int64_t bytes, int64_t old_bytes, const struct jv
 /* Where the maximum is unknown: it frees little, and the heap has not grown since the last. */
 static bool is_futile(const struct heap_totals *heap, const struct gc *gc)
 {
-    return gc_cause_is_ordinary(gc->cause) && heap->has_seen_whole &&
+    return gc_cause_is_ordinary(gc->cause) && heap->has_collected_old &&
            reaches(gc->heap_after_bytes, gc->heap_before_bytes, KEPT_PERCENT) &&
            !reaches(gc->heap_after_bytes, heap->sums.live_bytes, LEVEL_PERCENT);
 }
@@ -55,13 +55,15 @@ static void keep_known(int64_t *kept, int64_t value)
         *kept = value;
 }
 
-/* Less than the whole heap was collected unless `is_whole`, so the figure is only a bound. */
-static void note_live(struct heap_totals *heap, int64_t bytes, bool is_whole)
+/* Garbage piles up in the old generation, so a figure counts for most when that was just collected.
+ */
+static void note_live(struct heap_totals *heap, int64_t bytes, bool has_collected_old)
 {
     struct heap_summary *sums = &heap->sums;
 
-    heap->has_seen_whole |= is_whole;
-    sums->live_bytes = is_whole || !heap->has_seen_whole ? bytes : least(sums->live_bytes, bytes);
+    heap->has_collected_old |= has_collected_old;
+    sums->live_bytes =
+        has_collected_old || !heap->has_collected_old ? bytes : least(sums->live_bytes, bytes);
     if (sums->first_live_bytes == UNKNOWN)
         sums->first_live_bytes = bytes;
 }
@@ -80,6 +82,8 @@ static void add_young_gc(struct heap_totals *heap, const struct gc *gc, const st
 {
     bool is_crowded = same_text(jvm->collector, "G1") &&
                       reaches(gc->heap_after_bytes, jvm->sizes.heap_max_bytes, CROWDED_PERCENT);
+    bool has_shrunk_old =
+        gc->old_after_bytes != UNKNOWN && gc->old_after_bytes < heap->old_after_bytes;
 
     heap->crowded_in_a_row = is_crowded ? heap->crowded_in_a_row + 1 : 0;
     if (jvm->sizes.heap_max_bytes == UNKNOWN)
@@ -87,7 +91,8 @@ static void add_young_gc(struct heap_totals *heap, const struct gc *gc, const st
     else
         heap->is_full &= leaves_little_room(gc->heap_after_bytes, gc->old_after_bytes, jvm);
     heap->is_full |= heap->crowded_in_a_row >= CROWDED_COLLECTIONS;
-    note_live(heap, gc->heap_after_bytes, heap->crowded_in_a_row >= CROWDED_COLLECTIONS);
+    note_live(heap, gc->heap_after_bytes,
+              heap->crowded_in_a_row >= CROWDED_COLLECTIONS || has_shrunk_old);
 }
 
 static void add_gc(struct heap_totals *heap, const struct gc *gc, const struct jvm_info *jvm)
@@ -99,15 +104,16 @@ static void add_gc(struct heap_totals *heap, const struct gc *gc, const struct j
     add_known(&heap->sums.promoted_bytes, gc->promoted_bytes);
     if (gc->heap_after_bytes == UNKNOWN || (gc->kind != GC_FULL && gc->kind != GC_MINOR))
         return;
-    heap->after_bytes = gc->heap_after_bytes;
-    heap->old_after_bytes = gc->old_after_bytes;
     if (gc->kind == GC_FULL)
         add_full_gc(heap, gc, jvm);
     else
         add_young_gc(heap, gc, jvm);
+    heap->after_bytes = gc->heap_after_bytes;
+    heap->old_after_bytes = gc->old_after_bytes;
 }
 
-/* Before JDK 16, ZGC keeps a reserve from the application. A stall shows where the real limit is. */
+/* Before JDK 16, ZGC keeps a reserve from the application. A stall shows where the real limit is.
+ */
 static bool stalls_on_live_objects(const struct collection *collection, const struct jvm_info *jvm)
 {
     return same_text(collection->cause, "Allocation Stall") &&
@@ -128,8 +134,13 @@ static void add_collection(struct heap_totals *heap, const struct collection *co
     if (same_text(jvm->collector, "G1") || same_text(jvm->collector, "CMS"))
         return;
     keep_known(&heap->after_bytes, collection->heap_after_bytes);
-    if (collection->live_bytes == UNKNOWN)
+    if (collection->live_bytes == UNKNOWN) {
+        if (collection->heap_after_bytes != UNKNOWN)
+            note_live(heap, collection->heap_after_bytes,
+                      !same_text(collection->name, "ZGC Minor"));
+        heap->is_full &= leaves_little_room(heap->sums.live_bytes, UNKNOWN, jvm);
         return;
+    }
     heap->is_full = leaves_little_room(collection->live_bytes, UNKNOWN, jvm) ||
                     stalls_on_live_objects(collection, jvm);
     note_live(heap, collection->live_bytes, true);

@@ -9,7 +9,7 @@ struct heap_totals {
     int64_t first_metaspace_bytes;
     int64_t eden_bytes;       /* allocated before the latest young collection */
     int64_t crowded_in_a_row; /* young collections that left hardly any room */
-    bool has_seen_whole;      /* a collection of all of it */
+    bool has_collected_old;
     bool is_full;
 };
 

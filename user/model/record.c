@@ -37,8 +37,9 @@ const char *const pause_ending_names[] = {"jvm_exit", "trace_end", "release", NU
 
 const struct jvm_sizes unknown_sizes = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
                                         UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-const struct gc unknown_gc = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
-                              UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NULL};
+const struct gc unknown_gc = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                              UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                              UNKNOWN, UNKNOWN, UNKNOWN, NULL};
 const struct named_thread no_thread = {.tid = UNKNOWN};
 const struct found_pause not_paused = {.age_ns = UNKNOWN, .phase = UNKNOWN};
 const struct culprit no_culprit = {.tid = UNKNOWN,

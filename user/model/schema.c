@@ -46,7 +46,8 @@ static const struct field gc[] = {
     NUMBER(heap_before_bytes), NUMBER(heap_after_bytes), NUMBER(heap_committed_bytes),
     NUMBER(old_after_bytes), NUMBER(promoted_bytes), NUMBER(metaspace_bytes),
     FIELD("evacuation_failed", FIELD_ANSWER, evacuation_failed, ), NUMBER(humongous_bytes),
-    NUMBER(humongous_object_bytes), NUMBER(interned_strings), END};
+    NUMBER(humongous_object_bytes), NUMBER(interned_strings), NUMBER(references),
+    NUMBER(finalizers), END};
 #undef T
 
 #define T struct safepoint_stats

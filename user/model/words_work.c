@@ -21,13 +21,34 @@ static const char *say_work(const struct facts *facts, const char *doing, enum a
 
 struct words explain_references(const struct facts *facts)
 {
+    const struct gc *gc = pause_last_gc(example_pause(facts));
+    const char *histogram =
+        SAY(facts, "`jcmd %s GC.class_histogram -all`", brief_count(facts->about->pid).text);
+    bool are_finalizers = gc->finalizers > gc->references / 2;
+
+    if (gc->references == UNKNOWN)
+        return (struct words){
+            say_work(facts,
+                     "Pauses go to processing finalizers and weak, soft or phantom references",
+                     ACTIVITY_REFERENCES),
+            SAY(facts,
+                "Make fewer of them, and above all remove finalize() methods. %s counts each "
+                "kind; look for Finalizer and *Reference.",
+                histogram)};
     return (struct words){
-        say_work(facts, "Pauses go to processing finalizers and weak, soft or phantom references",
-                 ACTIVITY_REFERENCES),
         SAY(facts,
-            "Make fewer of them, and above all remove finalize() methods. `jcmd %s "
-            "GC.class_histogram -all` counts each kind; look for Finalizer and *Reference.",
-            brief_count(facts->about->pid).text)};
+            "Pauses go to copying and processing %s: %s took %s. The longest, of %s, found "
+            "%" PRId64 " of them.",
+            are_finalizers ? "objects with finalizers" : "weak, soft or phantom references",
+            say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
+            brief_ns(facts->sums.longest_ns).text,
+            are_finalizers ? gc->finalizers : gc->references),
+        SAY(facts, "%s In %s, look for %s.",
+            are_finalizers ? "Remove finalize() from short-lived objects."
+                           : "Make fewer of them: WeakHashMap, ThreadLocal and Cleaner use one for "
+                             "each entry.",
+            histogram,
+            are_finalizers ? "a class that is as numerous as Finalizer" : "their classes")};
 }
 
 struct words explain_string_table(const struct facts *facts)
@@ -71,12 +92,12 @@ struct words explain_code_roots(const struct facts *facts)
 
 struct words explain_old_to_young(const struct facts *facts)
 {
-    return (struct words){
-        say_work(facts, "Pauses go to finding references from old objects to young ones",
-                 ACTIVITY_OLD_TO_YOUNG),
-        "Keep long-lived data that often changes together, in small arrays and maps. Wherever a "
-        "new object is "
-        "written into a large old one, that part is scanned, and by some collectors all of it."};
+    return (struct words){say_work(facts,
+                                   "Pauses go to finding references from old objects to young ones",
+                                   ACTIVITY_OLD_TO_YOUNG),
+                          "Keep long-lived data that often changes together, in small arrays and "
+                          "maps. Wherever a new object is written into a large old one, that part "
+                          "is scanned, and by some collectors all of it."};
 }
 
 struct words explain_class_unloading(const struct facts *facts)
@@ -107,8 +128,8 @@ struct words explain_cleanup(const struct facts *facts)
             brief_ns(facts->sums.longest_ns).text);
 
     if (release && release < FIRST_WITH_CONCURRENT_DEFLATION)
-        return (struct words){text, "On this JDK that is usually a walk over idle monitors. "
-                                    "JDK 17 does that outside "
-                                    "pauses: move to it, or lock fewer short-lived objects."};
+        return (struct words){text,
+                              "On this JDK that is a walk over idle monitors and all threads' "
+                              "stacks. JDK 17 does both outside pauses: move to it."};
     return (struct words){text, "Log the tag safepoint+cleanup to see which task it is."};
 }

@@ -122,7 +122,7 @@ void put_heap(struct screen *screen, const struct summary *summary)
     const struct {
         int64_t bytes;
         const char *what;
-    } figures[] = {{heap->live_bytes, " live at most"},
+    } figures[] = {{heap->live_bytes, " live"},
                    {heap->committed_bytes, " committed"},
                    {heap->max_bytes, " maximum"},
                    {heap->allocated_bytes > 0 && summary->traced_ns > 0
