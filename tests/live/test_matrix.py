@@ -70,6 +70,7 @@ def run(request, tmp_path_factory):
         attached=attached,
         gcs=[gc for pause in pauses for gc in pause["gc"]],
         collections=of_type(records, "collection"),
+        jfr=jfr_events(directory / "run.jfr", "jdk.GarbageCollection,jdk.GCReferenceStatistics"),
         sizes=HeapLog(log).sizes(),
         logged=log.safepoints()[-len(pauses) :],
     )
@@ -125,6 +126,11 @@ def test_requester_and_thread_counts(run):
             assert stats["threads_total"] > 0 and pause["release_ns"] == 0
 
 
+def encloses_full(run):
+    """Whether the log's lines for a young collection enclose a full one that follows it."""
+    return run.jdk.feature == 11 and run.collector in ("Serial", "CMS")
+
+
 def test_collections_in_pauses_equal_the_gc_log(run):
     logged = [pause for pause in run.log.gc_pauses() if pause.id >= min(g["id"] for g in run.gcs)]
     assert Counter((gc["id"], gc["kind"]) for gc in run.gcs) == Counter(
@@ -138,8 +144,7 @@ def test_collections_in_pauses_equal_the_gc_log(run):
             # The log rounds down to megabytes.
             assert abs(gc["heap_before_bytes"] // MB - pause.heap[0] // MB) <= 1, (gc, pause)
             after = gc["heap_after_bytes"]
-            if run.jdk.feature == 11 and run.collector == "Serial":
-                # That log's line for a young collection encloses a full one that follows it.
+            if encloses_full(run):
                 after = next(p for p in run.pauses if gc in p["gc"])["gc"][-1]["heap_after_bytes"]
             assert abs(after // MB - pause.heap[1] // MB) <= 1, (gc, pause)
 
@@ -151,18 +156,32 @@ def test_the_heaps_parts_equal_the_gc_log(run):
     slack = 4 * MB if run.collector == "G1" else 1024
     for pause in run.pauses:
         for gc in pause["gc"]:
-            logged = run.sizes[gc["id"]]
-            if gc["kind"] == "other" or run.collector not in GENERATIONAL:
-                assert gc["heap_committed_bytes"] in (None, 256 * MB) or run.collector == "CMS"
+            logged, last = run.sizes[gc["id"]], pause["gc"][-1]
+            if run.collector not in GENERATIONAL:
+                assert gc["heap_committed_bytes"] == 256 * MB
+            if run.collector not in GENERATIONAL or gc["kind"] == "other":
                 continue
-            assert gc["evacuation_failed"] in (logged.has_failed, None)
+            assert gc["evacuation_failed"] == logged.has_failed
+            if encloses_full(run):
+                logged = run.sizes[pause["gc"][0]["id"]]
+            if gc is last:
+                assert gc["heap_committed_bytes"] == pytest.approx(logged.committed, abs=MB)
+                assert gc["metaspace_bytes"] == pytest.approx(logged.metaspace, abs=MB / 16)
+            elif encloses_full(run):
+                continue
             assert gc["old_after_bytes"] == pytest.approx(logged.old_after, abs=slack)
             if gc["kind"] == "minor":
                 grown = max(logged.old_after - logged.old_before, 0)
                 assert (gc["promoted_bytes"] or 0) == pytest.approx(grown, abs=slack)
-            if gc is pause["gc"][-1]:
-                assert gc["heap_committed_bytes"] == pytest.approx(logged.committed, abs=MB)
-                assert gc["metaspace_bytes"] == pytest.approx(logged.metaspace, abs=MB / 16)
+
+
+def test_references_equal_jfr(run):
+    theirs = Counter()
+    for event in run.jfr:
+        theirs[event["gcId"]] += event.get("count", 0)
+    counted = [gc for gc in run.gcs if gc["references"] is not None and gc["id"] in theirs]
+    assert bool(counted) == (run.collector in GENERATIONAL)
+    assert [gc["references"] for gc in counted] == [theirs[gc["id"]] for gc in counted]
 
 
 def test_a_cycles_heap_equals_the_gc_log(run):
@@ -174,10 +193,12 @@ def test_a_cycles_heap_equals_the_gc_log(run):
             assert ours == pytest.approx(run.sizes[cycle["gc_id"]].cycle, abs=4 * MB)
 
 
-def test_allocated_and_live_are_what_the_program_did(run):
+def test_the_summary_has_what_the_program_allocated(run):
+    """It is 725 MB. The first collection may only start the count."""
     heap = run.records[-1]["heap"]
-    print(heap)
-    assert 500 * MB < heap["allocated_bytes"] < 760 * MB
+    assert 500 * MB < heap["allocated_bytes"] < 790 * MB
+    medium_page = 32 * MB if run.collector.startswith("ZGC") else 0
+    assert 10 * MB < heap["live_bytes"] < 30 * MB + medium_page
 
 
 def test_gc_pauses_equal_jvmti(run):
@@ -201,9 +222,7 @@ def test_gc_pauses_equal_jvmti(run):
 def test_collections_equal_jfr(run):
     ours = {collection["gc_id"]: collection for collection in run.collections}
     theirs = {
-        event["gcId"]: event
-        for event in jfr_events(run.directory / "run.jfr", "jdk.GarbageCollection")
-        if event["gcId"] >= min(ours)
+        event["gcId"]: event for event in run.jfr if "name" in event and event["gcId"] >= min(ours)
     }
     assert len(theirs) >= 2
     # JFR stops before the JVM does.

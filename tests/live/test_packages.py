@@ -26,7 +26,7 @@ def check_traces(binary):
     hide = 'cd / && mount -t tmpfs none "$0" && exec "$@"'
     with Jvm(first=["again:collector:gc:1:50"]) as jvm:
         trace = [binary, "-p", str(jvm.pid), "-d", "1s", "-o", f"{binary}.gz"]
-        assert "GC work" in run("unshare", "-m", "sh", "-c", hide, ROOT, *trace)
+        assert "full GC" in run("unshare", "-m", "sh", "-c", hide, ROOT, *trace)
     page = run(
         "unshare", "-m", "sh", "-c", hide, ROOT, binary, "report", f"{binary}.gz", "--format=html"
     )

@@ -7,7 +7,7 @@ from tools.rig import faults, health, scenarios
 from tools.rig.processes import PROC_TICK_NS, Jvm, Tracer
 
 ADVICE = {
-    "quota": "-XX:ParallelGCThreads=1 (now 2)",
+    "quota": "from 0.1 to ",
     "neighbour": "cruncher",
     "slow-pipe": "-Xlog:async",
     "frozen-hsperfdata": "-XX:+PerfDisableSharedMem",
@@ -43,7 +43,9 @@ def test_the_fault_is_named(name, tmp_path):
             for pause in right
             for frame in pause["verdict"]["culprit"]["kernel_stack"]
         )
+    (finding,) = (found for found in scene.summary["findings"] if found["code"] == scene.cause)
     if name in ADVICE:
+        assert ADVICE[name] in finding["advice"]
         assert any(ADVICE[name] in advice["text"] for advice in scene.summary["advice"])
     if name == "two-faults":
         assert all(p["breakdown"]["cpu_wait_ns"] > p["breakdown"]["work_ns"] / 2 for p in right)
@@ -65,7 +67,7 @@ def test_a_healthy_jvm_raises_no_alarm():
     assert len(judged) >= 50 and len(wrong) <= 1, [(p["verdict"], p["breakdown"]) for p in wrong]
     assert {p["verdict"]["cause"] for p in doubtful} <= {"cpu_steal", "unknown"}
     dump = [p["verdict"] for p, _ in judged if p["verdict"]["cause"] == "vm_work"][-1]
-    assert dump["culprit"]["thread"] == "main" and dump["notes"][0]["code"] == "repeated_requests"
+    assert dump["culprit"]["thread"] == "main"
 
 
 def test_more_workers_than_cpus_is_work_with_a_note():

@@ -71,6 +71,17 @@ def test_the_answer_then_a_click_a_key_and_a_zoom(page):
     assert "Throttled" in page.text("#longest")
 
 
+def test_the_findings_come_before_the_tables(page):
+    records = fixture_records(OUTSIDE)
+    page.show(as_lines(records))
+    findings = [found for summary in of_type(records, "summary") for found in summary["findings"]]
+    assert len(page.all("#findings li")) == len(findings) > 2
+    assert all(
+        found[part] in page.text("#findings") for found in findings for part in ("text", "advice")
+    )
+    assert page.all("#findings")[0].location["y"] < page.all("#causes")[0].location["y"]
+
+
 def test_the_ranking_picks_a_jvm(page):
     page.show(as_lines(RECORDS))
     ranked = sorted(of_type(RECORDS, "summary"), key=lambda summary: -summary["total_ns"])

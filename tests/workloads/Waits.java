@@ -1,3 +1,5 @@
+import java.io.IOException;
+import java.nio.channels.Selector;
 import java.util.Random;
 import java.util.zip.Deflater;
 
@@ -32,6 +34,13 @@ final class Waits {
     }
 
     private static native void holdCritical(byte[] array, int milliseconds);
+
+    /** Idles as a server's event loop does. */
+    static void select(int milliseconds) throws IOException {
+        try (Selector selector = Selector.open()) {
+            selector.select(milliseconds);
+        }
+    }
 
     /** One short critical section after another, as a server that compresses its answers has. */
     static void compress() {

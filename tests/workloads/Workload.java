@@ -66,6 +66,7 @@ public final class Workload {
             case "feel": once(words[1], () -> Waits.feel(number(words, 2), number(words, 3))); break;
             case "felt": print(Waits.felt()); break;
             case "hold": Waits.hold(words[1], number(words, 2)); break;
+            case "select": Waits.select(number(words, 1)); break;
             case "compress": Waits.compress(); break;
             case "arena": Waits.closeSharedArena(); break;
             case "sample": print(Waits.sample(latest, number(words, 1))); break;

@@ -1,0 +1,77 @@
+"""Findings in a replay, in a stretch of one, and in a recording from before there were any."""
+
+import json
+
+import pytest
+
+from common import (
+    FIXTURE,
+    OUTSIDE,
+    as_lines,
+    check_schema,
+    fixture_records,
+    jfr_events,
+    parse_lines,
+)
+from tools.rig.processes import gcbpf, of_type
+
+RECORDS = fixture_records(OUTSIDE)
+
+
+def findings_in(records):
+    return [finding for summary in of_type(records, "summary") for finding in summary["findings"]]
+
+
+def report(records, *options):
+    return parse_lines(gcbpf("report", "-", "--json", *options, input=as_lines(records)).stdout)
+
+
+def test_the_records_alone_give_the_findings_of_the_live_run():
+    again = parse_lines(gcbpf("report", OUTSIDE, OUTSIDE, "--json").stdout)
+    assert all(summary["recomputed"] for summary in of_type(again, "summary"))
+    assert findings_in(again) == findings_in(RECORDS) != []
+
+
+def test_a_recording_of_the_first_release_gets_findings():
+    records = parse_lines(gcbpf("report", FIXTURE, "--json").stdout)
+    check_schema(records)
+    by_code = {finding["code"]: finding for finding in findings_in(records)}
+    assert {"cpu_throttled", "blocked_io", "slow_safepoint"} <= set(by_code)
+    assert "Raise the CPU quota" in by_code["cpu_throttled"]["advice"]
+    assert all(summary["heap"]["max_bytes"] is None for summary in of_type(records, "summary"))
+
+
+def test_a_stretch_has_only_its_own():
+    records = fixture_records()
+    blocked = [p for p in of_type(records, "pause") if p["verdict"]["cause"] == "blocked_io"]
+    late = [p for p in of_type(records, "pause") if p["verdict"]["cause"] == "slow_safepoint"]
+    assert blocked[-1]["time"] < late[0]["time"]
+    before, after = (
+        {finding["code"] for finding in findings_in(report(records, option, late[0]["time"]))}
+        for option in ("--until", "--since")
+    )
+    assert "blocked_io" in before - after and "slow_safepoint" in after - before
+
+
+@pytest.mark.parametrize("path", [FIXTURE, OUTSIDE])
+def test_each_summary_opens_with_them_and_no_operation_is_cut(path):
+    records = parse_lines(gcbpf("report", path, "--json").stdout)
+    shown = gcbpf("report", path).stdout
+    assert max(map(len, shown.splitlines())) <= 100
+    assert all(f" {pause['operation']} " in shown for pause in of_type(records, "pause"))
+    prose = " ".join(shown.split())
+    for summary in of_type(records, "summary"):
+        for finding in summary["findings"]:
+            told = f"{finding['text']} [{finding['code']}] What to do: {finding['advice']}"
+            assert prose.index(told) < prose.rindex(f"PID {summary['pid']} (")
+
+
+def test_the_exports_have_them(tmp_path):
+    for name in ("out.jfr", "out.trace.json"):
+        assert gcbpf("report", OUTSIDE, "-o", tmp_path / name).returncode == 0
+    events = json.loads((tmp_path / "out.trace.json").read_text())["traceEvents"]
+    in_trace = [event["args"] for event in events if "advice" in event.get("args", {})]
+    for exported in (in_trace, jfr_events(tmp_path / "out.jfr", "gcbpf.Finding")):
+        assert [(found["text"], found["advice"]) for found in exported] == [
+            (found["text"], found["advice"]) for found in findings_in(RECORDS)
+        ]
