@@ -44,7 +44,7 @@ def check_nesting(events):
     for event in events:
         if event["ph"] == "X":
             tracks[event["pid"], event["tid"]].append(event)
-    assert set(tracks) == set(names)
+    assert set(tracks) == {track for track, name in names.items() if name != "Findings"}
     for slices in tracks.values():
         ends = []
         for event in sorted(slices, key=lambda event: (event["ts"], -event["dur"])):

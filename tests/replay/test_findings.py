@@ -47,8 +47,8 @@ def test_a_stretch_has_only_its_own():
     late = [p for p in of_type(records, "pause") if p["verdict"]["cause"] == "slow_safepoint"]
     assert blocked[-1]["time"] < late[0]["time"]
     before, after = (
-        {finding["code"] for finding in findings_in(report(records, option, late[0]["time"]))}
-        for option in ("--until", "--since")
+        {finding["code"] for finding in findings_in(report(records, option, pause["time"]))}
+        for option, pause in (("--until", blocked[-1]), ("--since", late[0]))
     )
     assert "blocked_io" in before - after and "slow_safepoint" in after - before
 
@@ -75,3 +75,14 @@ def test_the_exports_have_them(tmp_path):
         assert [(found["text"], found["advice"]) for found in exported] == [
             (found["text"], found["advice"]) for found in findings_in(RECORDS)
         ]
+
+
+def test_a_pause_that_began_before_the_stretch_counts_for_its_part():
+    header, *records = fixture_records()
+    pause = next(p for p in of_type(records, "pause") if p["operation"] == "ParallelGCSystemGC")
+    work = {**dict.fromkeys(pause["breakdown"], 0), "work_ns": 9 * 10**9}
+    verdict = {**pause["verdict"], "cause": "gc_work", "culprit": None}
+    long = {**pause, "time": "2026-01-01T00:00:01.000000000Z", "duration_ns": 9 * 10**9}
+    long.update(breakdown=work, verdict=verdict)
+    shown = gcbpf("report", "-", "--since", "2026-01-01T00:00:07Z", input=as_lines([header, long]))
+    assert "3.00s  System.gc() is called: 1 full collection" in shown.stdout

@@ -75,9 +75,12 @@ def test_the_findings_come_before_the_tables(page):
     records = fixture_records(OUTSIDE)
     page.show(as_lines(records))
     findings = [found for summary in of_type(records, "summary") for found in summary["findings"]]
-    assert len(page.all("#findings li")) == len(findings) > 2
+    findings.sort(key=lambda found: -found["lost_ns"])
+    assert f"{len(findings) - 3} more" in page.all("#findings li")[3].text
     assert all(
-        found[part] in page.text("#findings") for found in findings for part in ("text", "advice")
+        found[part] in page.text("#findings")
+        for found in findings[:3]
+        for part in ("text", "advice")
     )
     assert page.all("#findings")[0].location["y"] < page.all("#causes")[0].location["y"]
 
@@ -111,7 +114,7 @@ def test_time_outside_pauses_leads(page):
         "the JVM died in",
         "gc.pipe",
         "pacing",
-        "Raise or",
+        "Raise the CPU quota",
     ):
         assert words in page.text("#losses")
     page.path.unlink()

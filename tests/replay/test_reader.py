@@ -114,7 +114,7 @@ def test_pauses_alone_get_a_summary(report):
     chosen = [pause for pause in PAUSES if pause["verdict"]["cause"] == "cpu_throttled"]
     result = report(as_lines(chosen))
     assert (result.returncode, result.stderr) == (0, "")
-    assert f": {len(chosen)} pauses, " in result.stdout and "Raise or remove" in result.stdout
+    assert f": {len(chosen)} pauses, " in result.stdout and "Raise the CPU quota" in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -234,4 +234,6 @@ def test_long_names_keep_their_end_and_a_release_explains_itself(report):
     text = report(
         as_lines([RECORDS[0], late]), "--min", f"{pause['duration_ns'] * 1.5 / 1e3:.0f}us"
     )
-    assert "H2 TCP Server (tcp..) thread-3 " in text.stdout and "which --min counts" in text.stdout
+    assert (
+        "H2 TCP Server (tcp:/..) thread-3 " in text.stdout and "which --min counts" in text.stdout
+    )

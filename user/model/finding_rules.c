@@ -221,7 +221,7 @@ struct charges charge_pause(const struct pause *pause, const struct situation *s
     }
     if (reason.finding == UNKNOWN)
         reason.finding = finding_of_work(pause, situation);
-    if (reason.finding == UNKNOWN && cause == CAUSE_GC_WORK)
+    if (reason.finding == UNKNOWN && cause == CAUSE_GC_WORK && pause->gc.count)
         reason.finding = FINDING_SURVIVORS;
     return (struct charges){{reason, none}};
 }

@@ -170,6 +170,29 @@ static bool is_frozen(const struct open_pause *open)
     return open->ended_by != ENDED_BY_RELEASE && most(open->age_ns, open->traced_ns) >= FROZEN_NS;
 }
 
+/* Such a one began before the stretch that is replayed, and knows all that a pause does. */
+static bool is_cut_from_pause(const struct open_pause *open)
+{
+    return open->ended_by == ENDED_BY_RELEASE && open->so_far.seq > 0;
+}
+
+static void add_traced_part(struct findings *findings, const struct open_pause *open,
+                            const struct jvm_info *jvm)
+{
+    struct situation situation = {jvm, &findings->heap, &findings->young, findings->last_purpose};
+    struct record record = {.type = RECORD_PAUSE, .pause = open->so_far};
+
+    if (open->so_far.duration_ns <= 0 || open->traced_ns <= 0)
+        return;
+    heap_totals_add(&findings->heap, &record, jvm);
+    struct charges charges = charge_pause(&open->so_far, &situation);
+
+    for (size_t i = 0; i < COUNT_OF(charges.of) && charges.of[i].finding != UNKNOWN; i++) {
+        charges.of[i].ns = scaled(charges.of[i].ns, open->traced_ns, open->so_far.duration_ns);
+        tally_pause(findings, &record, charges.of[i], &situation);
+    }
+}
+
 void findings_add(struct findings *findings, struct record *record, const struct jvm_info *jvm,
                   int64_t stalled_ns)
 {
@@ -181,6 +204,8 @@ void findings_add(struct findings *findings, struct record *record, const struct
         add_pause(findings, record, &situation);
     } else if (record->type == RECORD_OPEN_PAUSE && is_frozen(&record->open_pause)) {
         record->open_pause.so_far.verdict.finding = FINDING_FROZEN;
+    } else if (record->type == RECORD_OPEN_PAUSE && is_cut_from_pause(&record->open_pause)) {
+        add_traced_part(findings, &record->open_pause, jvm);
     } else if (record->type == RECORD_STALL && record->stall.duration_ns > 0) {
         add_wait(findings, record,
                  (struct charge){finding_of_stall(&record->stall, &situation), stalled_ns},
@@ -210,25 +235,15 @@ static void add_frozen(struct findings *findings, const struct record *record, i
         keep_if_longest(&tally->pause, *record, ns);
 }
 
-/* One that was under way at attach, or young at the end, counts for its traced part. */
-static void add_open_pause(struct findings *findings, const struct open_pause *open,
+static void add_open_pause(struct findings *findings, struct open_pause *open,
                            const struct jvm_info *jvm)
 {
-    struct situation situation = {jvm, &findings->heap, &findings->young, findings->last_purpose};
-    struct record record = {.type = RECORD_OPEN_PAUSE, .open_pause = *open};
-
     if (is_frozen(open)) {
-        add_frozen(findings, &record, most(open->traced_ns, 1));
-        return;
-    }
-    if (open->so_far.duration_ns <= 0 || open->traced_ns <= 0)
-        return;
-    struct charges charges = charge_pause(&open->so_far, &situation);
-
-    record = (struct record){.type = RECORD_PAUSE, .pause = open->so_far};
-    for (size_t i = 0; i < COUNT_OF(charges.of) && charges.of[i].finding != UNKNOWN; i++) {
-        charges.of[i].ns = scaled(charges.of[i].ns, open->traced_ns, open->so_far.duration_ns);
-        tally_pause(findings, &record, charges.of[i], &situation);
+        open->so_far.verdict.finding = FINDING_FROZEN;
+        add_frozen(findings, &(struct record){.type = RECORD_OPEN_PAUSE, .open_pause = *open},
+                   most(open->traced_ns, 1));
+    } else if (!is_cut_from_pause(open)) {
+        add_traced_part(findings, open, jvm);
     }
 }
 

@@ -95,7 +95,9 @@ static void add_open_pause(struct time_lost *lost, struct record record)
     } else if (from_ns != UNKNOWN && from_ns < lost->finished_ns) {
         return; /* another recording has all of it */
     }
-    open->so_far.threads.count = 0;
+    /* One that was cut from a finished pause has lists that a copy of this type leaves behind. */
+    open->so_far.threads.count = open->so_far.gc.count = 0;
+    open->so_far.other_operations.count = open->so_far.profile.count = 0;
     keep(kept, &record);
     if (open->ended_by == UNKNOWN)
         return;
