@@ -30,7 +30,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.name }} is paused by its CPU quota {{ $value | humanizePercentage }} of the time"
-          description: Raise the quota, or lower -XX:ParallelGCThreads to fit it.
+          description: Raise or remove the quota.
 
       - alert: JvmSlowSafepoints
         # Not by time to safepoint, which a blocked or throttled thread also lengthens.

@@ -52,7 +52,7 @@ tests:
           - exp_labels: {severity: warning, pid: "2", name: capped, cause: cpu_throttled}
             exp_annotations:
               summary: capped is paused by its CPU quota 5% of the time
-              description: Raise the quota, or lower -XX:ParallelGCThreads to fit it.
+              description: Raise or remove the quota.
       - eval_time: 20m
         alertname: JvmSlowSafepoints
         exp_alerts:

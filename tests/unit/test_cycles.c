@@ -109,19 +109,20 @@ TEST(what_was_allocated_during_a_cycle_is_not_known_to_be_live)
     assert_true(ended.live_bytes == 35 && ended.allocated_bytes == 45);
 }
 
-TEST(minor_cycles_leave_it_unknown_what_a_major_one_found_live)
+TEST(busy_minor_cycles_leave_it_unknown_what_a_major_one_found_live)
 {
-    struct cycle_point point = {.heap_bytes = 90, .allocated_bytes = 500};
+    struct cycle_point start = {.heap_bytes = 90, .allocated_bytes = 500};
 
-    start_afresh();
-    cycles_start(cycles, "ZGC Major", 1, NULL, point);
-    cycles_start(cycles, "ZGC Minor", 2, NULL, point);
-    cycles_end(cycles, "ZGC Minor", point, &ended, &shown);
-    cycles_end(cycles, "ZGC Major", point, &ended, &shown);
-    assert_int_equal(ended.live_bytes, UNKNOWN);
-    cycles_start(cycles, "ZGC Major", 3, NULL, point);
-    cycles_end(cycles, "ZGC Major", point, &ended, &shown);
-    assert_int_equal(ended.live_bytes, 90);
+    for (int64_t fresh = 5; fresh <= 50; fresh *= 10) {
+        struct cycle_point end = {.heap_bytes = 90, .allocated_bytes = 500 + fresh};
+
+        start_afresh();
+        cycles_start(cycles, "ZGC Major", 1, NULL, start);
+        cycles_start(cycles, "ZGC Minor", 2, NULL, end);
+        cycles_end(cycles, "ZGC Minor", end, &ended, &shown);
+        cycles_end(cycles, "ZGC Major", end, &ended, &shown);
+        assert_int_equal(ended.live_bytes, fresh == 5 ? 85 : UNKNOWN);
+    }
 }
 
 TEST(phases_are_paired_and_bounded)
@@ -168,5 +169,5 @@ RUN_TESTS(CASE(a_cycle_sums_its_pauses_and_leaves_their_cpu_time_out),
           CASE(g1_takes_the_cause_of_the_young_pause_whichever_comes_first),
           CASE(a_g1_cycle_without_its_remark_and_cleanup_was_aborted),
           CASE(what_was_allocated_during_a_cycle_is_not_known_to_be_live),
-          CASE(minor_cycles_leave_it_unknown_what_a_major_one_found_live),
+          CASE(busy_minor_cycles_leave_it_unknown_what_a_major_one_found_live),
           CASE(phases_are_paired_and_bounded), CASE(an_end_without_its_start_gives_nothing))

@@ -59,7 +59,7 @@ def a_busy_jvm(run: Run, pid: int) -> Iterator[Callable[[], None]]:
 @contextlib.contextmanager
 def a_slow_log_reader(directory: Path) -> Iterator[None]:
     def read_a_little() -> None:
-        time.sleep(0.15)
+        time.sleep(0.4)
         pipe.drain()
 
     with faults.LogPipe(directory / "gc.pipe") as pipe, faults.in_background(read_a_little):

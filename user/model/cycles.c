@@ -174,7 +174,7 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
 
 /*
  * What was allocated during a cycle is not collected by it, and may be garbage already. Once minor
- * cycles have freed some of that, nothing tells how much of it is left.
+ * cycles have freed some of that, nothing tells how much of it is left, unless it was little.
  */
 static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_point end)
 {
@@ -182,11 +182,12 @@ static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_po
     int64_t fresh_bytes = same_text(collection->outcome, "full")
                               ? 0
                               : used_since(cycle->start.allocated_bytes, end.allocated_bytes);
+    bool is_blurred = cycle->has_had_minors && fresh_bytes > end.heap_bytes / 4;
 
     collection->heap_before_bytes = cycle->start.heap_bytes;
     collection->heap_after_bytes = end.heap_bytes;
     collection->allocated_bytes = used_since(cycles->allocated_and_told, end.allocated_bytes);
-    collection->live_bytes = is_minor(collection->name) || cycle->has_had_minors
+    collection->live_bytes = is_minor(collection->name) || is_blurred
                                  ? UNKNOWN
                                  : used_since(fresh_bytes, end.heap_bytes);
     cycles->allocated_and_told = most(cycles->allocated_and_told, end.allocated_bytes);

@@ -219,6 +219,11 @@ struct charges charge_pause(const struct pause *pause, const struct situation *s
         return wait.ns >= reason.ns ? (struct charges){{wait, reason}}
                                     : (struct charges){{reason, wait}};
     }
+    /* Its operation may be costly too, and be why there are so many safepoints. */
+    if (pause_is_mostly_cleanup(pause) && pause_purpose(pause) != FINDING_CLEANUP) {
+        reason.ns = least(pause->safepoint.cleanup_ns, pause->duration_ns);
+        return (struct charges){{reason, {pause_purpose(pause), pause->duration_ns - reason.ns}}};
+    }
     if (reason.finding == UNKNOWN)
         reason.finding = finding_of_work(pause, situation);
     if (reason.finding == UNKNOWN && cause == CAUSE_GC_WORK && pause->gc.count)
