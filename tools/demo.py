@@ -1,4 +1,4 @@
-"""Traces a sample JVM through a healthy stretch and three faults. Arguments go to gcbpf."""
+"""Traces a sample JVM through a healthy stretch and four faults. Arguments go to gcbpf."""
 
 import contextlib
 import os
@@ -58,6 +58,9 @@ def play(jvm: Jvm, log: faults.LogPipe) -> None:
         jvm.wait()
     announce("A thread runs a long loop that has no safepoint poll.")
     jvm.do(f"loop:{scenarios.LATE_THREAD}:150", "sleep:500", "dump:2:50", "stop")
+    announce("A cache grows until the heap is nearly full.")
+    with faults.in_background(log.drain):
+        jvm.do("hoard:165", "churn:250")
 
 
 def main(*options: str) -> None:

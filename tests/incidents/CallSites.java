@@ -13,7 +13,7 @@ public class CallSites {
     public static void main(String[] args) throws Throwable {
         Incident.parkThreads(600, 200);
         Incident.ready();
-        for (int i = 0; i < 60; i++) {
+        for (int i = 0; i < 160; i++) {
             for (int j = 0; j < 12_000; j++) call();
             if (!Incident.FIXED || i % 8 == 0) SITE.setTarget(MethodHandles.constant(int.class, i));
         }

@@ -20,6 +20,6 @@ public class DeepStacks {
             t.start();
         }
         parked.await();
-        for (int i = 0; i < 1_000_000; i++) sink = new byte[1000];
+        for (int i = 0; i < 3_000_000; i++) sink = new byte[1000];
     }
 }

@@ -17,7 +17,8 @@ public class HeapFull {
         } catch (OutOfMemoryError full) {
             for (int i = 0; i < 50; i++) leak.poll();
         }
-        for (long end = System.nanoTime() + 2_000_000_000L; System.nanoTime() < end; ) {
+        long end = System.nanoTime() + 2_000_000_000L;
+        for (int round = 0; round < 10_000 && System.nanoTime() < end; round++) {
             Object[] block = leak.poll();
             for (int i = 0; i < block.length; i++) block[i] = new int[8];
             leak.add(block);

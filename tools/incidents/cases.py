@@ -20,6 +20,7 @@ COMPILE_SCRIPTS = (
     "-Xcomp -XX:TieredStopAtLevel=1 -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Script::*"
     " -XX:CompileCommand=inline,Script::* -XX:MetaspaceSize=512m"
 )
+NO_SWEEPS = "-XX:+IgnoreUnrecognizedVMOptions -XX:SweeperThreshold=100"
 NO_POLLS = (
     "-XX:-TieredCompilation -Xbatch -XX:CompileCommand=quiet"
     " -XX:CompileCommand=dontinline,SafepointHang::mix"
@@ -72,10 +73,11 @@ CASES = [
     Case("SlowLeak", "heap_full", "SlowLeak", heap("64m", "-XX:+HeapDumpOnOutOfMemoryError"),
          on(*ALL), "change", "leak"),
     Case("BigCache", "heap_full", "BigCache", heap("128m", "-Dmb=92"), on(*ALL),
-         by_collector={"G1": "-Dmb=114", "ZGC": "-Dmb=100", "Shenandoah": "-Dmb=106"},
+         by_collector={"G1": "-Dmb=114", "ZGC": "-Dmb=100", "Shenandoah": "-Dmb=106",
+                       "ZGC 11": heap("156m", "-Dmb=93")},
          attaches_late=True),
     Case("H2", "heap_full", H2_TABLE, heap("48m"), on(*ALL, since=11),
-         by_collector={"ZGC": heap("72m")}),
+         by_collector={"ZGC": heap("72m"), "ZGC 11": heap("104m")}),
     Case("ToSpace", "evacuation_failure", "ToSpace", heap("400m", "-Xmn200m"), on("G1")),
     Case("Humongous", "humongous", "Humongous", heap("256m", "-XX:G1HeapRegionSize=1m"), on("G1")),
     Case("Torrent", "allocation_stall", "Torrent", heap("96m"), on(*CONCURRENT), attaches_late=True),
@@ -95,7 +97,7 @@ CASES = [
     Case("DeepStacks", "thread_stacks", "DeepStacks", heap("256m", "-Xmn64m"), on(*GENERATIONAL),
          "change", "fewer threads"),
     Case("CodeRoots", "code_roots", "Scripts kept",
-         heap("512m", f"{COMPILE_SCRIPTS} -Xmn96m -XX:SurvivorRatio=2 -XX:+NeverTenure"),
+         heap("512m", f"{COMPILE_SCRIPTS} -Xmn96m -XX:SurvivorRatio=2 -XX:+NeverTenure {NO_SWEEPS}"),
          on(*GENERATIONAL), "change", "reuse", attaches_late=True),
     Case("OldTable", "old_to_young", "OldTable", heap("512m", "-Xmn64m"), on(*GENERATIONAL),
          "change", "small arrays", attaches_late=True),

@@ -28,6 +28,4 @@ def memory_limit(is_fixed: bool) -> Record:
 INCIDENTS: dict[str, Callable[[bool], Record]] = {"Swapped": swapped, "MemoryLimit": memory_limit}
 
 if __name__ == "__main__":
-    wanted = ("findings", "time_lost_ns", "by_handshake")
-    summaries = [INCIDENTS[sys.argv[1]](is_fixed) for is_fixed in (False, True)]
-    print(MARK + json.dumps([{key: summary[key] for key in wanted} for summary in summaries]))
+    print(MARK + json.dumps([INCIDENTS[sys.argv[1]](is_fixed) for is_fixed in (False, True)]))

@@ -62,7 +62,9 @@ class Case:
     options: Sequence[str] = ()
 
     def run_on(self, jdk: jdks.Jdk, collector: str) -> Run:
-        flags = f"{self.flags} {self.by_collector.get(collector.split('-')[0], '')}".split()
+        name = collector.split("-")[0]
+        more = (self.by_collector.get(key, "") for key in (name, f"{name} {jdk.feature}"))
+        flags = " ".join([self.flags, *more]).split()
         return Run(jdk, collector, flags, shlex.split(self.program), self.quota_us)
 
 
@@ -181,18 +183,20 @@ class Outcome:
         )
 
 
-def try_in_guest(case: Case) -> Outcome:
+def try_in_guest(case: Case, keep: Optional[Path]) -> Outcome:
     passed, console = boot.check(boot.GUESTS["6.1"], [case.name], in_guest.__name__)
     if not passed:
         raise DidNotStart(console)
     before, after = json.loads(console.split(in_guest.MARK)[1].splitlines()[0])
+    if keep:
+        keep.write_text(json.dumps(before) + "\n")
     is_advised = any(case.advice in finding["advice"] for finding in before["findings"])
     return Outcome(case, before, after if is_advised else None)
 
 
 def try_case(case: Case, jdk: jdks.Jdk, collector: str, keep: Optional[Path] = None) -> Outcome:
     if case.program == IN_GUEST:
-        return try_in_guest(case)
+        return try_in_guest(case, keep)
     run = case.run_on(jdk, collector)
     outcome = Outcome(case, trace(case, run, keep))
     if case.fix and outcome.place:

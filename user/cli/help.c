@@ -50,7 +50,7 @@ static const char help[] =
     "  -h, --help    -V, --version\n"
     "\n"
     "Examples:\n"
-    "  sudo gcbpf -p 4242                       watch one JVM; Ctrl-C prints the summary\n"
+    "  sudo gcbpf -p 4242                       watch one JVM; Ctrl-C prints the findings\n"
     "  sudo gcbpf -p 4242 -m 20ms -t            long pauses, thread by thread\n"
     "  sudo gcbpf -- java -jar app.jar          trace a program from its first safepoint\n"
     "  sudo gcbpf -d 10m --timeline -o a.jsonl.gz && gcbpf report a.jsonl.gz -o a.html\n"

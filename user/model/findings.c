@@ -116,7 +116,7 @@ static bool tally_pause(struct findings *findings, const struct record *record,
                                .full_gcs = pause_kind(pause) == GC_FULL,
                                .failures = pause_failed_evacuation(pause),
                                .paused_ns = charge.ns,
-                               .longest_ns = pause->duration_ns,
+                               .longest_ns = charge.ns,
                                .from_ns = from_ns,
                                .until_ns = from_ns + pause->duration_ns});
 }

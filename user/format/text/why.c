@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "format/text/detail.h"
+#include "model/culprit_line.h"
 #include "model/purpose.h"
 #include "model/work.h"
 
@@ -28,6 +29,13 @@ static const char *full_heap(const struct pause *pause, struct arena *arena)
                         scaled(100, most(before - after, 0), before));
 }
 
+/* Under a verdict it would take a line of its own, just above the caller's. */
+static bool only_repeats_requester(const struct pause *pause, struct arena *arena)
+{
+    return !cause_is_healthy(pause->verdict.cause) &&
+           strstr(or_else(requester_line(pause, arena), ""), pause_gc_cause(pause));
+}
+
 static struct reasons reasons_for(const struct pause *pause, struct arena *arena)
 {
     struct reasons reasons = {.style = WARNING};
@@ -36,7 +44,7 @@ static struct reasons reasons_for(const struct pause *pause, struct arena *arena
     if (pause->verdict.finding == FINDING_HEAP_FULL)
         reasons.texts[reasons.count++] =
             pause->gc.count ? full_heap(pause, arena) : "after an OutOfMemoryError";
-    if (!gc_cause_is_ordinary(pause_gc_cause(pause)))
+    if (!gc_cause_is_ordinary(pause_gc_cause(pause)) && !only_repeats_requester(pause, arena))
         reasons.texts[reasons.count++] = pause_gc_cause(pause);
     if (pause_failed_evacuation(pause) && pause->verdict.finding != FINDING_HEAP_FULL)
         reasons.texts[reasons.count++] = "evacuation failed";
