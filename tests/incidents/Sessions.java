@@ -3,6 +3,7 @@ public class Sessions {
     public static void main(String[] args) throws Exception {
         Object[][] ring = new Object[Integer.getInteger("sessions", 4000)][];
         Incident.ready();
-        for (int i = 0; i < 300_000; i++) ring[i % ring.length] = Incident.smallObjects(200);
+        int requests = Integer.getInteger("requests", 300_000);
+        for (int i = 0; i < requests; i++) ring[i % ring.length] = Incident.smallObjects(200);
     }
 }

@@ -35,7 +35,7 @@ def test_table_and_summary(busy):
     assert {"G1CollectForAllocation", "ThreadDump"} <= set(rows)
     assert f": {len(rows)} pauses in " in result.stdout
     assert result.stdout.count("VM Thread") > len(rows)
-    assert result.stdout.count('"dumper" has asked for ThreadDump') == 1
+    assert re.search(r"By requester.*\n(.+\n)*  dumper +\d+ ", result.stdout)
     assert max(map(len, result.stdout.splitlines())) <= 100 and "\x1b" not in result.stdout
 
 

@@ -96,7 +96,9 @@ def test_shenandoah_phases_and_failures_equal_the_log(jdk, tmp_path):
         assert phase["duration_ns"] <= cycles[id]["duration_ns"]
         assert phase["worker_cpu_ns"] >= 0 and phase["mutator_cpu_ns"] >= 0
     gave_up = {int(id) for id in re.findall(r"GC\((\d+)\) Pause (?:Degenerated|Full)", log)}
-    assert {id for id, cycle in cycles.items() if cycle["outcome"]} == gave_up != set()
+    aborted = {id for id, cycle in cycles.items() if cycle["outcome"] == "aborted"}
+    assert {id for id, cycle in cycles.items() if cycle["outcome"]} - aborted == gave_up != set()
+    assert not aborted & {int(id) for id in re.findall(r"GC\((\d+)\) Pause Final Mark", log)}
     # The log names only the first thread to fail in each cycle.
     failures = len(re.findall(r"Failed to allocate (?!.*evacuation)", log))
     stalls = of_type(records, "stall")

@@ -106,6 +106,7 @@ def test_system_gc_and_its_caller_show_in_the_lines_the_tables_and_the_metrics(t
     assert {pause["operation"] for pause in repeated} == {"ParallelGCSystemGC"}
     lines = gcbpf("report", tmp_path / "r.jsonl").stdout.splitlines()
     assert max(map(len, lines)) <= 100
+    assert sum('"cleaner" has asked for System.gc()' in line for line in lines) == 1
     assert sum('"cleaner" called System.gc() from' in line for line in lines) >= 6
 
 

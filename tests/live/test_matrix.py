@@ -131,6 +131,16 @@ def encloses_full(run):
     return run.jdk.feature == 11 and run.collector in ("Serial", "CMS")
 
 
+def waits_for_a_sweep(run, gc):
+    """CMS finishes one within the pause, after the log has read the heap."""
+    pause = next(pause for pause in run.pauses if gc in pause["gc"])
+    return gc["kind"] == "full" and any(
+        cycle["name"] == "ConcurrentMarkSweep"
+        and 0 <= pause["start_ns"] - cycle["start_ns"] <= cycle["duration_ns"]
+        for cycle in run.collections
+    )
+
+
 def test_collections_in_pauses_equal_the_gc_log(run):
     logged = [pause for pause in run.log.gc_pauses() if pause.id >= min(g["id"] for g in run.gcs)]
     assert Counter((gc["id"], gc["kind"]) for gc in run.gcs) == Counter(
@@ -142,7 +152,8 @@ def test_collections_in_pauses_equal_the_gc_log(run):
             assert gc["cause"] == pause.cause
         if pause.heap and (gc["heap_before_bytes"] or run.collector in GENERATIONAL):
             # The log rounds down to megabytes.
-            assert abs(gc["heap_before_bytes"] // MB - pause.heap[0] // MB) <= 1, (gc, pause)
+            missing = pause.heap[0] // MB - gc["heap_before_bytes"] // MB
+            assert missing >= -1 and (missing <= 1 or waits_for_a_sweep(run, gc)), (gc, pause)
             after = gc["heap_after_bytes"]
             if encloses_full(run):
                 after = next(p for p in run.pauses if gc in p["gc"])["gc"][-1]["heap_after_bytes"]

@@ -76,8 +76,8 @@ def test_nothing_is_overwritten_or_written_through_a_link(busy, tmp_path):
 
 def test_a_timeline_adds_up_to_the_six_times(tmp_path):
     with scenarios.quota(tmp_path) as scene, Tracer("-p", scene.jvm.pid, "--timeline") as tracer:
-        scene.provoke()
-        (pause,) = tracer.pauses()
+        scene.jvm.do("gc:3")  # the first may fit into the quota
+        pause = max(tracer.pauses(), key=lambda pause: pause["breakdown"]["throttled_ns"])
     check_schema([pause])
     for thread in pause["threads"]:
         ends = [at for at, _ in thread["timeline"][1:]] + [pause["duration_ns"]]

@@ -146,7 +146,7 @@ def test_the_line_the_details_and_the_summary_name_the_activity(profiled):
     check_schema(records)
     text = gcbpf("report", recording, "--threads").stdout
     assert (
-        re.search(r"GC #\d+: thread stacks \d+%", text) and max(map(len, text.splitlines())) <= 100
+        re.search(r"/256M .*thread stacks \d+%", text) and max(map(len, text.splitlines())) <= 100
     )
     assert "work, by " in text and text.split("By activity")[1].split("\n")[1].startswith(
         "  thread stacks"

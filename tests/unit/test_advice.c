@@ -7,17 +7,33 @@ static const char *advice(void)
     return FIRST.advice;
 }
 
-TEST(a_full_heap_is_doubled_unless_it_has_grown)
+TEST(a_full_heap_is_doubled_or_searched_for_a_leak)
 {
     begin("G1", "17", 128);
     SIZES.heap_initial_bytes = 128 * MB;
-    repeat(5, full(100, 127, 124), 10);
-    assert_contains(advice(), "Set -Xms256m -Xmx256m (now 128 MB)");
-    begin("G1", "17", 128);
     once(young(5));
     repeat(5, full(100, 127, 124), 10);
-    assert_contains(advice(), "Look for a leak: `jcmd 42 GC.class_histogram`");
+    assert_contains(advice(), "set -Xms256m -Xmx256m (now 128 MB)");
+    assert_contains(FIRST.advice, "look for a leak: `jcmd 42 GC.class_histogram`");
     assert_contains(FIRST.text, "grown from 10 MB");
+}
+
+static const char *on_survivors(const char *collector, int64_t young_mb, int64_t goal_ms)
+{
+    begin(collector, "21", 16384);
+    SIZES.young_min_bytes = MB;
+    SIZES.young_max_bytes = young_mb * MB;
+    SIZES.pause_goal_ns = goal_ms * MS;
+    repeat(50, young(100), 300);
+    return advice();
+}
+
+TEST(a_young_generation_is_enlarged_within_reason_and_never_fixed_for_g1)
+{
+    assert_contains(on_survivors("Parallel", 1024, 0), "-Xmn4g -Xms19g -Xmx19g");
+    assert_contains(on_survivors("Parallel", 8192, 0), "-Xmn23g -Xms31g -Xmx31g");
+    assert_contains(on_survivors("G1", 9830, 50), "-XX:MaxGCPauseMillis=400 (now 50)");
+    assert_contains(on_survivors("G1", 9830, 500), "Set -Xmx31g");
 }
 
 TEST(a_larger_heap_keeps_its_references_small)
@@ -31,7 +47,7 @@ static const char *on_humongous(int64_t heap_mb, int64_t object_kb)
 {
     struct pause pause;
 
-    begin("G1", "17", heap_mb);
+    begin("G1", "21", heap_mb);
     SIZES.region_bytes = MB;
     pause = collection(GC_MINOR, "G1 Humongous Allocation", 20, 60, 10);
     pause.gc.items->humongous_object_bytes = object_kb << 10;
@@ -44,6 +60,7 @@ TEST(regions_are_enlarged_only_as_far_as_g1_allows)
     assert_contains(on_humongous(1024, 600), "-XX:G1HeapRegionSize=4m");
     assert_contains(on_humongous(4096, 10000), "-XX:G1HeapRegionSize=32m");
     assert_lacks(on_humongous(4096, 20000), "G1HeapRegionSize");
+    assert_contains(on_humongous(65536, 20000), "-XX:G1HeapRegionSize=128m");
     assert_lacks(on_humongous(128, 10000), "G1HeapRegionSize");
 }
 
@@ -144,7 +161,8 @@ TEST(a_rival_is_named)
     assert_contains(FIRST.text, "encoder-1");
 }
 
-RUN_TESTS(CASE(a_full_heap_is_doubled_unless_it_has_grown),
+RUN_TESTS(CASE(a_full_heap_is_doubled_or_searched_for_a_leak),
+          CASE(a_young_generation_is_enlarged_within_reason_and_never_fixed_for_g1),
           CASE(a_larger_heap_keeps_its_references_small),
           CASE(regions_are_enlarged_only_as_far_as_g1_allows),
           CASE(a_metaspace_limit_is_raised_with_the_threshold),

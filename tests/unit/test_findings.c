@@ -12,6 +12,55 @@ TEST(ordinary_collections_are_no_finding)
     assert_findings("");
 }
 
+TEST(a_large_heaps_odd_long_pause_is_no_finding)
+{
+    begin("G1", "21", 16384);
+    story.about.jvm.flags = TEXTS("HeapDumpOnOutOfMemoryError");
+    for (int hour = 0; hour < 3; hour++) {
+        repeat(1000, busy_with(young(40), ACTIVITY_COPY, 100), 800);
+        repeat(1, young(1500), 0);
+        repeat(1000, young(10), 200);
+        once(collection(GC_MINOR, "G1 Humongous Allocation", 110, 9000, 2000));
+        once(busy_with(young(150), ACTIVITY_OLD_TO_YOUNG, 70));
+        run_for(60000);
+        once(collection(GC_FULL, "G1 Periodic Collection", 300, 1100, 1000));
+    }
+    assert_findings("");
+    begin("G1", "21", 16384);
+    once(collection(GC_FULL, "Heap Inspection Initiated GC", 900, 15000, 13500));
+    repeat(60, collection(GC_MINOR, NULL, 40, 15500, 13500), 60000);
+    assert_findings("heap_inspection");
+}
+
+TEST(one_long_collection_is_a_finding_if_it_fills_the_trace)
+{
+    for (int64_t calm_s = 50; calm_s <= 5000; calm_s *= 100) {
+        begin("Parallel", "17", 16384);
+        repeat(1, full(8000, 15000, 9000), calm_s * 1000);
+        assert_findings(calm_s == 50 ? "survivors" : "");
+    }
+}
+
+TEST(what_was_tolerated_is_not_charged_later)
+{
+    begin("G1", "17", 128);
+    repeat(480, operation("ThreadDump", 20), 60000);
+    once(operation("ThreadDump", 300));
+    repeat(480, operation("ThreadDump", 20), 60000);
+    repeat(20, full(100, 127, 124), 10);
+    assert_findings("heap_full thread_dump");
+    assert_in_range(story.summary.findings.items[1].lost_ns, 300 * MS, 320 * MS);
+}
+
+TEST(a_dump_is_of_a_dying_jvm_only_on_evidence)
+{
+    begin("G1", "17", 16384);
+    story.about.jvm.flags = TEXTS("HeapDumpOnOutOfMemoryError");
+    once(young(5));
+    once(asked_by(operation("HeapDumper", 3000), "http-nio-exec-1", (text_list){0}));
+    assert_findings("heap_dump");
+}
+
 TEST(a_storm_shows_however_long_the_calm_around_it)
 {
     begin("Serial", "17", 128);
@@ -164,7 +213,7 @@ TEST(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room)
         pause = collection(GC_MINOR, "G1 Evacuation Pause", 300, 390, 300);
         pause.gc.items->evacuation_failed = true;
         pause.gc.items->humongous_bytes = humongous_mb * MB;
-        once(pause);
+        repeat(2, pause, 1000);
         assert_findings(humongous_mb ? "humongous" : "evacuation_failure");
     }
 }
@@ -392,6 +441,10 @@ TEST(a_findings_time_never_falls_and_all_stay_within_the_time_lost)
 }
 
 RUN_TESTS(CASE(ordinary_collections_are_no_finding),
+          CASE(a_large_heaps_odd_long_pause_is_no_finding),
+          CASE(one_long_collection_is_a_finding_if_it_fills_the_trace),
+          CASE(what_was_tolerated_is_not_charged_later),
+          CASE(a_dump_is_of_a_dying_jvm_only_on_evidence),
           CASE(a_storm_shows_however_long_the_calm_around_it), CASE(a_full_heap_states_its_figures),
           CASE(full_collections_that_free_much_are_no_full_heap),
           CASE(a_full_old_generation_is_a_full_heap),

@@ -125,6 +125,8 @@ static struct jvm_sizes read_sizes(const struct vm *vm)
 {
     const int64_t *flags = vm->flags;
     bool has_young = !vm_flag_on(vm, FLAG_Z) && !vm_flag_on(vm, FLAG_SHENANDOAH);
+    bool has_goal = vm_flag_on(vm, FLAG_G1) && flags[FLAG_PAUSE_GOAL] > 0 &&
+                    flags[FLAG_PAUSE_GOAL] <= INT32_MAX;
 
     return (struct jvm_sizes){
         .heap_initial_bytes = if_a_size(flags[FLAG_HEAP_INITIAL]),
@@ -135,7 +137,8 @@ static struct jvm_sizes read_sizes(const struct vm *vm)
         .metaspace_threshold_bytes = if_a_size(flags[FLAG_METASPACE_THRESHOLD]),
         .metaspace_max_bytes = if_a_size(flags[FLAG_METASPACE_MAX]),
         .code_cache_bytes = if_a_size(flags[FLAG_CODE_CACHE]),
-        .direct_max_bytes = if_a_size(flags[FLAG_DIRECT_MAX])};
+        .direct_max_bytes = if_a_size(flags[FLAG_DIRECT_MAX]),
+        .pause_goal_ns = has_goal ? flags[FLAG_PAUSE_GOAL] * MS : UNKNOWN};
 }
 
 void describe_vm(struct jvm *jvm)

@@ -35,6 +35,7 @@ const char *const vm_flag_names[] = {
     [FLAG_METASPACE_MAX] = "MaxMetaspaceSize",
     [FLAG_CODE_CACHE] = "ReservedCodeCacheSize",
     [FLAG_DIRECT_MAX] = "MaxDirectMemorySize",
+    [FLAG_PAUSE_GOAL] = "MaxGCPauseMillis",
     [VM_FLAGS] = NULL,
 };
 

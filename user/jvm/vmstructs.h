@@ -37,6 +37,7 @@ enum vm_flag {
     FLAG_METASPACE_MAX,
     FLAG_CODE_CACHE,
     FLAG_DIRECT_MAX,
+    FLAG_PAUSE_GOAL,
     VM_FLAGS,
 };
 

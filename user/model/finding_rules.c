@@ -150,7 +150,8 @@ static int find_shortage(const struct pause *pause, const struct situation *situ
         ((is_full_gc || has_failed) && is_largely_humongous(gc, jvm)))
         return FINDING_HUMONGOUS;
     /* For G1 a full collection is the last resort, when it has no free region to copy into. */
-    if (has_failed || (is_full_gc && same_text(jvm->collector, "G1")))
+    if (has_failed ||
+        (is_full_gc && same_text(jvm->collector, "G1") && !starts_with(gc->cause, "G1 Periodic")))
         return FINDING_EVACUATION_FAILURE;
     if (pause_has_note(pause, "degenerated_gc") || pause_has_note(pause, "full_gc"))
         return FINDING_ALLOCATION_STALL;
@@ -167,9 +168,11 @@ bool dumps_for_lack_of_memory(const struct pause *pause, const struct situation 
         strstr(or_else(frame, ""), ".management."))
         return false;
     /* Older recordings have neither the flag nor the maximum. */
-    return situation->jvm->sizes.heap_max_bytes == UNKNOWN
-               ? situation->heap->is_full
-               : jvm_has_flag(situation->jvm, "HeapDumpOnOutOfMemoryError");
+    if (situation->jvm->sizes.heap_max_bytes == UNKNOWN)
+        return situation->heap->is_full;
+    return jvm_has_flag(situation->jvm, "HeapDumpOnOutOfMemoryError") &&
+           (requester->java.stack.count || situation->heap->is_full ||
+            situation->last_purpose == FINDING_METASPACE);
 }
 
 /* Why the pause need not have been, or UNKNOWN for an ordinary collection. */

@@ -1,5 +1,4 @@
-/* What is known of a finding, and the words for it. The words_*.c files have a function for each.
- */
+/* What is known of a finding, and its words. The words_*.c files have a function for each. */
 #pragma once
 
 #include "base/arena.h"
@@ -20,9 +19,15 @@ struct example {
     int64_t ns;
 };
 
+struct episode {
+    struct sums pending; /* until it counts */
+    int64_t excess_ns, longest_ns;
+    bool counts;
+};
+
 struct tally {
-    struct sums counted, pending; /* the second, until the finding is over its bar */
-    int64_t excess_ns;
+    struct sums counted, ever;
+    struct episode episode;
     struct mix work; /* of all its pauses */
     struct example pause, wait;
     struct heap_totals heap; /* when it last came up */

@@ -1,7 +1,7 @@
 /*
  * Healthy JVMs also collect, dump a thread and wait for a CPU. So each finding has a bar: a share
  * of the time that is tolerated, and an allowance on top. What exceeds the share adds up, and
- * drains again in calm times. A finding stands once that excess has been over the allowance. One
+ * drains again in calm times. An episode counts once its excess has passed the allowance. One
  * long pause, a short storm and a steady drain all show in this way, however long the trace is.
  */
 #include "model/findings.h"
@@ -22,18 +22,24 @@ enum bar {
     FAULT,    /* a healthy JVM has none of it */
     SHORTAGE, /* of room, so that even short pauses foretell worse */
     BURDEN,   /* a little of it is usual */
+    HABIT,    /* so is a single longer pause */
     NOISE,    /* of any shared host; it must also be much of all the time lost */
     WORK,     /* a part of any collection */
     ROUTINE,  /* collecting itself */
 };
 
+/* A large heap's pauses are long. So some allowances grow to a multiple of the longest one. */
 static const struct height {
     int64_t tolerated_per_mille, allowance_ns;
-    bool forgets; /* what came in calm times is no part of the finding */
+    int64_t times_longest, most_allowance_ns;
 } heights[] = {
-    [FAULT] = {5, 30 * MS, false},    [SHORTAGE] = {50, 30 * MS, false},
-    [BURDEN] = {20, 100 * MS, false}, [NOISE] = {30, 150 * MS, false},
-    [WORK] = {30, 80 * MS, true},     [ROUTINE] = {100, 200 * MS, true},
+    [FAULT] = {5, 30 * MS, 0, 0},
+    [SHORTAGE] = {50, 30 * MS, 2, 400 * MS},
+    [BURDEN] = {20, 100 * MS, 0, 0},
+    [HABIT] = {20, 100 * MS, 2, 400 * MS},
+    [NOISE] = {30, 150 * MS, 0, 0},
+    [WORK] = {30, 80 * MS, 2, 400 * MS},
+    [ROUTINE] = {100, 200 * MS, 3, 600 * SECOND},
 };
 
 static const enum bar bars[] = {
@@ -60,25 +66,35 @@ static void add_sums(struct sums *to, struct sums more)
     to->until_ns = most(to->until_ns, more.until_ns);
 }
 
-/* Returns whether the finding is over its bar just now. */
+static int64_t allowance_ns(const struct height *height, int64_t longest_ns)
+{
+    return most(height->allowance_ns,
+                least(height->times_longest * longest_ns, height->most_allowance_ns));
+}
+
+/* An episode lasts until its excess has drained. Returns whether this one has passed the bar. */
 static bool weigh(struct tally *tally, const struct height *height, struct sums event)
 {
-    int64_t calm_ns = event.from_ns - most(tally->counted.until_ns, tally->pending.until_ns);
-    int64_t drained_ns = scaled(most(calm_ns, 0), height->tolerated_per_mille, 1000);
+    struct episode *episode = &tally->episode;
+    int64_t calm_ns = most(event.from_ns - tally->ever.until_ns, 0);
 
-    tally->excess_ns = most(tally->excess_ns - drained_ns, 0);
-    if (!tally->excess_ns && height->forgets)
-        tally->pending = (struct sums){0};
-    add_sums(&tally->pending, event);
-    add_known(&tally->excess_ns, scaled(sums_ns(&event), 1000 - height->tolerated_per_mille, 1000));
-    tally->excess_ns = least(tally->excess_ns, 2 * height->allowance_ns);
-    bool is_over = tally->excess_ns >= height->allowance_ns;
+    episode->excess_ns -= scaled(calm_ns, height->tolerated_per_mille, 1000);
+    if (episode->excess_ns <= 0)
+        *episode = (struct episode){0};
+    add_sums(&tally->ever, event);
+    add_sums(&episode->pending, event);
+    add_known(&episode->excess_ns,
+              scaled(sums_ns(&event), 1000 - height->tolerated_per_mille, 1000));
+    episode->longest_ns = most(episode->longest_ns, sums_ns(&event));
+    int64_t bar_ns = allowance_ns(height, episode->longest_ns);
 
-    if (is_over || (sums_ns(&tally->counted) && !height->forgets)) {
-        add_sums(&tally->counted, tally->pending);
-        tally->pending = (struct sums){0};
+    episode->excess_ns = least(episode->excess_ns, 2 * bar_ns);
+    episode->counts |= episode->excess_ns >= bar_ns;
+    if (episode->counts) {
+        add_sums(&tally->counted, episode->pending);
+        episode->pending = (struct sums){0};
     }
-    return is_over;
+    return episode->counts;
 }
 
 static void keep_if_longest(struct example *example, struct record record, int64_t ns)
@@ -247,12 +263,18 @@ static void add_open_pause(struct findings *findings, struct open_pause *open,
     }
 }
 
-/* A pause that was told later may have taken over some of a stall's time. */
 static struct sums settled(const struct findings *findings, enum finding finding,
                            const struct summary *summary)
 {
-    struct sums sums = findings->of[finding].counted;
+    const struct tally *tally = &findings->of[finding];
+    /* A short trace may hold too few long pauses to tell by their bar. */
+    bool fills_trace = bars[finding] == ROUTINE && summary->traced_ns > 0 &&
+                       sums_ns(&tally->ever) >=
+                           most(ALWAYS_TOLD_NS, scaled(summary->traced_ns,
+                                                       heights[ROUTINE].tolerated_per_mille, 1000));
+    struct sums sums = fills_trace ? tally->ever : tally->counted;
 
+    /* A pause that was told later may have taken over some of a stall's time. */
     if (summary->stalled_ns != UNKNOWN && summary->stalled_ns < findings->stalled_ns)
         sums.waited_ns -=
             sums.stalled_ns - scaled(sums.stalled_ns, summary->stalled_ns, findings->stalled_ns);

@@ -36,7 +36,7 @@ const char *const pause_phase_names[] = {"reaching", "operation", "release", NUL
 const char *const pause_ending_names[] = {"jvm_exit", "trace_end", "release", NULL};
 
 const struct jvm_sizes unknown_sizes = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
-                                        UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+                                        UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 const struct gc unknown_gc = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
                               UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
                               UNKNOWN, UNKNOWN, UNKNOWN, NULL};

@@ -129,6 +129,7 @@ struct found_pause {
 struct jvm_sizes {
     int64_t heap_initial_bytes, heap_max_bytes, young_min_bytes, young_max_bytes, region_bytes;
     int64_t metaspace_threshold_bytes, metaspace_max_bytes, code_cache_bytes, direct_max_bytes;
+    int64_t pause_goal_ns;
 };
 
 struct jvm_info {

@@ -229,7 +229,7 @@ static const struct field header[] = {
     NUMBER(gc_workers), FIELD("flags", FIELD_TEXTS, jvm.flags, ),                                  \
     SIZE(heap_max_bytes), SIZE(young_min_bytes), SIZE(young_max_bytes), SIZE(region_bytes),        \
     SIZE(metaspace_threshold_bytes), SIZE(metaspace_max_bytes), SIZE(code_cache_bytes),            \
-    SIZE(direct_max_bytes), SIZE(heap_initial_bytes),                                              \
+    SIZE(direct_max_bytes), SIZE(heap_initial_bytes), SIZE(pause_goal_ns),                                              \
     FIELD("paused", FIELD_OBJECT, jvm.paused, .fields = found_pause, .optional = true)
 static const struct field jvm[] = {JVM_FIELDS, END};
 static const struct field untraceable[] = {

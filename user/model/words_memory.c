@@ -8,7 +8,8 @@
 #define GB (1024 * MB)
 #define COMPRESSED_OOPS_BYTES (31 * GB) /* above about 32, every reference doubles in size */
 #define GROWTH_PERCENT 125
-#define LEAST_REGIONS 32
+#define LEAST_REGIONS 64
+#define LEAST_HUGE_REGIONS 512
 #define FIRST_WITH_HUGE_REGIONS 18
 #define LEAST_METASPACE_BYTES (256 * MB)
 #define LARGEST_CODE_CACHE_BYTES (2 * GB)
@@ -23,16 +24,23 @@ static const char *size_flag(const struct facts *facts, const char *flag, int64_
     return flag_with_size(flag, bytes, facts->arena);
 }
 
+/* Stops short of larger references, unless that would leave too little to gain. */
+static int64_t within_reason(const struct facts *facts, int64_t heap_bytes)
+{
+    bool can_stay_small = sizes_of(facts)->heap_max_bytes <= COMPRESSED_OOPS_BYTES * 2 / 3 &&
+                          !same_text(facts->about->jvm.collector, "ZGC");
+
+    return can_stay_small ? least(heap_bytes, COMPRESSED_OOPS_BYTES) : heap_bytes;
+}
+
 /* -Xmx256m (now 128 MB) */
 static const char *heap_flags(const struct facts *facts, int times)
 {
-    int64_t now_bytes = sizes_of(facts)->heap_max_bytes, bytes = now_bytes * times;
+    int64_t now_bytes = sizes_of(facts)->heap_max_bytes;
 
     if (now_bytes == UNKNOWN)
         return "a larger -Xmx";
-    if (now_bytes <= COMPRESSED_OOPS_BYTES * 2 / 3 &&
-        !same_text(facts->about->jvm.collector, "ZGC"))
-        bytes = least(bytes, COMPRESSED_OOPS_BYTES);
+    int64_t bytes = within_reason(facts, now_bytes * times);
     const char *flags = size_flag(facts, "-Xmx", bytes);
 
     /* A heap that was fixed would otherwise start to grow in its pauses. */
@@ -113,14 +121,11 @@ struct words explain_full_heap(const struct facts *facts)
                   : "",
         last_dump(facts));
 
-    if (has_grown)
-        return (struct words){text,
-                              SAY(facts,
-                                  "Look for a leak: %s. If the application needs all that, set %s; "
-                                  "against a leak that only buys time.",
-                                  histogram, heap_flags(facts, 2))};
-    return (struct words){text, SAY(facts, "%s If it fills up again, look for a leak: %s.",
-                                    larger_heap(facts, 2), histogram)};
+    return (struct words){
+        text, SAY(facts,
+                  "If the application needs all that, set %s, memory permitting. If not, or if it "
+                  "fills up again, look for a leak: %s.",
+                  heap_flags(facts, 2), histogram)};
 }
 
 struct words explain_evacuation_failure(const struct facts *facts)
@@ -139,11 +144,11 @@ struct words explain_evacuation_failure(const struct facts *facts)
 /* The smallest in which it is an ordinary object, or UNKNOWN if there can be none such. */
 static int64_t region_for(const struct facts *facts, int64_t object_bytes)
 {
-    int64_t largest_bytes =
-        jvm_release(&facts->about->jvm) >= FIRST_WITH_HUGE_REGIONS ? 512 * MB : 32 * MB;
-    int64_t bytes = MB;
+    int64_t heap_bytes = sizes_of(facts)->heap_max_bytes, bytes = MB;
+    int64_t largest_bytes = least(32 * MB, heap_bytes / LEAST_REGIONS);
 
-    largest_bytes = least(largest_bytes, sizes_of(facts)->heap_max_bytes / LEAST_REGIONS);
+    if (jvm_release(&facts->about->jvm) >= FIRST_WITH_HUGE_REGIONS)
+        largest_bytes = most(largest_bytes, least(512 * MB, heap_bytes / LEAST_HUGE_REGIONS));
     /* At just under half a region, two of them would still leave much of each one empty. */
     while (bytes <= largest_bytes && bytes < 4 * object_bytes)
         bytes *= 2;
@@ -171,9 +176,7 @@ struct words explain_humongous(const struct facts *facts)
         text = SAY(facts, "%s Such objects held %s.", text, of_heap(facts, gc->humongous_bytes));
     text = SAY(facts, "%s%s", text, say_requester(facts, "allocated one"));
     if (region_bytes == UNKNOWN)
-        return (struct words){text,
-                              SAY(facts, "Reuse these objects, or split them up. Failing that: %s",
-                                  larger_heap(facts, 3))};
+        return (struct words){text, "Reuse these objects, or split them up."};
     return (struct words){text, SAY(facts, "Set %s, so that they are ordinary objects.",
                                     size_flag(facts, "-XX:G1HeapRegionSize=", region_bytes))};
 }
@@ -201,26 +204,40 @@ struct words explain_allocation_stall(const struct facts *facts)
                           larger_heap(facts, 4)};
 }
 
+/* G1 sizes the young generation for itself: to meet its pause goal, and as the room allows. */
+static const char *larger_young_in_g1(const struct facts *facts)
+{
+    const struct heap_totals *heap = &facts->tally->heap;
+    const struct jvm_sizes *sizes = sizes_of(facts);
+    int64_t usual_ns = facts->sums.paused_ns / most(facts->sums.pauses, 1);
+
+    if (sizes->pause_goal_ns == UNKNOWN || usual_ns < sizes->pause_goal_ns / 2 ||
+        heap->eden_bytes >= (sizes->heap_max_bytes - heap->after_bytes) / 3)
+        return SAY(facts, "Give objects time to die. %s", larger_heap(facts, 4));
+    return SAY(facts,
+               "G1 keeps the young generation small to meet its pause goal. If longer but fewer "
+               "pauses will do, set -XX:MaxGCPauseMillis=%" PRId64 " (now %" PRId64 ").",
+               4 * most(usual_ns, sizes->pause_goal_ns) / MS, sizes->pause_goal_ns / MS);
+}
+
 /* As much survives each young collection, however much was allocated before it. */
 static const char *larger_young(const struct facts *facts)
 {
-    const struct jvm_info *jvm = &facts->about->jvm;
-    const struct jvm_sizes *sizes = &jvm->sizes;
-    bool is_g1 = same_text(jvm->collector, "G1");
-    int64_t young_bytes = sizes->young_max_bytes;
+    const struct jvm_sizes *sizes = sizes_of(facts);
+    int64_t young_bytes = sizes->young_max_bytes, now_bytes = sizes->heap_max_bytes;
 
-    if (young_bytes == UNKNOWN || sizes->heap_max_bytes == UNKNOWN)
+    if (young_bytes == UNKNOWN || now_bytes == UNKNOWN)
         return larger_heap(facts, 2);
-    /* G1 chooses the size for itself, unless it is told. */
-    if (is_g1 && sizes->young_min_bytes != young_bytes && facts->tally->heap.eden_bytes > 0)
-        young_bytes = least(young_bytes, 2 * facts->tally->heap.eden_bytes);
-    int64_t heap_bytes = sizes->heap_max_bytes + 3 * young_bytes;
+    if (same_text(facts->about->jvm.collector, "G1") && sizes->young_min_bytes != young_bytes)
+        return larger_young_in_g1(facts);
+    int64_t bytes = within_reason(facts, now_bytes + least(3 * young_bytes, now_bytes));
 
     return SAY(facts,
                "Give objects time to die, in a larger young generation: %s %s %s (now %s at "
                "most), if the host or container has the memory.",
-               size_flag(facts, "-Xmn", 4 * young_bytes), size_flag(facts, "-Xms", heap_bytes),
-               size_flag(facts, "-Xmx", heap_bytes), say_size(facts, sizes->heap_max_bytes));
+               size_flag(facts, "-Xmn", young_bytes + bytes - now_bytes),
+               size_flag(facts, "-Xms", bytes), size_flag(facts, "-Xmx", bytes),
+               say_size(facts, now_bytes));
 }
 
 struct words explain_survivors(const struct facts *facts)
