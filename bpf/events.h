@@ -105,8 +105,8 @@ struct gc_entry {
     __u64 tracer_vtable; /* 0 where only USDT saw it */
     __u64 start_ns, end_ns;
     struct heap_reading before, after;
-    __s64 minors, fulls;          /* USDT: how many of each took place */
-    __s64 references, finalizers; /* untrusted */
+    __s64 minors, fulls;                           /* USDT: how many of each took place */
+    __s64 references, finalizers, soft_references; /* untrusted */
     __s32 id, full, cause_code, has_failed;
     char cause[LABEL_BYTES];
 };

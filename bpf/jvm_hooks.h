@@ -204,7 +204,7 @@ GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full, __s32 cause)
     *gc = (struct gc_entry){.tracer_vtable = vtable, .start_ns = pause_age_ns(slot), .full = full};
     look_for_reached(slot);
     gc->cause_code = cause;
-    gc->references = gc->finalizers = -1;
+    gc->references = gc->finalizers = gc->soft_references = -1;
     gc->id = vtable ? starting_gc_id(&slot->layout) : -1;
     read_usage(index, &gc->before);
     gc->minors = read_count(slot->layout.minor_count);
@@ -259,6 +259,7 @@ GLOBAL count_references(__u32 index, __u64 stats)
         return 0;
     gc->references = found.soft + found.weak + found.final + found.phantom;
     gc->finalizers = found.final;
+    gc->soft_references = found.soft;
     return 0;
 }
 

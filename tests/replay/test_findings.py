@@ -1,6 +1,8 @@
 """Findings in a replay, in a stretch of one, and in a recording from before there were any."""
 
 import json
+import shlex
+import subprocess
 
 import pytest
 
@@ -13,7 +15,7 @@ from common import (
     jfr_events,
     parse_lines,
 )
-from tools.rig.processes import gcbpf, of_type
+from tools.rig.processes import GCBPF, gcbpf, of_type
 
 RECORDS = fixture_records(OUTSIDE)
 
@@ -86,3 +88,12 @@ def test_a_pause_that_began_before_the_stretch_counts_for_its_part():
     long.update(breakdown=work, verdict=verdict)
     shown = gcbpf("report", "-", "--since", "2026-01-01T00:00:07Z", input=as_lines([header, long]))
     assert "3.00s  System.gc() is called: 1 full collection" in shown.stdout
+
+
+def test_a_terminal_gets_the_first_finding_again_below_the_tables():
+    summary = next(s for s in of_type(RECORDS, "summary") if s["pauses"] and s["findings"])
+    command = [GCBPF, "report", OUTSIDE, "--pid", summary["pid"], "--min", "1h"]
+    shown = subprocess.check_output(["script", "-qec", shlex.join(map(str, command)), "/dev/null"])
+    again = shown.decode().split("The first finding again")[1]
+    assert f"[{summary['findings'][0]['code']}]" in again and "By cause" not in again
+    assert "again" not in gcbpf(*command[1:]).stdout

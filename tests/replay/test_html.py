@@ -78,7 +78,7 @@ def test_the_findings_come_before_the_tables(page):
     findings.sort(key=lambda found: -found["lost_ns"])
     assert f"{len(findings) - 3} more" in page.all("#findings li")[3].text
     assert all(
-        found[part] in page.text("#findings")
+        found[part].replace("`", "") in page.text("#findings")
         for found in findings[:3]
         for part in ("text", "advice")
     )

@@ -18,6 +18,37 @@ TEST(a_full_heap_is_doubled_or_searched_for_a_leak)
     assert_contains(FIRST.text, "grown from 10 MB");
 }
 
+TEST(a_heap_full_of_soft_references_is_not_enlarged)
+{
+    for (int64_t cleared = 50; cleared <= 50000; cleared *= 1000) {
+        struct pause clearing;
+
+        begin("Parallel", "17", 128);
+        clearing = full(100, 127, 10);
+        clearing.gc.items->soft_references = cleared;
+        repeat(5, full(100, 127, 124), 10);
+        once(clearing);
+        assert_contains(advice(), cleared == 50 ? "-Xmx256m" : "-XX:SoftRefLRUPolicyMSPerMB=0");
+    }
+}
+
+TEST(running_out_of_metaspace_is_told_however_short_and_with_its_peak)
+{
+    const char *const causes[] = {"Metadata GC Threshold", "Metadata GC Clear Soft References",
+                                  "Metadata GC Threshold"};
+
+    begin("G1", "17", 512);
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        struct pause pause = collection(GC_FULL, causes[i], 10, 60, 10);
+
+        pause.gc.items->metaspace_bytes = (i < 2 ? 30 : 4) * MB;
+        repeat(1, pause, 1);
+    }
+    assert_findings("metaspace");
+    assert_contains(FIRST.text, "has reached its limit");
+    assert_contains(FIRST.text, "up to 30 MB");
+}
+
 static const char *on_survivors(const char *collector, int64_t young_mb, int64_t goal_ms)
 {
     begin(collector, "21", 16384);
@@ -162,6 +193,8 @@ TEST(a_rival_is_named)
 }
 
 RUN_TESTS(CASE(a_full_heap_is_doubled_or_searched_for_a_leak),
+          CASE(a_heap_full_of_soft_references_is_not_enlarged),
+          CASE(running_out_of_metaspace_is_told_however_short_and_with_its_peak),
           CASE(a_young_generation_is_enlarged_within_reason_and_never_fixed_for_g1),
           CASE(a_larger_heap_keeps_its_references_small),
           CASE(regions_are_enlarged_only_as_far_as_g1_allows),

@@ -31,6 +31,7 @@ static struct gc gc_of(struct assembly *assembly, const struct pause_event *even
         gc.evacuation_failed = entry->has_failed != 0;
     gc.references = if_plausible(entry->references);
     gc.finalizers = if_plausible(entry->finalizers);
+    gc.soft_references = if_plausible(entry->soft_references);
     add_usage(&gc, &entry->before, &entry->after);
     return gc;
 }
@@ -88,7 +89,7 @@ static void add_abandoned_gc(struct assembly *assembly, struct pause *pause,
     struct gc *gc = &pause->gc.items[pause->gc.count++];
 
     abandoned.after = abandoned.before;
-    abandoned.references = abandoned.finalizers = UNKNOWN;
+    abandoned.references = abandoned.finalizers = abandoned.soft_references = UNKNOWN;
     *gc = gc_of(assembly, event, &abandoned, GC_MINOR);
     gc->id = id;
     gc->duration_ns = UNKNOWN;

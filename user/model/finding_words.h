@@ -39,6 +39,7 @@ struct facts {
     enum finding finding;
     struct sums sums;
     const struct tally *tally;
+    const struct heap_totals *heap; /* at the end */
     const struct record *about;
     const struct summary *summary;
     struct arena *arena;

@@ -19,6 +19,7 @@
 #define OF_ALL_LOST_PERCENT 10
 
 enum bar {
+    FATAL,    /* however short */
     FAULT,    /* a healthy JVM has none of it */
     SHORTAGE, /* of room, so that even short pauses foretell worse */
     BURDEN,   /* a little of it is usual */
@@ -33,6 +34,7 @@ static const struct height {
     int64_t tolerated_per_mille, allowance_ns;
     int64_t times_longest, most_allowance_ns;
 } heights[] = {
+    [FATAL] = {5, 0, 0, 0},
     [FAULT] = {5, 30 * MS, 0, 0},
     [SHORTAGE] = {50, 30 * MS, 2, 400 * MS},
     [BURDEN] = {20, 100 * MS, 0, 0},
@@ -107,6 +109,14 @@ static void keep_if_longest(struct example *example, struct record record, int64
     *example = (struct example){record_copy(&record, NULL), ns};
 }
 
+static enum bar bar_for(const struct pause *pause, int finding)
+{
+    if (finding == FINDING_METASPACE && is_last_resort_for_metaspace(pause_last_gc(pause)->cause))
+        return FATAL;
+    /* Whatever short collections consist of, only their share of the time can be wrong. */
+    return bars[finding] == WORK && pause->duration_ns < SHORT_PAUSE_NS ? ROUTINE : bars[finding];
+}
+
 static bool tally_pause(struct findings *findings, const struct record *record,
                         struct charge charge, const struct situation *situation)
 {
@@ -114,8 +124,6 @@ static bool tally_pause(struct findings *findings, const struct record *record,
     struct tally *tally = &findings->of[charge.finding];
     const char *requester = pause_requester_name(pause);
     int64_t from_ns = most(record->time_ns, 0);
-    /* Whatever short collections consist of, only their share of the time can be wrong. */
-    bool is_short = bars[charge.finding] == WORK && pause->duration_ns < SHORT_PAUSE_NS;
 
     for (int activity = 0; activity < ACTIVITIES; activity++)
         add_known(&tally->work.ns[activity], pause->work[activity]);
@@ -127,7 +135,7 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         add_known(&tally->last_dump_ns, charge.ns);
     else
         keep_if_longest(&tally->pause, *record, charge.ns);
-    return weigh(tally, &heights[is_short ? ROUTINE : bars[charge.finding]],
+    return weigh(tally, &heights[bar_for(pause, charge.finding)],
                  (struct sums){.pauses = 1,
                                .full_gcs = pause_kind(pause) == GC_FULL,
                                .failures = pause_failed_evacuation(pause),
@@ -290,8 +298,8 @@ static void fold(struct sums *into, struct sums *from)
 /* A heap runs short of room before it is seen to be full. Two sizes in the advice would confuse. */
 static void fold_shortages(struct sums sums[FINDINGS])
 {
-    static const enum finding early_signs[] = {FINDING_ALLOCATION_STALL,
-                                               FINDING_EVACUATION_FAILURE};
+    static const enum finding early_signs[] = {FINDING_ALLOCATION_STALL, FINDING_EVACUATION_FAILURE,
+                                               FINDING_SURVIVORS};
 
     for (size_t i = 0; i < COUNT_OF(early_signs); i++) {
         struct sums *sign = &sums[early_signs[i]];
@@ -347,12 +355,12 @@ void findings_conclude(struct findings *findings, struct summary *summary,
         sums[finding] = settled(findings, finding, summary);
         costliest_ns = most(costliest_ns, sums_ns(&sums[finding]));
     }
-    fold_shortages(sums);
     fold_survivors(findings, sums);
+    fold_shortages(sums);
     summary->findings.items = arena_alloc(arena, FINDINGS * sizeof(struct told_finding));
     for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
-        struct facts facts = {finding, sums[finding], &findings->of[finding],
-                              about,   summary,       arena};
+        struct facts facts = {
+            finding, sums[finding], &findings->of[finding], &findings->heap, about, summary, arena};
 
         if (is_worth_telling(&facts, costliest_ns))
             summary->findings.items[summary->findings.count++] = tell_finding(&facts);

@@ -9,6 +9,7 @@
 #define CROWDED_COLLECTIONS 10
 #define KEPT_PERCENT 90 /* by a collection that frees little */
 #define LEVEL_PERCENT 105
+#define MANY_SOFT_REFERENCES 1000 /* the JDK's own are fewer */
 
 struct heap_totals no_heap_totals(void)
 {
@@ -70,6 +71,11 @@ static void note_live(struct heap_totals *heap, int64_t bytes, bool has_collecte
 
 static void add_full_gc(struct heap_totals *heap, const struct gc *gc, const struct jvm_info *jvm)
 {
+    if (heap->is_full && gc->soft_references >= MANY_SOFT_REFERENCES &&
+        gc->heap_after_bytes < heap->sums.live_bytes / 2) {
+        heap->cleared_references = gc->soft_references;
+        heap->cleared_bytes = heap->sums.live_bytes - gc->heap_after_bytes;
+    }
     heap->is_full = jvm->sizes.heap_max_bytes == UNKNOWN
                         ? is_futile(heap, gc)
                         : leaves_little_room(gc->heap_after_bytes, gc->old_after_bytes, jvm);
@@ -101,6 +107,8 @@ static void add_gc(struct heap_totals *heap, const struct gc *gc, const struct j
     keep_known(&heap->sums.metaspace_bytes, gc->metaspace_bytes);
     if (heap->first_metaspace_bytes == UNKNOWN)
         heap->first_metaspace_bytes = gc->metaspace_bytes;
+    heap->most_metaspace_bytes = most(heap->most_metaspace_bytes, gc->metaspace_bytes);
+    heap->has_run_out_of_metaspace |= is_last_resort_for_metaspace(gc->cause);
     add_known(&heap->sums.promoted_bytes, gc->promoted_bytes);
     if (gc->heap_after_bytes == UNKNOWN || (gc->kind != GC_FULL && gc->kind != GC_MINOR))
         return;

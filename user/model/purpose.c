@@ -70,6 +70,11 @@ bool gc_cause_is_ordinary(const char *cause)
     return !cause || name_index(causes, cause) != UNKNOWN;
 }
 
+bool is_last_resort_for_metaspace(const char *cause)
+{
+    return starts_with(cause, "Metadata GC Clear") || starts_with(cause, "Last ditch");
+}
+
 const char *pause_gc_cause(const struct pause *pause)
 {
     LIST_EACH (gc, pause->gc)

@@ -39,7 +39,7 @@ const struct jvm_sizes unknown_sizes = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKN
                                         UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 const struct gc unknown_gc = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
                               UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
-                              UNKNOWN, UNKNOWN, UNKNOWN, NULL};
+                              UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NULL};
 const struct named_thread no_thread = {.tid = UNKNOWN};
 const struct found_pause not_paused = {.age_ns = UNKNOWN, .phase = UNKNOWN};
 const struct culprit no_culprit = {.tid = UNKNOWN,

@@ -166,7 +166,8 @@ struct requester {
 struct gc {
     int64_t id, duration_ns, heap_before_bytes, heap_after_bytes;
     int64_t heap_committed_bytes, old_after_bytes, promoted_bytes, metaspace_bytes;
-    int64_t humongous_bytes, humongous_object_bytes, interned_strings, references, finalizers;
+    int64_t humongous_bytes, humongous_object_bytes, interned_strings;
+    int64_t references, finalizers, soft_references;
     int kind;
     int evacuation_failed; /* true, false or UNKNOWN */
     const char *cause;

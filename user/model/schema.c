@@ -47,7 +47,7 @@ static const struct field gc[] = {
     NUMBER(old_after_bytes), NUMBER(promoted_bytes), NUMBER(metaspace_bytes),
     FIELD("evacuation_failed", FIELD_ANSWER, evacuation_failed, ), NUMBER(humongous_bytes),
     NUMBER(humongous_object_bytes), NUMBER(interned_strings), NUMBER(references),
-    NUMBER(finalizers), END};
+    NUMBER(finalizers), NUMBER(soft_references), END};
 #undef T
 
 #define T struct safepoint_stats

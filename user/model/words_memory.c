@@ -7,6 +7,7 @@
 
 #define GB (1024 * MB)
 #define COMPRESSED_OOPS_BYTES (31 * GB) /* above about 32, every reference doubles in size */
+#define STEP_BYTES (16 * MB)
 #define GROWTH_PERCENT 125
 #define LEAST_REGIONS 64
 #define LEAST_HUGE_REGIONS 512
@@ -102,7 +103,29 @@ static const char *what_was_left(const struct facts *facts)
     if (old_limit_bytes != UNKNOWN && heap->old_after_bytes != UNKNOWN)
         old = SAY(facts, ", with the old generation %s full",
                   brief_share(least(heap->old_after_bytes, old_limit_bytes), old_limit_bytes).text);
-    return SAY(facts, " and left %s in use%s", of_heap(facts, heap->sums.live_bytes), old);
+    return SAY(facts, "%s left %s in use%s", facts->sums.waits ? ", and collections" : " and",
+               of_heap(facts, heap->sums.live_bytes), old);
+}
+
+static const char *where_to_look(const struct facts *facts)
+{
+    bool dumps = jvm_has_flag(&facts->about->jvm, "HeapDumpOnOutOfMemoryError");
+
+    if (facts->tally->last_dump_ns)
+        return "the heap dump shows what filled it";
+    return SAY(facts, "`jcmd %s GC.class_histogram` shows what fills it, at the cost of a pause%s",
+               brief_count(facts->about->pid).text,
+               dumps ? "" : ", and so does -XX:+HeapDumpOnOutOfMemoryError once it dies");
+}
+
+/* Such a cache would fill a larger heap too. */
+static struct words with_soft_cache(const struct facts *facts, const char *text)
+{
+    return (struct words){
+        SAY(facts, "%s Clearing %" PRId64 " soft references freed %s.", text,
+            facts->heap->cleared_references, say_size(facts, facts->heap->cleared_bytes)),
+        "Give the cache that holds them a bound. Until then, -XX:SoftRefLRUPolicyMSPerMB=0 clears "
+        "them sooner."};
 }
 
 struct words explain_full_heap(const struct facts *facts)
@@ -110,9 +133,6 @@ struct words explain_full_heap(const struct facts *facts)
     const struct heap_summary *heap = &facts->tally->heap.sums;
     bool has_grown = heap->first_live_bytes != UNKNOWN &&
                      heap->live_bytes > scaled(heap->first_live_bytes, GROWTH_PERCENT, 100);
-    const char *histogram =
-        SAY(facts, "`jcmd %s GC.class_histogram` shows what fills it, for one more full collection",
-            brief_count(facts->about->pid).text);
     const char *text = SAY(
         facts, "%s: %s%s.%s%s",
         facts->tally->heap.is_full ? "The heap is full" : "The JVM ran out of memory",
@@ -121,11 +141,13 @@ struct words explain_full_heap(const struct facts *facts)
                   : "",
         last_dump(facts));
 
+    if (facts->heap->cleared_references)
+        return with_soft_cache(facts, text);
     return (struct words){
         text, SAY(facts,
                   "If the application needs all that, set %s, memory permitting. If not, or if it "
                   "fills up again, look for a leak: %s.",
-                  heap_flags(facts, 2), histogram)};
+                  heap_flags(facts, 2), where_to_look(facts))};
 }
 
 struct words explain_evacuation_failure(const struct facts *facts)
@@ -230,7 +252,9 @@ static const char *larger_young(const struct facts *facts)
         return larger_heap(facts, 2);
     if (same_text(facts->about->jvm.collector, "G1") && sizes->young_min_bytes != young_bytes)
         return larger_young_in_g1(facts);
-    int64_t bytes = within_reason(facts, now_bytes + least(3 * young_bytes, now_bytes));
+    int64_t bytes =
+        within_reason(facts, (now_bytes + least(3 * young_bytes, now_bytes) + STEP_BYTES - 1) /
+                                 STEP_BYTES * STEP_BYTES);
 
     return SAY(facts,
                "Give objects time to die, in a larger young generation: %s %s %s (now %s at "
@@ -249,7 +273,8 @@ struct words explain_survivors(const struct facts *facts)
                   brief_share(heap->promoted_bytes, heap->allocated_bytes).text)
             : "";
 
-    return (struct words){SAY(facts, "Much survives each collection: %s, the longest %s.%s%s",
+    return (struct words){SAY(facts,
+                              "Ordinary collections take much of the time: %s, the longest %s.%s%s",
                               what_it_took(facts), brief_ns(facts->sums.longest_ns).text,
                               allocation_rate(facts), *allocation_rate(facts) ? promoted : ""),
                           larger_young(facts)};
@@ -259,22 +284,26 @@ struct words explain_metaspace(const struct facts *facts)
 {
     const struct heap_totals *heap = &facts->tally->heap;
     const struct jvm_sizes *sizes = sizes_of(facts);
-    int64_t used_bytes = heap->sums.metaspace_bytes;
+    int64_t used_bytes =
+        heap->sums.metaspace_bytes == UNKNOWN ? UNKNOWN : heap->most_metaspace_bytes;
     int64_t wanted_bytes =
         most(LEAST_METASPACE_BYTES, 4 * most(used_bytes, sizes->metaspace_threshold_bytes));
     const char *use = "", *limit = "";
 
     if (used_bytes != UNKNOWN)
-        use = SAY(facts, " Metaspace holds %s%s.", say_size(facts, used_bytes),
-                  used_bytes > scaled(heap->first_metaspace_bytes, GROWTH_PERCENT, 100)
-                      ? SAY(facts, ", up from %s", say_size(facts, heap->first_metaspace_bytes))
-                      : "");
+        use =
+            SAY(facts, " Up to %s of it stayed in use%s.", say_size(facts, used_bytes),
+                used_bytes > scaled(heap->first_metaspace_bytes, GROWTH_PERCENT, 100)
+                    ? SAY(facts, ", from %s at first", say_size(facts, heap->first_metaspace_bytes))
+                    : "");
     if (sizes->metaspace_max_bytes != UNKNOWN && sizes->metaspace_max_bytes < wanted_bytes)
         limit = SAY(facts, " %s (now limited to %s)",
                     size_flag(facts, "-XX:MaxMetaspaceSize=", wanted_bytes),
                     say_size(facts, sizes->metaspace_max_bytes));
     return (struct words){
-        SAY(facts, "Collections run for class metadata, and not for the heap: %s.%s%s%s",
+        SAY(facts, "%s: %s.%s%s%s",
+            heap->has_run_out_of_metaspace ? "Metaspace has reached its limit"
+                                           : "Collections run for metaspace, and not for the heap",
             what_it_took(facts), use, last_dump(facts), say_requester(facts, "loaded a class")),
         SAY(facts, "Set %s%s. If metaspace goes on growing, class loaders are leaking.",
             size_flag(facts, "-XX:MetaspaceSize=", wanted_bytes), limit)};

@@ -14,7 +14,8 @@ const bar = (part, whole, shade = "grey") => element("div", {
 const link = (text, onclick) => element("button", {className: "link", onclick}, text);
 const pauseLink = (pause) => link(duration(pause.ns), () => choose(pause, true));
 // A JVM flag must not be broken at its hyphen.
-const withFlags = (text) => text.split(/(-X[\w:+=-]+|-D[\w.]+=\w+)/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
+const withFlags = (text) => text.split(/(-X[\w:+=-]+|-D[\w.]+=\w+|`[^`]+`)/)
+  .map((piece, index) => (index % 2 ? element("code", {}, piece.replaceAll("`", "")) : piece));
 const inSentence = (words) => words.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase());
 const numbers = (...headings) => headings.map((heading) => [heading, "number"]);
 

@@ -96,23 +96,38 @@ bool put_time_lost(struct screen *screen, const char *jvm_name, const struct rec
     return true;
 }
 
+static void put_finding(struct screen *screen, const struct told_finding *finding)
+{
+    screen_wrap(with_amount(screen, finding->lost_ns), WARNING, "%s [%s]",
+                or_else(finding->text, "?"), or_else(finding->code, "?"));
+    if (finding->advice)
+        screen_wrap(with_amount(screen, UNKNOWN), BOLD, "What to do: %s", finding->advice);
+    screen_newline(screen);
+}
+
 void put_findings(struct screen *screen, const char *jvm_name, const struct summary *summary)
 {
     size_t count = summary->findings.count;
+    bool has_lost_much = summary->traced_ns > 0 && summary->time_lost_ns > summary->traced_ns / 10;
 
     if (!count) {
         if (summary->pauses > 0)
-            screen_wrap(screen, PLAIN, "No findings for %s.", jvm_name);
+            screen_wrap(screen, PLAIN, "No findings for %s.%s", jvm_name,
+                        has_lost_much ? " It did lose time, so a longer trace may tell more." : "");
         return;
     }
     screen_wrap(screen, BOLD, "%zu finding%s for %s", count, count == 1 ? "" : "s", jvm_name);
-    LIST_EACH (finding, summary->findings) {
-        screen_wrap(with_amount(screen, finding->lost_ns), WARNING, "%s [%s]",
-                    or_else(finding->text, "?"), or_else(finding->code, "?"));
-        if (finding->advice)
-            screen_wrap(with_amount(screen, UNKNOWN), BOLD, "What to do: %s", finding->advice);
-        screen_newline(screen);
-    }
+    LIST_EACH (finding, summary->findings)
+        put_finding(screen, finding);
+}
+
+void repeat_first_finding(struct screen *screen, const struct summary *summary)
+{
+    if (!summary->findings.count)
+        return;
+    screen_newline(screen);
+    screen_wrap(screen, BOLD, "The first finding again");
+    put_finding(screen, summary->findings.items);
 }
 
 void put_heap(struct screen *screen, const struct summary *summary)

@@ -19,6 +19,7 @@ struct screen {
     FILE *out;
     bool colour;
     int column;
+    bool is_terminal;
 };
 
 void screen_print(struct screen *screen, enum style style, const char *format, ...) PRINTF(3);

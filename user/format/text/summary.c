@@ -276,4 +276,6 @@ void put_summary(struct screen *screen, const char *jvm_name, const struct recor
     if (summary->pauses > 0)
         put_pause_tables(screen, summary);
     put_handshakes(screen, summary);
+    if (screen->is_terminal && summary->pauses > 0) /* the tables have scrolled it away */
+        repeat_first_finding(screen, summary);
 }

@@ -278,12 +278,13 @@ struct sink *text_sink(struct stream *stream, struct text_options options)
 {
     struct text *text = must_alloc(sizeof(*text));
 
-    *text = (struct text){
-        .sink = {put_record, flush_sink, close_sink},
-        .stream = stream,
-        .is_live = options.live,
-        .table = {.screen = {.out = stream->file, .colour = stream_wants_colour(stream)},
-                  .has_pids = options.several,
-                  .has_details = options.threads}};
+    *text = (struct text){.sink = {put_record, flush_sink, close_sink},
+                          .stream = stream,
+                          .is_live = options.live,
+                          .table = {.screen = {.out = stream->file,
+                                               .colour = stream_wants_colour(stream),
+                                               .is_terminal = isatty(stream->fd)},
+                                    .has_pids = options.several,
+                                    .has_details = options.threads}};
     return &text->sink;
 }
