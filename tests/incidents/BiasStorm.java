@@ -7,7 +7,7 @@ public class BiasStorm {
 
     public static void main(String[] args) throws Exception {
         ExecutorService pool = Executors.newFixedThreadPool(8);
-        for (int i = 0; i < 8000; i++) {
+        for (int i = 0; i < 24_000; i++) {
             Object lock = new StringBuilder();
             synchronized (lock) { sink++; }
             pool.submit(() -> { synchronized (lock) { sink++; } }).get();

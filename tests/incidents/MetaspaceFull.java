@@ -4,9 +4,11 @@ import java.lang.reflect.Proxy;
 import java.util.*;
 
 public class MetaspaceFull {
-    public static void main(String[] args) {
+    public static void main(String[] args) throws Exception {
         List<Object> kept = new ArrayList<>();
         for (int i = 0; i < 2_000_000; i++) kept.add(new int[2]);
+        System.gc();
+        Incident.ready();
         for (int i = 0; i < 2600; i++)
             kept.add(Proxy.newProxyInstance(new ClassLoader() {}, new Class<?>[] {List.class}, (p, m, a) -> null));
     }

@@ -6,8 +6,11 @@ public class OldTable {
         Incident.ready();
         for (int round = 0; round < 90; round++) {
             Object entry = new Object();
-            if (Incident.FIXED) java.util.Arrays.fill(changing, entry);
-            else for (int i = 0; i < table.length; i += 128) table[i] = entry;
+            for (int i = 0; i < changing.length; i++) {
+                Object value = i % 4 == 0 ? entry : table;
+                if (Incident.FIXED) changing[i] = value;
+                else table[i * 128] = value;
+            }
             Incident.allocate(50);
         }
     }

@@ -9,6 +9,7 @@
 #define CROWDED_COLLECTIONS 10
 #define KEPT_PERCENT 90 /* by a collection that frees little */
 #define LEVEL_PERCENT 105
+#define LEAST_USABLE_PERCENT 33   /* with less in use, a stall is for one huge object */
 #define MANY_SOFT_REFERENCES 1000 /* the JDK's own are fewer */
 
 struct heap_totals no_heap_totals(void)
@@ -125,7 +126,7 @@ static void add_gc(struct heap_totals *heap, const struct gc *gc, const struct j
 static bool stalls_on_live_objects(const struct collection *collection, const struct jvm_info *jvm)
 {
     return same_text(collection->cause, "Allocation Stall") &&
-           reaches(collection->live_bytes, jvm->sizes.heap_max_bytes, 50) &&
+           reaches(collection->live_bytes, jvm->sizes.heap_max_bytes, LEAST_USABLE_PERCENT) &&
            reaches(collection->live_bytes, collection->heap_before_bytes, FULL_PERCENT);
 }
 

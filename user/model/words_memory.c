@@ -131,6 +131,9 @@ static struct words with_soft_cache(const struct facts *facts, const char *text)
 struct words explain_full_heap(const struct facts *facts)
 {
     const struct heap_summary *heap = &facts->tally->heap.sums;
+    const char *collector = facts->about->jvm.collector;
+    /* These also need room for what is allocated during a cycle. */
+    bool is_concurrent = same_text(collector, "ZGC") || same_text(collector, "Shenandoah");
     bool has_grown = heap->first_live_bytes != UNKNOWN &&
                      heap->live_bytes > scaled(heap->first_live_bytes, GROWTH_PERCENT, 100);
     const char *text = SAY(
@@ -147,7 +150,7 @@ struct words explain_full_heap(const struct facts *facts)
         text, SAY(facts,
                   "If the application needs all that, set %s, memory permitting. If not, or if it "
                   "fills up again, look for a leak: %s.",
-                  heap_flags(facts, 2), where_to_look(facts))};
+                  heap_flags(facts, is_concurrent ? 3 : 2), where_to_look(facts))};
 }
 
 struct words explain_evacuation_failure(const struct facts *facts)

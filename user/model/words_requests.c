@@ -152,16 +152,18 @@ struct words explain_biased_locks(const struct facts *facts)
 
 static struct words explain_handshakes(const struct facts *facts)
 {
-    const struct handshake *handshake = &facts->tally->wait.record->handshake;
-    const char *thread = or_else(handshake->requester.thread, "?");
+    const struct handshake *longest = &facts->tally->wait.record->handshake;
+    const char *thread = or_else(longest->requester.thread, "?");
+    const total_list *by_name = &facts->summary->by_handshake;
+    const char *costliest = by_name->count ? by_name->items->name : longest->name;
 
     return (struct words){
         SAY(facts,
-            "Threads wait for handshakes with other threads: %s took %s. The longest was %s, for "
-            "\"%s\".",
-            say_count(facts, facts->sums.waits, "handshake"), say_cost(facts),
-            or_else(handshake->name, "unknown"), thread),
-        starts_with(handshake->name, "CloseScopedMemory")
+            "Threads wait for handshakes with other threads, chiefly %s: %s took %s. The longest "
+            "was for \"%s\".",
+            or_else(costliest, "unknown ones"), say_count(facts, facts->sums.waits, "handshake"),
+            say_cost(facts), thread),
+        starts_with(costliest, "CloseScopedMemory")
             ? "Each close of a shared arena is one. Use Arena.ofConfined(), or close fewer."
             : SAY(facts, "Have \"%s\" ask less often.", thread)};
 }

@@ -4,6 +4,7 @@
 #include "model/finding_words.h"
 
 #define FIRST_WITH_CONCURRENT_DEFLATION 15
+#define MANY_THREADS 500
 
 /* `doing` starts the sentence. */
 static const char *say_work(const struct facts *facts, const char *doing, enum activity activity)
@@ -120,6 +121,7 @@ struct words explain_serial_work(const struct facts *facts)
 struct words explain_cleanup(const struct facts *facts)
 {
     long release = jvm_release(&facts->about->jvm);
+    int64_t threads = example_pause(facts)->safepoint.threads_total;
     const char *text =
         SAY(facts,
             "Pauses go to the safepoint's own clean-up, whatever their operation: %s took %s, the "
@@ -128,8 +130,12 @@ struct words explain_cleanup(const struct facts *facts)
             brief_ns(facts->sums.longest_ns).text);
 
     if (release && release < FIRST_WITH_CONCURRENT_DEFLATION)
-        return (struct words){text,
-                              "On this JDK that is a walk over idle monitors and all threads' "
-                              "stacks. JDK 17 does both outside pauses: move to it."};
+        return (struct words){
+            text, SAY(facts,
+                      "On this JDK that is a walk over idle monitors and all threads' stacks. JDK "
+                      "17 does both outside pauses: move to it%s.",
+                      threads >= MANY_THREADS
+                          ? SAY(facts, ", or run fewer than these %" PRId64 " threads", threads)
+                          : "")};
     return (struct words){text, "Log the tag safepoint+cleanup to see which task it is."};
 }
