@@ -6,7 +6,7 @@ import java.util.*;
 public class MetaspaceFull {
     public static void main(String[] args) throws Exception {
         List<Object> kept = new ArrayList<>();
-        for (int i = 0; i < 2_000_000; i++) kept.add(new int[2]);
+        for (int i = 0; i < 4_000_000; i++) kept.add(new int[2]);
         System.gc();
         Incident.ready();
         for (int i = 0; i < 2600; i++)

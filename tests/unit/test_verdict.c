@@ -187,6 +187,16 @@ static bool in_kernel(int64_t samples, int64_t kernel_samples, int64_t faults)
     return mostly_in_kernel((facts_list){&vm, 1}, US);
 }
 
+TEST(idle_workers_do_not_outvote_the_kernel)
+{
+    struct thread_facts workers[] = {{.role = ROLE_GC, .samples = 10, .kernel_samples = 7},
+                                     {.role = ROLE_GC, .samples = 10}};
+
+    assert_false(mostly_in_kernel((facts_list){workers, 2}, 1000));
+    workers[1].idle_samples = 10;
+    assert_true(mostly_in_kernel((facts_list){workers, 2}, 1000));
+}
+
 TEST(kernel_work_takes_enough_samples_or_faults)
 {
     assert_true(in_kernel(8, 5, 0));
@@ -262,6 +272,7 @@ RUN_TESTS(CASE(workers_queued_behind_each_other_are_work_with_a_note),
           CASE(a_throttled_straggler_gives_that_cause),
           CASE(a_prompt_thread_in_a_tiny_pause_is_no_straggler),
           CASE(steal_takes_most_of_the_cpu_time_to_be_the_cause),
+          CASE(idle_workers_do_not_outvote_the_kernel),
           CASE(kernel_work_takes_enough_samples_or_faults),
           CASE(a_spinning_worker_shares_the_cause_of_the_one_that_it_waits_for),
           CASE(a_block_is_io_only_on_evidence),

@@ -76,7 +76,7 @@ def a_slow_log_reader(directory: Path) -> Iterator[None]:
 CASES = [
     Case("HeapFull", "heap_full", "HeapFull", heap("128m"), on(*ALL), "change", "leak"),
     Case("SlowLeak", "heap_full", "SlowLeak", heap("64m", "-XX:+HeapDumpOnOutOfMemoryError"),
-         on(*ALL), "change", "leak"),
+         on(*ALL), "change", "leak", by_collector={"ZGC 11": heap("100m")}),
     Case("BigCache", "heap_full", "BigCache", heap("128m", "-Dmb=92"), on(*ALL),
          by_collector={"G1": "-Dmb=114", "ZGC": "-Dmb=100", "Shenandoah": "-Dmb=106",
                        "ZGC 11": heap("156m", "-Dmb=93")},

@@ -28,6 +28,7 @@ static struct thread_facts sum_collector_threads(facts_list threads)
         all.whole[SCHED_ON_CPU] += thread->whole[SCHED_ON_CPU];
         all.samples += thread->samples;
         all.kernel_samples += thread->kernel_samples;
+        all.idle_samples += thread->idle_samples;
         all.user_ticks_ns += thread->user_ticks_ns;
         all.system_ticks_ns += thread->system_ticks_ns;
         all.steal_ns += thread->steal_ns;
@@ -63,7 +64,8 @@ bool mostly_in_kernel(facts_list threads, int64_t fault_ns)
 {
     struct thread_facts all = sum_collector_threads(threads);
     int64_t faults_ns = scaled(all.minor_faults, fault_ns, 1), on_cpu_ns = all.whole[SCHED_ON_CPU];
-    bool has_majority = 2 * all.kernel_samples > all.samples;
+    /* A worker that spins waits for those at work, in the kernel or not. */
+    bool has_majority = 2 * all.kernel_samples > all.samples - all.idle_samples;
 
     /* A short pause has few ticks, but its faults are counted exactly. */
     if (all.samples < AMPLE_SAMPLES && faults_ns >= ENOUGH_FAULTS_NS &&
