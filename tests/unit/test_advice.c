@@ -46,7 +46,7 @@ TEST(running_out_of_metaspace_is_told_however_short_and_with_its_peak)
     }
     assert_findings("metaspace");
     assert_contains(FIRST.text, "has reached its limit");
-    assert_contains(FIRST.text, "up to 30 MB");
+    assert_contains(FIRST.text, "Up to 30 MB");
 }
 
 static const char *on_survivors(const char *collector, int64_t young_mb, int64_t goal_ms)
