@@ -43,7 +43,7 @@ void cycles_free(struct cycles *cycles)
     free(cycles);
 }
 
-static bool is_minor(const char *name)
+bool is_minor_cycle(const char *name)
 {
     return same_text(name, "ZGC Minor");
 }
@@ -61,7 +61,7 @@ static void inherit_cause(struct cycles *cycles)
 void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const char *cause,
                   struct cycle_point point)
 {
-    struct cycle *cycle = &cycles->under_way[is_minor(name)];
+    struct cycle *cycle = &cycles->under_way[is_minor_cycle(name)];
     struct arena arena = cycle->arena;
 
     arena_reset(&arena);
@@ -74,7 +74,7 @@ void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const 
                        .start_ns = point.at_ns,
                        .phases.items = arena_alloc(&arena, MAX_PHASES * sizeof(struct phase))}};
     cycle->arena = arena;
-    cycles->under_way[0].has_had_minors |= is_minor(name);
+    cycles->under_way[0].has_had_minors |= is_minor_cycle(name);
     if (cycles->allocated_and_told == UNKNOWN)
         cycles->allocated_and_told = point.allocated_bytes;
     inherit_cause(cycles);
@@ -187,7 +187,7 @@ static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_po
     collection->heap_before_bytes = cycle->start.heap_bytes;
     collection->heap_after_bytes = end.heap_bytes;
     collection->allocated_bytes = used_since(cycles->allocated_and_told, end.allocated_bytes);
-    collection->live_bytes = is_minor(collection->name) || is_blurred
+    collection->live_bytes = is_minor_cycle(collection->name) || is_blurred
                                  ? UNKNOWN
                                  : used_since(fresh_bytes, end.heap_bytes);
     cycles->allocated_and_told = most(cycles->allocated_and_told, end.allocated_bytes);
@@ -206,17 +206,17 @@ static bool was_aborted(const struct cycle *cycle)
 bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point point,
                 struct collection *collection, bool *shown)
 {
-    struct cycle *cycle = &cycles->under_way[is_minor(name)];
+    struct cycle *cycle = &cycles->under_way[is_minor_cycle(name)];
 
     if (!cycle->open || !same_text(cycle->collection.name, name))
         return false;
     int64_t cpu_ns = used_since(cycle->start.gc_cpu_ns, point.gc_cpu_ns);
 
-    if (cpu_ns != UNKNOWN && !is_minor(name))
+    if (cpu_ns != UNKNOWN && !is_minor_cycle(name))
         cpu_ns += used_since(cycle->start.old_gc_cpu_ns, point.old_gc_cpu_ns);
     if (cpu_ns != UNKNOWN)
         cpu_ns = most(cpu_ns - cycle->not_concurrent_ns, 0);
-    if (is_minor(name) && cycles->under_way[0].open &&
+    if (is_minor_cycle(name) && cycles->under_way[0].open &&
         cycles->under_way[0].start.at_ns < cycle->start.at_ns)
         add_known(&cycles->under_way[0].not_concurrent_ns, cpu_ns);
     cycle->open = false;

@@ -10,6 +10,8 @@ struct cycle_point {
     int64_t heap_bytes, allocated_bytes;            /* likewise; the second is a running total */
 };
 
+bool is_minor_cycle(const char *name);
+
 struct cycles *cycles_new(void);
 void cycles_free(struct cycles *cycles);
 

@@ -1,102 +1,23 @@
-/*
- * Healthy JVMs also collect, dump a thread and wait for a CPU. So each finding has a bar: a share
- * of the time that is tolerated, and an allowance on top. What exceeds the share adds up, and
- * drains again in calm times. An episode counts once its excess has passed the allowance. One
- * long pause, a short storm and a steady drain all show in this way, however long the trace is.
- */
 #include "model/findings.h"
 
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "model/bars.h"
 #include "model/copy.h"
 #include "model/purpose.h"
 
 #define FROZEN_NS SECOND
 #define SHORT_PAUSE_NS (10 * MS)
-#define ALWAYS_TOLD_NS SECOND
-#define OF_COSTLIEST_PERCENT 5
-#define OF_ALL_LOST_PERCENT 10
-
-enum bar {
-    FATAL,    /* however short */
-    FAULT,    /* a healthy JVM has none of it */
-    SHORTAGE, /* of room, so that even short pauses foretell worse */
-    BURDEN,   /* a little of it is usual */
-    HABIT,    /* so is a single longer pause */
-    NOISE,    /* of any shared host; it must also be much of all the time lost */
-    WORK,     /* a part of any collection */
-    ROUTINE,  /* collecting itself */
-};
-
-/* A large heap's pauses are long. So some allowances grow to a multiple of the longest one. */
-static const struct height {
-    int64_t tolerated_per_mille, allowance_ns;
-    int64_t times_longest, most_allowance_ns;
-} heights[] = {
-    [FATAL] = {5, 0, 0, 0},
-    [FAULT] = {5, 30 * MS, 0, 0},
-    [SHORTAGE] = {50, 30 * MS, 2, 400 * MS},
-    [BURDEN] = {20, 100 * MS, 0, 0},
-    [HABIT] = {20, 100 * MS, 2, 400 * MS},
-    [NOISE] = {30, 150 * MS, 0, 0},
-    [WORK] = {30, 80 * MS, 2, 400 * MS},
-    [ROUTINE] = {100, 200 * MS, 3, 600 * SECOND},
-};
-
-static const enum bar bars[] = {
-#define FINDING(id, code, bar, ...) bar,
-#include "model/findings.def"
-};
 
 void findings_start(struct findings *findings)
 {
     *findings = (struct findings){.heap = no_heap_totals(), .last_purpose = UNKNOWN};
 }
 
-static void add_sums(struct sums *to, struct sums more)
+static struct situation situation_of(const struct findings *findings, const struct jvm_info *jvm)
 {
-    to->from_ns = to->pauses || to->waits ? least(to->from_ns, more.from_ns) : more.from_ns;
-    to->pauses += more.pauses;
-    to->longest_ns = most(to->longest_ns, more.longest_ns);
-    to->full_gcs += more.full_gcs;
-    to->failures += more.failures;
-    to->waits += more.waits;
-    add_known(&to->paused_ns, more.paused_ns);
-    add_known(&to->waited_ns, more.waited_ns);
-    add_known(&to->stalled_ns, more.stalled_ns);
-    to->until_ns = most(to->until_ns, more.until_ns);
-}
-
-static int64_t allowance_ns(const struct height *height, int64_t longest_ns)
-{
-    return most(height->allowance_ns,
-                least(height->times_longest * longest_ns, height->most_allowance_ns));
-}
-
-/* An episode lasts until its excess has drained. Returns whether this one has passed the bar. */
-static bool weigh(struct tally *tally, const struct height *height, struct sums event)
-{
-    struct episode *episode = &tally->episode;
-    int64_t calm_ns = most(event.from_ns - tally->ever.until_ns, 0);
-
-    episode->excess_ns -= scaled(calm_ns, height->tolerated_per_mille, 1000);
-    if (episode->excess_ns <= 0)
-        *episode = (struct episode){0};
-    add_sums(&tally->ever, event);
-    add_sums(&episode->pending, event);
-    add_known(&episode->excess_ns,
-              scaled(sums_ns(&event), 1000 - height->tolerated_per_mille, 1000));
-    episode->longest_ns = most(episode->longest_ns, sums_ns(&event));
-    int64_t bar_ns = allowance_ns(height, episode->longest_ns);
-
-    episode->excess_ns = least(episode->excess_ns, 2 * bar_ns);
-    episode->counts |= episode->excess_ns >= bar_ns;
-    if (episode->counts) {
-        add_sums(&tally->counted, episode->pending);
-        episode->pending = (struct sums){0};
-    }
-    return episode->counts;
+    return (struct situation){jvm, &findings->heap, &findings->young, findings->last_purpose};
 }
 
 static void keep_if_longest(struct example *example, struct record record, int64_t ns)
@@ -113,8 +34,10 @@ static enum bar bar_for(const struct pause *pause, int finding)
 {
     if (finding == FINDING_METASPACE && is_last_resort_for_metaspace(pause_last_gc(pause)->cause))
         return FATAL;
+    enum bar bar = bar_of((enum finding)finding);
+
     /* Whatever short collections consist of, only their share of the time can be wrong. */
-    return bars[finding] == WORK && pause->duration_ns < SHORT_PAUSE_NS ? ROUTINE : bars[finding];
+    return bar == WORK && pause->duration_ns < SHORT_PAUSE_NS ? ROUTINE : bar;
 }
 
 static bool tally_pause(struct findings *findings, const struct record *record,
@@ -135,7 +58,7 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         add_known(&tally->last_dump_ns, charge.ns);
     else
         keep_if_longest(&tally->pause, *record, charge.ns);
-    return weigh(tally, &heights[bar_for(pause, charge.finding)],
+    return weigh(tally, bar_for(pause, charge.finding),
                  (struct sums){.pauses = 1,
                                .full_gcs = pause_kind(pause) == GC_FULL,
                                .failures = pause_failed_evacuation(pause),
@@ -181,7 +104,7 @@ static void add_wait(struct findings *findings, const struct record *record, str
                                         : ns);
     tally->heap = findings->heap;
     findings->stalled_ns += is_stall ? ns : 0;
-    weigh(tally, &heights[bars[charge.finding]],
+    weigh(tally, bar_of((enum finding)charge.finding),
           (struct sums){.waits = 1,
                         .waited_ns = ns,
                         .stalled_ns = is_stall ? ns : 0,
@@ -203,7 +126,7 @@ static bool is_cut_from_pause(const struct open_pause *open)
 static void add_traced_part(struct findings *findings, const struct open_pause *open,
                             const struct jvm_info *jvm)
 {
-    struct situation situation = {jvm, &findings->heap, &findings->young, findings->last_purpose};
+    struct situation situation = situation_of(findings, jvm);
     struct record record = {.type = RECORD_PAUSE, .pause = open->so_far};
 
     if (open->so_far.duration_ns <= 0 || open->traced_ns <= 0)
@@ -220,7 +143,7 @@ static void add_traced_part(struct findings *findings, const struct open_pause *
 void findings_add(struct findings *findings, struct record *record, const struct jvm_info *jvm,
                   int64_t stalled_ns)
 {
-    struct situation situation = {jvm, &findings->heap, &findings->young, findings->last_purpose};
+    struct situation situation = situation_of(findings, jvm);
     const struct holdup *holdup = &record->holdup;
 
     heap_totals_add(&findings->heap, record, jvm);
@@ -271,102 +194,12 @@ static void add_open_pause(struct findings *findings, struct open_pause *open,
     }
 }
 
-static struct sums settled(const struct findings *findings, enum finding finding,
-                           const struct summary *summary)
+void findings_end(struct findings *findings, struct summary *summary, const struct jvm_info *jvm)
 {
-    const struct tally *tally = &findings->of[finding];
-    /* A short trace may hold too few long pauses to tell by their bar. */
-    bool fills_trace = bars[finding] == ROUTINE && summary->traced_ns > 0 &&
-                       sums_ns(&tally->ever) >=
-                           most(ALWAYS_TOLD_NS, scaled(summary->traced_ns,
-                                                       heights[ROUTINE].tolerated_per_mille, 1000));
-    struct sums sums = fills_trace ? tally->ever : tally->counted;
-
-    /* A pause that was told later may have taken over some of a stall's time. */
-    if (summary->stalled_ns != UNKNOWN && summary->stalled_ns < findings->stalled_ns)
-        sums.waited_ns -=
-            sums.stalled_ns - scaled(sums.stalled_ns, summary->stalled_ns, findings->stalled_ns);
-    return sums;
-}
-
-static void fold(struct sums *into, struct sums *from)
-{
-    add_sums(into, *from);
-    *from = (struct sums){0};
-}
-
-/* A heap runs short of room before it is seen to be full. Two sizes in the advice would confuse. */
-static void fold_shortages(struct sums sums[FINDINGS])
-{
-    static const enum finding early_signs[] = {FINDING_ALLOCATION_STALL, FINDING_EVACUATION_FAILURE,
-                                               FINDING_SURVIVORS};
-
-    for (size_t i = 0; i < COUNT_OF(early_signs); i++) {
-        struct sums *sign = &sums[early_signs[i]];
-
-        if (sums_ns(sign) && sums_ns(sign) <= sums_ns(&sums[FINDING_HEAP_FULL]))
-            fold(&sums[FINDING_HEAP_FULL], sign);
-    }
-}
-
-/* Ordinary copying is the finding of last resort: if a closer one fits it, it is part of that. */
-static void fold_survivors(const struct findings *findings, struct sums sums[FINDINGS])
-{
-    for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
-        if (bars[finding] == WORK && sums[finding].pauses && sums[FINDING_SURVIVORS].pauses &&
-            mix_leans_to(&findings->of[FINDING_SURVIVORS].work, finding))
-            fold(&sums[finding], &sums[FINDING_SURVIVORS]);
-    }
-}
-
-static bool is_worth_telling(const struct facts *facts, int64_t costliest_ns)
-{
-    const struct summary *summary = facts->summary;
-    int64_t lost_ns = sums_ns(&facts->sums),
-            all_ns = most(summary->time_lost_ns, summary->total_ns);
-
-    if (lost_ns <= 0)
-        return false;
-    if (facts->finding == FINDING_FROZEN ||
-        most(facts->tally->pause.ns, facts->tally->wait.ns) >= ALWAYS_TOLD_NS)
-        return true;
-    return lost_ns >= scaled(costliest_ns, OF_COSTLIEST_PERCENT, 100) &&
-           (bars[facts->finding] != NOISE || lost_ns >= scaled(all_ns, OF_ALL_LOST_PERCENT, 100));
-}
-
-static int costliest_first(const void *a, const void *b)
-{
-    const struct told_finding *left = a, *right = b;
-
-    return (left->lost_ns < right->lost_ns) - (left->lost_ns > right->lost_ns);
-}
-
-void findings_conclude(struct findings *findings, struct summary *summary,
-                       const struct record *about, struct arena *arena)
-{
-    struct sums sums[FINDINGS];
-    int64_t costliest_ns = 0;
-
     LIST_EACH (open, summary->open_pauses)
-        add_open_pause(findings, open, &about->jvm);
+        add_open_pause(findings, open, jvm);
     if (summary_may_end_stuck(summary))
         add_frozen(findings, NULL, summary->unfinished_pause_ns);
-    for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
-        sums[finding] = settled(findings, finding, summary);
-        costliest_ns = most(costliest_ns, sums_ns(&sums[finding]));
-    }
-    fold_survivors(findings, sums);
-    fold_shortages(sums);
-    summary->findings.items = arena_alloc(arena, FINDINGS * sizeof(struct told_finding));
-    for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
-        struct facts facts = {
-            finding, sums[finding], &findings->of[finding], &findings->heap, about, summary, arena};
-
-        if (is_worth_telling(&facts, costliest_ns))
-            summary->findings.items[summary->findings.count++] = tell_finding(&facts);
-    }
-    qsort(summary->findings.items, summary->findings.count, sizeof(struct told_finding),
-          costliest_first);
 }
 
 void findings_close(struct findings *findings)

@@ -1,4 +1,4 @@
-/* One JVM's running tally of each finding, and the list that its summary opens with. */
+/* One JVM's running tally of each finding. */
 #pragma once
 
 #include "model/finding_words.h"
@@ -17,8 +17,7 @@ void findings_add(struct findings *findings, struct record *record, const struct
                   int64_t stalled_ns);
 /* 0 until it is more than a healthy JVM has, and never less than before. */
 int64_t finding_lost_ns(const struct findings *findings, enum finding finding);
-/* Once, when all else is in the summary. `about` is the `jvm` record. */
-void findings_conclude(struct findings *findings, struct summary *summary,
-                       const struct record *about, struct arena *arena);
+/* Once: adds the pauses that the summary lists as open. */
+void findings_end(struct findings *findings, struct summary *summary, const struct jvm_info *jvm);
 /* Keeps only the sums. */
 void findings_close(struct findings *findings);

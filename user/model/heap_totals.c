@@ -1,6 +1,7 @@
 #include "model/heap_totals.h"
 
 #include "base/utf8.h"
+#include "model/cycles.h"
 #include "model/purpose.h"
 
 #define FULL_PERCENT 80     /* of the heap, in live objects */
@@ -57,8 +58,7 @@ static void keep_known(int64_t *kept, int64_t value)
         *kept = value;
 }
 
-/* Garbage piles up in the old generation, so a figure counts for most when that was just collected.
- */
+/* Garbage piles up in the old generation, so a figure is best just after its collection. */
 static void note_live(struct heap_totals *heap, int64_t bytes, bool has_collected_old)
 {
     struct heap_summary *sums = &heap->sums;
@@ -121,8 +121,7 @@ static void add_gc(struct heap_totals *heap, const struct gc *gc, const struct j
     heap->old_after_bytes = gc->old_after_bytes;
 }
 
-/* Before JDK 16, ZGC keeps a reserve from the application. A stall shows where the real limit is.
- */
+/* Before JDK 16, ZGC keeps a reserve from the application. A stall shows the real limit. */
 static bool stalls_on_live_objects(const struct collection *collection, const struct jvm_info *jvm)
 {
     return same_text(collection->cause, "Allocation Stall") &&
@@ -145,8 +144,7 @@ static void add_collection(struct heap_totals *heap, const struct collection *co
     keep_known(&heap->after_bytes, collection->heap_after_bytes);
     if (collection->live_bytes == UNKNOWN) {
         if (collection->heap_after_bytes != UNKNOWN)
-            note_live(heap, collection->heap_after_bytes,
-                      !same_text(collection->name, "ZGC Minor"));
+            note_live(heap, collection->heap_after_bytes, !is_minor_cycle(collection->name));
         heap->is_full &= leaves_little_room(heap->sums.live_bytes, UNKNOWN, jvm);
         return;
     }

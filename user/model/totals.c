@@ -10,6 +10,7 @@
 #include "model/copy.h"
 #include "model/distribution.h"
 #include "model/purpose.h"
+#include "model/ranking.h"
 
 #define MAX_NAMES 128    /* of operations, collections or phases; a real JVM has fewer */
 #define MAX_THREADS 4096 /* the rest share one row */
@@ -327,7 +328,8 @@ void totals_complete(struct totals *totals, struct summary *summary, const struc
     summary->by_requester = sorted(details->requesters.items, details->requesters.count, arena);
     summary->heap = totals->findings.heap.sums;
     summary->heap.max_bytes = jvm->jvm.sizes.heap_max_bytes;
-    findings_conclude(&totals->findings, summary, jvm, arena);
+    findings_end(&totals->findings, summary, &jvm->jvm);
+    rank_findings(&totals->findings, summary, jvm, arena);
 }
 
 struct summary totals_summarise(struct totals *totals, const struct record *jvm, int64_t traced_ns,

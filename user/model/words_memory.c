@@ -270,17 +270,17 @@ static const char *larger_young(const struct facts *facts)
 struct words explain_survivors(const struct facts *facts)
 {
     const struct heap_summary *heap = &facts->summary->heap;
+    const char *rate = allocation_rate(facts);
     const char *promoted =
-        heap->promoted_bytes >= MB && heap->allocated_bytes >= heap->promoted_bytes
+        *rate && heap->promoted_bytes >= MB && heap->allocated_bytes >= heap->promoted_bytes
             ? SAY(facts, " %s of that reaches the old generation.",
                   brief_share(heap->promoted_bytes, heap->allocated_bytes).text)
             : "";
 
-    return (struct words){SAY(facts,
-                              "Ordinary collections take much of the time: %s, the longest %s.%s%s",
-                              what_it_took(facts), brief_ns(facts->sums.longest_ns).text,
-                              allocation_rate(facts), *allocation_rate(facts) ? promoted : ""),
-                          larger_young(facts)};
+    return (struct words){
+        SAY(facts, "Ordinary collections take much of the time: %s, the longest %s.%s%s",
+            what_it_took(facts), brief_ns(facts->sums.longest_ns).text, rate, promoted),
+        larger_young(facts)};
 }
 
 struct words explain_metaspace(const struct facts *facts)

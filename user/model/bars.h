@@ -1,0 +1,26 @@
+/*
+ * Healthy JVMs also collect, dump a thread and wait for a CPU. So each finding has a bar: a share
+ * of the time that is tolerated, and an allowance on top. What exceeds the share adds up, and
+ * drains again in calm times. An episode counts once its excess has passed the allowance. One
+ * long pause, a short storm and a steady drain all show in this way, however long the trace is.
+ */
+#pragma once
+
+#include "model/finding_words.h"
+
+enum bar {
+    FATAL,    /* however short */
+    FAULT,    /* a healthy JVM has none of it */
+    SHORTAGE, /* of room, so that even short pauses foretell worse */
+    BURDEN,   /* a little of it is usual */
+    HABIT,    /* so is a single longer pause */
+    NOISE,    /* of any shared host; it must also be much of all the time lost */
+    WORK,     /* a part of any collection */
+    ROUTINE,  /* collecting itself */
+};
+
+enum bar bar_of(enum finding finding);
+int64_t tolerated_ns(enum bar bar, int64_t span_ns);
+void add_sums(struct sums *to, struct sums more);
+/* An episode lasts until its excess has drained. Returns whether this one has passed the bar. */
+bool weigh(struct tally *tally, enum bar bar, struct sums event);
