@@ -1,6 +1,7 @@
 """Every build with every collector, against its own log, JVM TI and JFR."""
 
 from collections import Counter
+from statistics import median_low
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +15,7 @@ from tools.rig.processes import ROOT, WORKLOADS, Jvm, Tracer, of_type
 pytestmark = pytest.mark.beside_guest
 
 MB = 1 << 20
+ZGC_PAGE = 2 * MB
 GENERATIONAL = ("Serial", "Parallel", "CMS", "G1")
 # Young, full and concurrent collections, and pauses that are none.
 EXERCISE = [
@@ -196,12 +198,25 @@ def test_references_equal_jfr(run):
 
 
 def test_a_cycles_heap_equals_the_gc_log(run):
+    """The log reads the heap a moment after us. Between the two, the program may take a few
+    pages, or another cycle free some. So only a heap at rest must agree every time."""
     cycles = [c for c in run.collections if c["concurrent_cpu_ns"] > 0]
+    at_rest, moving = [], []
     for cycle in cycles:
         ours = cycle["heap_before_bytes"], cycle["heap_after_bytes"]
         assert None not in ours or cycle["outcome"]
         if run.collector.startswith("ZGC"):
-            assert ours == pytest.approx(run.sizes[cycle["gc_id"]].cycle, abs=4 * MB)
+            gaps = [abs(a - b) for a, b in zip(ours, run.sizes[cycle["gc_id"]].cycle)]
+            is_alone = not any(overlap(cycle, other) for other in cycles if other is not cycle)
+            (at_rest if cycle["cause"] == "System.gc()" and is_alone else moving).append(gaps)
+    if run.collector.startswith("ZGC"):
+        assert max(max(gaps) for gaps in at_rest) <= ZGC_PAGE  # JFR's threads never rest
+        assert [median_low(gaps) for gaps in zip(*moving)] == [0, 0]
+
+
+def overlap(one, other):
+    ends = [cycle["start_ns"] + cycle["duration_ns"] for cycle in (one, other)]
+    return max(one["start_ns"], other["start_ns"]) < min(ends)
 
 
 def test_the_summary_has_what_the_program_allocated(run):
