@@ -82,6 +82,21 @@ TEST(a_full_heap_states_its_figures)
     assert_int_equal(story.summary.heap.live_bytes, 124 * MB);
 }
 
+TEST(two_full_collections_in_a_pause_count_as_two)
+{
+    struct pause pause;
+
+    begin("Parallel", "17", 128);
+    pause = full(180, 127, 124);
+    struct gc both[] = {pause.gc.items[0], pause.gc.items[0]};
+
+    pause.gc.items = both;
+    pause.gc.count = COUNT_OF(both);
+    repeat(5, pause, 9);
+    assert_findings("heap_full");
+    assert_contains(FIRST.text, "10 full collections took 900ms");
+}
+
 TEST(full_collections_that_free_much_are_no_full_heap)
 {
     begin("Parallel", "17", 128);
@@ -446,6 +461,7 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(what_was_tolerated_is_not_charged_later),
           CASE(a_dump_is_of_a_dying_jvm_only_on_evidence),
           CASE(a_storm_shows_however_long_the_calm_around_it), CASE(a_full_heap_states_its_figures),
+          CASE(two_full_collections_in_a_pause_count_as_two),
           CASE(full_collections_that_free_much_are_no_full_heap),
           CASE(a_full_old_generation_is_a_full_heap),
           CASE(g1_can_be_full_without_a_full_collection),

@@ -35,6 +35,7 @@ void add_sums(struct sums *to, struct sums more)
     to->from_ns = to->pauses || to->waits ? least(to->from_ns, more.from_ns) : more.from_ns;
     to->pauses += more.pauses;
     to->longest_ns = most(to->longest_ns, more.longest_ns);
+    to->full_pauses += more.full_pauses;
     to->full_gcs += more.full_gcs;
     to->failures += more.failures;
     to->waits += more.waits;

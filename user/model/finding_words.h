@@ -7,9 +7,10 @@
 #define MB (INT64_C(1) << 20)
 
 struct sums {
-    int64_t pauses, full_gcs, failures, paused_ns, longest_ns;
-    int64_t waits, waited_ns; /* outside pauses */
-    int64_t stalled_ns;       /* of those */
+    int64_t pauses, failures, paused_ns, longest_ns;
+    int64_t full_pauses, full_gcs; /* a JVM that is out of room tries again in the same pause */
+    int64_t waits, waited_ns;      /* outside pauses */
+    int64_t stalled_ns;            /* of those */
     int64_t from_ns, until_ns;
 };
 

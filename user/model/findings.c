@@ -40,6 +40,15 @@ static enum bar bar_for(const struct pause *pause, int finding)
     return bar == WORK && pause->duration_ns < SHORT_PAUSE_NS ? ROUTINE : bar;
 }
 
+static int64_t full_gcs_in(const struct pause *pause)
+{
+    int64_t count = 0;
+
+    LIST_EACH (gc, pause->gc)
+        count += gc->kind == GC_FULL;
+    return count;
+}
+
 static bool tally_pause(struct findings *findings, const struct record *record,
                         struct charge charge, const struct situation *situation)
 {
@@ -60,7 +69,8 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         keep_if_longest(&tally->pause, *record, charge.ns);
     return weigh(tally, bar_for(pause, charge.finding),
                  (struct sums){.pauses = 1,
-                               .full_gcs = pause_kind(pause) == GC_FULL,
+                               .full_pauses = pause_kind(pause) == GC_FULL,
+                               .full_gcs = full_gcs_in(pause),
                                .failures = pause_failed_evacuation(pause),
                                .paused_ns = charge.ns,
                                .longest_ns = charge.ns,

@@ -70,7 +70,7 @@ static const char *what_it_took(const struct facts *facts)
 {
     const struct sums *sums = &facts->sums;
     /* A concurrent collector's many tiny pauses would only distract from its stalls. */
-    int64_t others = sums->paused_ns < sums->waited_ns / 20 ? 0 : sums->pauses - sums->full_gcs;
+    int64_t others = sums->paused_ns < sums->waited_ns / 20 ? 0 : sums->pauses - sums->full_pauses;
     const char *parts[] = {
         sums->full_gcs ? say_count(facts, sums->full_gcs, "full collection") : NULL,
         others ? say_count(facts, others, sums->full_gcs ? "other pause" : "pause") : NULL,

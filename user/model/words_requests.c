@@ -86,7 +86,7 @@ static const char *advise_on_caller(const struct facts *facts)
 struct words explain_explicit_gc(const struct facts *facts)
 {
     bool is_system_gc = pause_is_explicit_gc(example_pause(facts));
-    bool are_full = facts->sums.full_gcs == facts->sums.pauses;
+    bool are_full = facts->sums.full_pauses == facts->sums.pauses;
 
     return (struct words){
         SAY(facts, "%s: %s", is_system_gc ? "System.gc() is called" : "A tool asks for collections",
