@@ -1,9 +1,16 @@
-/* A JVM TI agent that writes the CLOCK_MONOTONIC time of each collection's start and finish. */
+/*
+ * A JVM TI agent that writes the CLOCK_MONOTONIC time of each collection's start and finish.
+ * With -Dagent.naps it also sleeps in each.
+ */
 #include <jvmti.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <time.h>
 
+#define NAP_NS 50000000
+
 static FILE *out;
+static bool naps;
 
 static void note(const char *what)
 {
@@ -18,6 +25,8 @@ static void JNICALL on_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
     note("start");
+    if (naps)
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
 }
 
 static void JNICALL on_finish(jvmtiEnv *jvmti)
@@ -32,11 +41,14 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *path, void *reserved)
     jvmtiEventCallbacks callbacks = {.GarbageCollectionStart = on_start,
                                      .GarbageCollectionFinish = on_finish};
     jvmtiEnv *jvmti;
+    char *value;
 
     (void)reserved;
     out = fopen(path, "w");
-    return !out || (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) ||
-           (*jvmti)->AddCapabilities(jvmti, &capabilities) ||
+    if (!out || (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2))
+        return JNI_ERR;
+    naps = !(*jvmti)->GetSystemProperty(jvmti, "agent.naps", &value);
+    return (*jvmti)->AddCapabilities(jvmti, &capabilities) ||
            (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof(callbacks)) ||
            (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE,
                                               JVMTI_EVENT_GARBAGE_COLLECTION_START, NULL) ||

@@ -7,7 +7,7 @@ from typing import Callable, Iterator
 
 from tools.incidents.trial import IN_GUEST, TOMCAT, Case, Run
 from tools.rig import faults, jdks
-from tools.rig.processes import ROOT, Jvm
+from tools.rig.processes import ROOT, WORKLOADS, Jvm
 
 GENERATIONAL = ("Serial", "Parallel", "CMS", "G1")
 CONCURRENT = ("ZGC", "ZGC-generational", "Shenandoah")
@@ -24,6 +24,7 @@ KEEP_BIASING = (
     "-XX:BiasedLockingStartupDelay=0 -XX:BiasedLockingDecayTime=1000000"
     " -XX:BiasedLockingBulkRebiasThreshold=50000 -XX:BiasedLockingBulkRevokeThreshold=100000"
 )
+NAPPING_AGENT = f"-agentpath:{WORKLOADS}/gc_agent.so=/dev/null -Dagent.naps"
 NEVER_TENURE = "-Xmn96m -XX:SurvivorRatio=2 -XX:+NeverTenure"
 NO_SWEEPS = "-XX:+IgnoreUnrecognizedVMOptions -XX:SweeperThreshold=100"
 NO_POLLS = (
@@ -175,6 +176,8 @@ CASES = [
          "cgroup swap"),
     Case("MemoryLimit", "memory_pressure", IN_GUEST, "", on("Serial", since=17, until=17),
          "change", "Raise the memory limit"),
+    Case("NappingAgent", "unknown", "Orders", heap("128m", f"-Xmn16m {NAPPING_AGENT}"),
+         on(*GENERATIONAL), None),
     Case("Orders", None, "Orders", "-Xmx512m", on(*ALL), None),
     Case("Tomcat", None, TOMCAT, "-Xms1g -Xmx1g", on(*ALL, since=11), None),
     Case("TomcatQuota", "cpu_throttled", TOMCAT, "-Xms1g -Xmx1g", on("G1", since=11), "quota",
