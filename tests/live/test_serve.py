@@ -66,6 +66,8 @@ def test_min_logs_only_long_pauses_and_series_go_after_the_grace():
         jvm.end()
         server.await_records("summary", pid=jvm.pid)
         assert server.values("gcbpf_pauses_total", own, 'operation="FindDeadlocks"') == [7]
+        assert server.values("gcbpf_heap_max_bytes", own)
+        assert not server.values("gcbpf_heap_after_gc_bytes", own)  # it has not collected
         wait_for(lambda: own not in server.scrape(), "its series to go")
         assert not of_type(server.finish(), "pause")
 

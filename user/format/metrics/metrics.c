@@ -234,9 +234,9 @@ static void put_heap_and_findings(series_list all, FILE *out)
                 put_seconds(family, "", series, LABELS(",finding=\"", finding_names[finding], "\""),
                             finding_lost_ns(&series->totals->findings, (enum finding)finding));
     family = start_family(out, "gcbpf_heap_after_gc_bytes", "gauge",
-                          "The heap in use after the latest collection; 0 before the first.");
+                          "The heap in use after the latest collection.");
     LIST_EACH (series, all)
-        put_size(family, series, most(series->totals->findings.heap.after_bytes, 0));
+        put_size(family, series, series->totals->findings.heap.after_bytes);
     family =
         start_family(out, "gcbpf_heap_max_bytes", "gauge", "The most that the heap may grow to.");
     LIST_EACH (series, all)
@@ -244,7 +244,7 @@ static void put_heap_and_findings(series_list all, FILE *out)
     family = start_family(out, "gcbpf_allocated_bytes_total", "counter",
                           "Allocated in the heap, up to the latest collection.");
     LIST_EACH (series, all)
-        put_size(family, series, most(series->totals->findings.heap.sums.allocated_bytes, 0));
+        put_size(family, series, series->totals->findings.heap.sums.allocated_bytes);
 }
 
 void metrics_write(const struct ledger *ledger, const int64_t untraceable[REFUSALS], FILE *out)
