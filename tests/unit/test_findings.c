@@ -280,6 +280,57 @@ TEST(a_slow_cleanup_is_not_the_operations_fault)
     assert_findings("cleanup");
 }
 
+static struct pause with_cleanup(struct pause pause, int64_t ms)
+{
+    pause.duration_ns += ms * MS;
+    pause.safepoint.cleanup_ns = pause.work[ACTIVITY_CLEANUP] = ms * MS;
+    return pause;
+}
+
+TEST(a_cleanup_gets_only_its_own_time)
+{
+    begin("G1", "8", 512);
+    repeat(10, with_cleanup(busy_with(young(55), ACTIVITY_CODE_ROOTS, 70), 45), 100);
+    assert_findings("code_roots cleanup");
+    assert_int_equal(FIRST.lost_ns, 550 * MS);
+    assert_int_equal(story.summary.findings.items[1].lost_ns, 450 * MS);
+}
+
+TEST(many_threads_are_to_blame_for_the_cleanup_beside_their_scan)
+{
+    struct pause pause;
+
+    for (int64_t threads = 20; threads <= 2000; threads *= 100) {
+        begin("G1", "8", 512);
+        pause = with_cleanup(busy_with(young(40), ACTIVITY_THREAD_STACKS, 90), 60);
+        pause.safepoint.threads_total = threads;
+        repeat(10, pause, 100);
+        assert_findings(threads == 20 ? "cleanup thread_stacks" : "thread_stacks");
+    }
+    assert_int_equal(FIRST.lost_ns, SECOND);
+}
+
+TEST(dead_classes_are_to_blame_when_a_large_object_has_them_unloaded)
+{
+    begin("G1", "17", 256);
+    once(busy_with(collection(GC_FULL, "G1 Humongous Allocation", 180, 55, 1),
+                   ACTIVITY_CLASS_UNLOADING, 87));
+    assert_findings("class_unloading");
+}
+
+TEST(an_empty_old_generation_has_no_references_to_blame)
+{
+    struct pause pause;
+
+    for (int64_t old_mb = 1; old_mb <= 100; old_mb *= 100) {
+        begin("CMS", "8", 512);
+        pause = busy_with(young(2), ACTIVITY_OLD_TO_YOUNG, 90);
+        pause.gc.items->old_after_bytes = old_mb * MB;
+        repeat(1000, pause, 4);
+        assert_findings(old_mb == 1 ? "survivors" : "old_to_young");
+    }
+}
+
 TEST(a_long_pause_counts_for_the_activity_that_stands_out)
 {
     const enum activity activities[] = {ACTIVITY_REFERENCES,    ACTIVITY_STRING_TABLE,
@@ -473,7 +524,10 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(the_dump_of_a_dying_jvm_counts_for_what_it_ran_out_of),
           CASE(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room),
           CASE(a_collection_counts_for_its_cause), CASE(an_operation_counts_for_its_purpose),
-          CASE(a_slow_cleanup_is_not_the_operations_fault),
+          CASE(a_slow_cleanup_is_not_the_operations_fault), CASE(a_cleanup_gets_only_its_own_time),
+          CASE(many_threads_are_to_blame_for_the_cleanup_beside_their_scan),
+          CASE(dead_classes_are_to_blame_when_a_large_object_has_them_unloaded),
+          CASE(an_empty_old_generation_has_no_references_to_blame),
           CASE(a_long_pause_counts_for_the_activity_that_stands_out),
           CASE(references_count_where_they_are_much_of_what_survives),
           CASE(other_roots_are_the_string_table_only_if_that_is_large),

@@ -15,15 +15,22 @@
 #define POOLED_SAMPLES 60
 #define ENOUGH_SAMPLES 15
 #define MANY_STRINGS 200000
+#define LEAST_OLD_BYTES (8 << 20)
 #define MUCH_HUMONGOUS_PERCENT 33
 #define MUCH_WASTE_PERCENT 25
+#define NO_CHARGE ((struct charge){UNKNOWN, 0})
 
 static int finding_of_activity(int activity, const struct pause *pause)
 {
+    const struct gc *gc = pause_last_gc(pause);
+
     /* Newer JVMs scan the string table along with their other weak roots. */
     if (activity == ACTIVITY_OTHER_ROOTS)
-        return pause_last_gc(pause)->interned_strings >= MANY_STRINGS ? FINDING_STRING_TABLE
-                                                                      : UNKNOWN;
+        return gc->interned_strings >= MANY_STRINGS ? FINDING_STRING_TABLE : UNKNOWN;
+    /* Some collectors go through the cards of an empty old generation too. */
+    if (activity == ACTIVITY_OLD_TO_YOUNG && gc->old_after_bytes != UNKNOWN &&
+        gc->old_after_bytes < LEAST_OLD_BYTES)
+        return UNKNOWN;
     return name_index(finding_names, activity_names[activity]);
 }
 
@@ -33,6 +40,7 @@ static struct mix mix_of(const struct pause *pause)
 
     for (int activity = 0; activity < ACTIVITIES; activity++)
         mix.ns[activity] = most(pause->work[activity], 0);
+    mix.ns[ACTIVITY_CLEANUP] = 0; /* it is timed, and charged by that */
     return mix;
 }
 
@@ -179,14 +187,14 @@ bool dumps_for_lack_of_memory(const struct pause *pause, const struct situation 
 static int find_reason(const struct pause *pause, const struct situation *situation)
 {
     int purpose = pause_purpose(pause);
+    bool may_blame_classes = pause_kind(pause) == GC_OTHER
+                                 ? purpose != FINDING_EXPLICIT_GC
+                                 : purpose == FINDING_HUMONGOUS && !situation->heap->is_full;
 
-    if (pause_is_mostly_cleanup(pause))
-        return FINDING_CLEANUP;
     if (dumps_for_lack_of_memory(pause, situation))
         return situation->last_purpose == FINDING_METASPACE ? FINDING_METASPACE : FINDING_HEAP_FULL;
-    /* Dead classes take as long to unload, whatever has started the cycle. */
-    if (pause_kind(pause) == GC_OTHER && purpose != FINDING_EXPLICIT_GC &&
-        finding_of_work(pause, situation) == FINDING_CLASS_UNLOADING)
+    /* Dead classes take as long to unload, whether a cycle or a large object sets that off. */
+    if (may_blame_classes && finding_of_work(pause, situation) == FINDING_CLASS_UNLOADING)
         return FINDING_CLASS_UNLOADING;
     if (purpose != UNKNOWN && purpose != FINDING_HUMONGOUS)
         return purpose;
@@ -206,32 +214,51 @@ static int64_t disturbed_ns(const struct pause *pause)
                : 0;
 }
 
+static struct charges larger_first(struct charge one, struct charge other)
+{
+    return one.ns >= other.ns || other.finding == UNKNOWN ? (struct charges){{one, other}}
+                                                          : (struct charges){{other, one}};
+}
+
+static struct charges charge_disturbed(const struct pause *pause, const struct situation *situation)
+{
+    struct charge wait = {name_index(finding_names, cause_names[pause_cause(pause)]),
+                          pause->duration_ns};
+    int reason = pause_is_mostly_cleanup(pause) ? FINDING_CLEANUP : find_reason(pause, situation);
+
+    if (reason == UNKNOWN || pause_cause_ns(pause) == UNKNOWN)
+        return (struct charges){{wait, NO_CHARGE}};
+    wait.ns = disturbed_ns(pause);
+    wait.finding = wait.ns ? wait.finding : UNKNOWN;
+    return larger_first(wait, (struct charge){reason, pause->duration_ns - wait.ns});
+}
+
+static bool has_cleanup_apart(const struct pause *pause, int finding)
+{
+    /* Older JVMs walk every stack in the clean-up too, so the threads are to blame for both. */
+    if (finding == FINDING_CLEANUP ||
+        (finding == FINDING_THREAD_STACKS && pause->safepoint.threads_total >= MANY_THREADS))
+        return false;
+    return pause->safepoint.cleanup_ns >=
+           most(MS, scaled(pause->duration_ns, TELLING_PERCENT, 100));
+}
+
 struct charges charge_pause(const struct pause *pause, const struct situation *situation)
 {
-    enum cause cause = pause_cause(pause);
-    struct charge reason = {find_reason(pause, situation), pause->duration_ns}, none = {UNKNOWN, 0};
+    if (!cause_is_healthy((int)pause_cause(pause)))
+        return charge_disturbed(pause, situation);
+    int finding = find_reason(pause, situation);
 
-    if (!cause_is_healthy((int)cause)) {
-        struct charge wait = {name_index(finding_names, cause_names[cause]), pause->duration_ns};
+    if (finding == UNKNOWN)
+        finding = finding_of_work(pause, situation);
+    if (finding == UNKNOWN && pause_cause(pause) == CAUSE_GC_WORK && pause->gc.count)
+        finding = FINDING_SURVIVORS;
+    if (!has_cleanup_apart(pause, finding))
+        return (struct charges){{{finding, pause->duration_ns}, NO_CHARGE}};
+    int64_t cleanup_ns = least(pause->safepoint.cleanup_ns, pause->duration_ns);
 
-        if (reason.finding == UNKNOWN || pause_cause_ns(pause) == UNKNOWN)
-            return (struct charges){{wait, none}};
-        wait.ns = disturbed_ns(pause);
-        wait.finding = wait.ns ? wait.finding : UNKNOWN;
-        reason.ns -= wait.ns;
-        return wait.ns >= reason.ns ? (struct charges){{wait, reason}}
-                                    : (struct charges){{reason, wait}};
-    }
-    /* Its operation may be costly too, and be why there are so many safepoints. */
-    if (pause_is_mostly_cleanup(pause) && pause_purpose(pause) != FINDING_CLEANUP) {
-        reason.ns = least(pause->safepoint.cleanup_ns, pause->duration_ns);
-        return (struct charges){{reason, {pause_purpose(pause), pause->duration_ns - reason.ns}}};
-    }
-    if (reason.finding == UNKNOWN)
-        reason.finding = finding_of_work(pause, situation);
-    if (reason.finding == UNKNOWN && cause == CAUSE_GC_WORK && pause->gc.count)
-        reason.finding = FINDING_SURVIVORS;
-    return (struct charges){{reason, none}};
+    return larger_first((struct charge){FINDING_CLEANUP, cleanup_ns},
+                        (struct charge){finding, pause->duration_ns - cleanup_ns});
 }
 
 int finding_of_stall(const struct stall *stall, const struct situation *situation)

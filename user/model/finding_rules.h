@@ -3,6 +3,8 @@
 
 #include "model/heap_totals.h"
 
+#define MANY_THREADS 500
+
 /* The work of several pauses. */
 struct mix {
     int64_t ns[ACTIVITIES], samples;
@@ -21,7 +23,8 @@ struct charge {
     int64_t ns;
 };
 
-/* A pause that was both needless and held up counts for two. The larger comes first. */
+/* A pause counts for two if it was both needless and held up, or had a long clean-up. The larger
+ * comes first. */
 struct charges {
     struct charge of[2];
 };

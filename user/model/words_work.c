@@ -4,7 +4,6 @@
 #include "model/finding_words.h"
 
 #define FIRST_WITH_CONCURRENT_DEFLATION 15
-#define MANY_THREADS 500
 
 /* `doing` starts the sentence. */
 static const char *say_work(const struct facts *facts, const char *doing, enum activity activity)
