@@ -16,9 +16,9 @@ public class Scripts {
 
     public static void main(String[] args) throws Exception {
         if (args[0].equals("kept")) { // young collections scan their compiled code
-            List<Runnable> scripts = make(4000, 1);
+            List<Runnable> scripts = make(Integer.getInteger("scripts", 4000), 1);
             Incident.ready();
-            Incident.allocate(15_000);
+            Incident.allocate(Integer.getInteger("mb", 15_000));
             Incident.sink = scripts;
         } else if (args[0].equals("compiled")) { // they fill the code cache
             Object[] kept = Incident.smallObjects(2_000_000);
@@ -27,7 +27,7 @@ public class Scripts {
             Incident.sink = kept;
         } else { // they are dropped, and a cycle unloads them
             List<Runnable> scripts = make(6000, 1);
-            scripts.addAll(make(40_000, 0));
+            scripts.addAll(make(60_000, 0));
             System.gc();
             Incident.ready();
             scripts.clear();

@@ -26,6 +26,7 @@ KEEP_BIASING = (
 )
 NAPPING_AGENT = f"-agentpath:{WORKLOADS}/gc_agent.so=/dev/null -Dagent.naps"
 NEVER_TENURE = "-Xmn96m -XX:SurvivorRatio=2 -XX:+NeverTenure"
+UNTIL_TENURED = "-Dscripts=10000 -Dmb=1500"  # where NeverTenure holds for only 15 collections
 NO_SWEEPS = "-XX:+IgnoreUnrecognizedVMOptions -XX:SweeperThreshold=100"
 NO_POLLS = (
     "-XX:-TieredCompilation -Xbatch -XX:CompileCommand=quiet"
@@ -115,7 +116,8 @@ CASES = [
          "change", "fewer threads"),
     Case("CodeRoots", "code_roots", "Scripts kept",
          heap("512m", f"{COMPILE_SCRIPTS} {NEVER_TENURE} {NO_SWEEPS}"), on(*GENERATIONAL),
-         "change", "reuse", attaches_late=True),
+         "change", "reuse", attaches_late=True,
+         by_collector={f"{name} 8": UNTIL_TENURED for name in ("Serial", "CMS", "G1")}),
     Case("OldTable", "old_to_young", "OldTable", heap("512m", "-Xmn64m"), on(*GENERATIONAL),
          "change", "small arrays", attaches_late=True),
     Case("DeadClasses", "class_unloading", "Scripts dropped",
