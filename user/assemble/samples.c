@@ -109,8 +109,9 @@ void add_work(struct assembly *assembly, const struct pause_parts *parts,
 {
     work_samples samples = {
         arena_alloc(&assembly->arena, parts->samples.count * sizeof(struct work_sample)), 0};
-    bool is_whole = parts->raw->event->lost.samples <=
-                    scaled((int64_t)parts->raw->samples.count, TOLERABLE_LOSS_PERCENT, 100);
+    bool is_whole = assembly->traits.sampling &&
+                    parts->raw->event->lost.samples <=
+                        scaled((int64_t)parts->raw->samples.count, TOLERABLE_LOSS_PERCENT, 100);
     struct workforce force = workforce_of(parts->facts);
 
     LIST_EACH (sample, parts->samples) {
