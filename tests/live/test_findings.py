@@ -84,6 +84,17 @@ def test_evacuation_failures_equal_the_gc_log(name, tmp_path):
     assert {gc["evacuation_failed"] for gc in young} == {True, False}
 
 
+@pytest.mark.parametrize("name", ["conda-8", "conda-17"])
+def test_a_humongous_object_counts_with_all_its_regions(name):
+    """The array is 20 million bytes, in 20 regions."""
+    flags = ["-XX:+UseG1GC", "-XX:G1HeapRegionSize=1m"]
+    with Jvm(*flags, jdk=need(name)) as jvm, Tracer("-p", jvm.pid) as tracer:
+        jvm.do("gc:1", "stress:cards:5000000", "gc:1")
+        before, *_, after = (gc for pause in tracer.pauses() for gc in pause["gc"])
+    assert after["humongous_bytes"] - before["humongous_bytes"] == 20 << 20
+    assert 20_000_000 < after["old_after_bytes"] <= after["heap_after_bytes"]
+
+
 def test_system_gc_and_its_caller_show_in_the_lines_the_tables_and_the_metrics(tmp_path):
     first = ["live:1000", "gc:2", "rename:cleaner"]
     with faults.Cgroup() as group, Jvm(*scenarios.WARM, first=first, prefix=group.joining()) as jvm:

@@ -95,9 +95,14 @@ static void plan_parallel(struct jvm *jvm)
 
 static struct term regions_in(const struct jvm *jvm, uint64_t heap, enum vm_entry set)
 {
-    return (struct term){vm_field(&jvm->vm, vm_field(&jvm->vm, heap, set), VM_G1_SET_LENGTH),
-                         (int32_t)least(most(jvm->about.jvm.sizes.region_bytes, 0), INT32_MAX),
-                         TERM_INT};
+    const struct vm *vm = &jvm->vm;
+    uint64_t count = vm_field(vm, vm_field(vm, heap, set), VM_G1_SET_LENGTH);
+
+    /* JDK 8 counts a humongous object as one region, however many it takes. */
+    if (vm_has(vm, VM_G1_SET_BYTES))
+        return WORD(vm_field(vm, count, VM_G1_SET_BYTES));
+    return (struct term){
+        count, (int32_t)least(most(jvm->about.jvm.sizes.region_bytes, 0), INT32_MAX), TERM_INT};
 }
 
 static void plan_g1(struct jvm *jvm, uint64_t heap)
