@@ -166,6 +166,23 @@ TEST(a_quota_is_raised_to_what_the_jvm_would_have_used)
     assert_string_equal(story.summary.advice.items->text, FIRST.advice);
 }
 
+TEST(a_cause_has_the_advice_of_its_finding)
+{
+    struct pause pause = held_up(young(400), CAUSE_CPU_THROTTLED, PART_THROTTLED, 80);
+
+    begin("G1", "17", 512);
+    pause.verdict.culprit = (struct culprit){.cgroup = "/a", .quota_us = 5, .period_us = 10};
+    once(pause);
+    /* It is longer, but less of it is the quota's. */
+    pause = collection(GC_FULL, "System.gc()", 500, 60, 10);
+    pause = held_up(pause, CAUSE_CPU_THROTTLED, PART_THROTTLED, 60);
+    pause.verdict.culprit = (struct culprit){.cgroup = "/b", .quota_us = 5, .period_us = 10};
+    once(pause);
+    assert_findings("cpu_throttled explicit_gc");
+    assert_contains(FIRST.advice, "quota of /a");
+    assert_string_equal(story.summary.advice.items->text, FIRST.advice);
+}
+
 TEST(a_flag_is_advised_only_where_it_exists_and_is_not_set)
 {
     struct culprit log = {.syscall = "write", .file = "/gc.log"};
@@ -202,4 +219,5 @@ RUN_TESTS(CASE(a_full_heap_is_doubled_or_searched_for_a_leak),
           CASE(advice_on_system_gc_goes_by_its_caller),
           CASE(only_who_asks_again_and_again_is_told_to_ask_less_often),
           CASE(a_quota_is_raised_to_what_the_jvm_would_have_used),
+          CASE(a_cause_has_the_advice_of_its_finding),
           CASE(a_flag_is_advised_only_where_it_exists_and_is_not_set), CASE(a_rival_is_named))

@@ -1,5 +1,6 @@
 #include "model/advice_by_cause.h"
 
+#include "base/utf8.h"
 #include "model/advice.h"
 
 #define ADVICE_PERCENT 10
@@ -11,8 +12,13 @@ static void add_advice(struct summary *summary, int cause, const char *text)
     LIST_EACH (given, summary->advice)
         if (given->cause == cause)
             return;
-    if (text && cause != UNKNOWN && cause != CAUSE_UNKNOWN)
-        summary->advice.items[summary->advice.count++] = (struct advice){cause, text};
+    if (!text || cause == UNKNOWN || cause == CAUSE_UNKNOWN)
+        return;
+    /* Another example could give another figure, and two would confuse. */
+    LIST_EACH (told, summary->findings)
+        if (same_text(told->code, cause_names[cause]))
+            text = or_else(told->advice, text);
+    summary->advice.items[summary->advice.count++] = (struct advice){cause, text};
 }
 
 static bool matters(int64_t total_ns, int64_t max_ns, int64_t whole_ns)
