@@ -24,6 +24,8 @@ public class Dumps {
         else if (args[0].equals("heap")) kept.add(Incident.smallObjects(1_000_000));
         else while (kept.size() < 8000) kept.add(Incident.instanceOfCopy(script));
         Thread.currentThread().setName("monitor");
+        // The first one also faults in its buffers, which no advice can spare it.
+        if (!args[0].equals("loaders")) ask(args[0]);
         Incident.ready();
         for (int i = 0; i < (args[0].equals("heap") ? 4 : 24); i++) {
             if (!Incident.FIXED || i % 4 == 0) ask(args[0]);
