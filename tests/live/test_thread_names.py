@@ -2,7 +2,7 @@
 
 import pytest
 
-from common import each_jdk
+from common import each_jdk, not_reading
 from tools.rig import jdks
 from tools.rig.processes import Jvm, Tracer
 
@@ -18,6 +18,18 @@ def requester(jvm, *commands):
         jvm.do("empty:1")
         (pause,) = (pause for pause in tracer.pauses() if pause["operation"] == "FindDeadlocks")
     return pause["requester"]["thread"]
+
+
+@each_jdk(lambda jdk: jdk.name.startswith("conda"))
+def test_a_requester_keeps_the_name_that_it_had_in_the_pause(jdk):
+    names = ["request-1", "request-2", "request-3"]
+    with Jvm("-XX:+UseSerialGC", jdk=jdk) as jvm, Tracer("-p", jvm.pid) as tracer:
+        with not_reading(tracer):
+            for name in names:
+                jvm.do(f"rename:{name}", "gc:1")
+            jvm.do("rename:idle")
+        pauses = [pause for pause in tracer.pauses() if pause["gc"]]
+    assert [pause["requester"]["thread"] for pause in pauses] == names
 
 
 @each_jdk(lambda jdk: jdk.name.startswith("conda") and jdk.feature >= 11)

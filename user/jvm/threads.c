@@ -276,13 +276,16 @@ const struct thread_identity *threads_identify(struct threads *threads, struct t
         return NULL;
     if (named && !*known->comm && clues.comm) /* its name came from the BPF programs */
         strncat(known->comm, clues.comm, COMM_SIZE - 1);
-    if (named && known->identity.tid &&
-        threads->now_ns - known->read_ns < lifetime_ns(known, &clues) &&
-        (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1)))
+    bool is_fresh = named && threads->now_ns - known->read_ns < lifetime_ns(known, &clues) &&
+                    (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1));
+
+    if (is_fresh && known->identity.tid)
         return &known->identity;
     clues.tid = clues.tid ? clues.tid : find_tid(threads, clues.ns_tid);
     if (known && clues.tid)
         known->identity.tid = clues.tid;
+    if (is_fresh)
+        return &known->identity;
     if (clues.comm)
         strncat(comm, clues.comm, COMM_SIZE - 1);
     else if (!process_thread_comm(threads->process, clues.tid, comm))
