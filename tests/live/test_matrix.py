@@ -143,6 +143,11 @@ def waits_for_a_sweep(run, gc):
     )
 
 
+def megabytes_unseen(run):
+    """G1 counts a region once it is full, and since JDK 11 it fills two, of 1 MB here."""
+    return 2 if run.collector == "G1" and run.jdk.feature >= 11 else 1
+
+
 def test_collections_in_pauses_equal_the_gc_log(run):
     logged = [pause for pause in run.log.gc_pauses() if pause.id >= min(g["id"] for g in run.gcs)]
     assert Counter((gc["id"], gc["kind"]) for gc in run.gcs) == Counter(
@@ -155,7 +160,8 @@ def test_collections_in_pauses_equal_the_gc_log(run):
         if pause.heap and (gc["heap_before_bytes"] or run.collector in GENERATIONAL):
             # The log rounds down to megabytes.
             missing = pause.heap[0] // MB - gc["heap_before_bytes"] // MB
-            assert missing >= -1 and (missing <= 1 or waits_for_a_sweep(run, gc)), (gc, pause)
+            assert missing >= -1, (gc, pause)
+            assert missing <= megabytes_unseen(run) or waits_for_a_sweep(run, gc), (gc, pause)
             after = gc["heap_after_bytes"]
             if encloses_full(run):
                 after = next(p for p in run.pauses if gc in p["gc"])["gc"][-1]["heap_after_bytes"]
