@@ -182,6 +182,7 @@ bool play(struct playback *playback, const void *capture, size_t bytes)
 
     if (!read_start(at, end, &traits))
         return false;
+    traits.sampling &= !playback->does_not_sample;
     while (!playback->answers_nothing &&
            read_chunk(&at, end, CHUNK_ANSWER, &answer, sizeof(answer))) {
         answer.text[sizeof(answer.text) - 1] = '\0';

@@ -256,6 +256,16 @@ TEST(short_of_room_the_timeline_gives_way_and_the_verdict_stays)
     assert_int_equal(first_pause()->verdict.culprit.quota_us, 10000);
 }
 
+TEST(work_is_unknown_without_sampling)
+{
+    played("first-touch");
+    assert_true(first_pause()->samples > 0);
+    played_with("first-touch", (struct playback){.does_not_sample = true});
+    assert_int_equal(first_pause()->samples, UNKNOWN);
+    for (int activity = 0; activity < ACTIVITIES; activity++)
+        assert_int_equal(first_pause()->work[activity], UNKNOWN);
+}
+
 static bool with_absurd_numbers(struct event_head *event, size_t bytes __attribute__((unused)))
 {
     struct pause_event *pause = (void *)event;
@@ -292,4 +302,5 @@ RUN_TESTS(CASE(a_quota_is_named), CASE(a_neighbour_is_named), CASE(a_blocked_log
           CASE(a_critical_section_is_blamed_for_the_wait_before_its_collection),
           CASE(with_no_answers_nothing_is_made_up), CASE(a_wait_without_its_evidence_is_unknown),
           CASE(short_of_room_the_timeline_gives_way_and_the_verdict_stays),
-          CASE(numbers_that_the_jvm_chose_are_bounded), CASE(an_unknown_mark_is_no_stall))
+          CASE(work_is_unknown_without_sampling), CASE(numbers_that_the_jvm_chose_are_bounded),
+          CASE(an_unknown_mark_is_no_stall))
