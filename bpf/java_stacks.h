@@ -51,7 +51,7 @@ GLOBAL send_java_stack(__u32 index, __u64 thread, __u32 type)
     if (!sp || ns_tid <= 0 || (!is_long && !may_copy_stack(slot, (__u32)ns_tid, now)))
         return 0;
     /* Servers rename a thread for each request, and main's becomes DestroyJavaVM. */
-    if (layout->names.eetop)
+    if (layout->names.eetop && has_room(slot, DETAIL))
         send_name(index, thread, ns_tid, 0);
     struct stack_event *stack = reserve_dirty(slot, sizeof(*stack), DETAIL);
 

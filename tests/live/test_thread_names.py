@@ -32,6 +32,15 @@ def test_a_requester_keeps_the_name_that_it_had_in_the_pause(jdk):
     assert [pause["requester"]["thread"] for pause in pauses] == names
 
 
+@pytest.mark.parametrize("collector", ["G1", "ZGC"])
+def test_main_is_not_called_by_the_name_that_it_takes_at_the_end(collector):
+    with Jvm(*jdks.COLLECTOR_FLAGS[collector]) as jvm, Tracer("-p", jvm.pid) as tracer:
+        with not_reading(tracer):
+            jvm.do("gc:1", "rename:DestroyJavaVM")
+        pauses = [pause for pause in tracer.pauses() if pause["gc"]]
+    assert {pause["requester"]["thread"] for pause in pauses} == {"main"}
+
+
 @each_jdk(lambda jdk: jdk.name.startswith("conda") and jdk.feature >= 11)
 def test_a_name_that_zgc_has_moved_is_not_read_from_its_old_place(jdk):
     for collector in (name for name in jdk.collectors if name.startswith("ZGC")):

@@ -41,10 +41,11 @@ void note_gc_caller(struct assembly *assembly, const struct stack_event *stack)
     arena_reset(&caller->arena);
     caller->requester = no_requester;
     caller->gc_calls = stack->gc_calls;
-    identify(
-        assembly, &caller->requester,
-        (struct thread_clues){.ns_tid = stack->ns_tid, .address = stack->thread, .is_blamed = true},
-        &caller->arena);
+    identify(assembly, &caller->requester,
+             (struct thread_clues){.ns_tid = stack->ns_tid,
+                                   .address = stack->thread,
+                                   .blamed_ns = stack->head.pause_ns},
+             &caller->arena);
     caller->requester.java = java_place_of(assembly, stack, &caller->arena);
 }
 
@@ -88,7 +89,7 @@ struct repetition add_requester(struct assembly *assembly, const struct pause_pa
     const struct stack_event *stack = stack_of_thread(parts->raw, ns_tid);
     struct thread_clues clues = {.ns_tid = ns_tid,
                                  .address = operation ? operation->requester : 0,
-                                 .is_blamed = stack,
+                                 .blamed_ns = stack ? stack->head.pause_ns : 0,
                                  .is_hidden = parts->is_hidden};
     int role = ns_tid > 0 ? identify(assembly, requester, clues, &assembly->arena) : UNKNOWN;
 

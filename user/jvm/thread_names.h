@@ -10,10 +10,10 @@
 struct thread_clues {
     pid_t tid, ns_tid;
     const char *comm;
-    uint64_t pthread; /* see pthread_of() in the BPF code */
-    uint64_t address; /* of HotSpot's Thread */
-    bool is_blamed;   /* so an older name will not do: servers rename a thread for each request */
-    bool is_hidden;   /* its pause is only counted, so an old name will */
+    uint64_t pthread;   /* see pthread_of() in the BPF code */
+    uint64_t address;   /* of HotSpot's Thread */
+    uint64_t blamed_ns; /* an older name will not do: servers rename a thread for each request */
+    bool is_hidden;     /* its pause is only counted, so an old name will */
 };
 
 struct thread_identity {

@@ -25,6 +25,7 @@ struct known {
     uint64_t address;
     char comm[COMM_SIZE];
     int64_t read_ns;
+    uint64_t sent_ns; /* when BPF read the name, if that is the one in use and is beyond doubt */
     bool is_doubtful; /* its name is as BPF read it, which does not check ZGC's references */
     UT_hash_handle hh;
 };
@@ -166,6 +167,7 @@ static void set_identity(struct known *known, const char *name, bool is_java)
     known->identity.name = must_copy(name);
     known->identity.role = role_of(name, is_java);
     known->is_doubtful = false;
+    known->sent_ns = 0;
 }
 
 static const char *read_java_name(struct threads *threads, uint64_t address, const char *comm,
@@ -222,7 +224,8 @@ void threads_learn(struct threads *threads, const struct name_event *event)
 
     if (!known)
         return;
-    bool is_doubtful = vm_flag_on(threads->vm, FLAG_Z);
+    bool is_confirmed = !known->is_doubtful && same_text(name, known->identity.name);
+    bool is_doubtful = !is_confirmed && !is_believable(name, vm_flag_on(threads->vm, FLAG_Z), "");
 
     /* A doubtful name serves only a thread that is gone before it can be read again. */
     known->read_ns = threads->now_ns - (is_doubtful ? FRESH_NS : 0);
@@ -232,6 +235,7 @@ void threads_learn(struct threads *threads, const struct name_event *event)
     known->comm[0] = '\0';
     set_identity(known, name, true);
     known->is_doubtful = is_doubtful;
+    known->sent_ns = is_doubtful ? 0 : event->head.pause_ns;
 }
 
 static bool remember_thread(pid_t tid, void *context)
@@ -260,7 +264,7 @@ static int64_t lifetime_ns(const struct known *known, const struct thread_clues 
 {
     enum role role = known->identity.role;
 
-    if (clues->is_blamed && role == ROLE_JAVA)
+    if (clues->blamed_ns > known->sent_ns && role == ROLE_JAVA)
         return 1; /* this round */
     return role == ROLE_VM || role == ROLE_GC || clues->is_hidden ? FORGET_NS / 2 : FRESH_NS;
 }
