@@ -148,6 +148,41 @@ TEST(the_dump_of_a_dying_jvm_counts_for_what_it_ran_out_of)
     assert_findings("heap_dump");
 }
 
+TEST(running_out_is_told_however_little_time_it_took)
+{
+    for (int of_metaspace = 0; of_metaspace < 2; of_metaspace++) {
+        begin("G1", "17", 64);
+        story.about.jvm.flags = TEXTS("HeapDumpOnOutOfMemoryError");
+        repeat(20, held_up(young(400), CAUSE_CPU_THROTTLED, PART_THROTTLED, 95), 100);
+        once(of_metaspace ? collection(GC_FULL, "Metadata GC Clear Soft References", 10, 20, 9)
+                          : full(10, 63, 62));
+        assert_int_equal(once(asked_by(operation("HeapDumper", 15), "main", TEXTS("Shop.order"))),
+                         of_metaspace ? FINDING_METASPACE : FINDING_HEAP_FULL);
+        assert_findings(of_metaspace ? "cpu_throttled metaspace" : "cpu_throttled heap_full");
+        assert_true(story.summary.findings.items[1].lost_ns >= (of_metaspace ? 25 : 15) * MS);
+    }
+}
+
+TEST(a_soft_cache_is_not_blamed_for_an_out_of_memory_error)
+{
+    for (int dies = 0; dies < 2; dies++) {
+        struct pause clearing;
+
+        begin("Serial", "17", 128);
+        story.about.jvm.flags = TEXTS("HeapDumpOnOutOfMemoryError");
+        clearing = full(90, 127, 20);
+        clearing.gc.items->soft_references = 5000;
+        repeat(5, full(90, 127, 124), 10);
+        once(clearing);
+        repeat(20, full(90, 127, 124), 10);
+        if (dies)
+            once(asked_by(operation("HeapDumper", 900), "main", TEXTS("Shop.order")));
+        assert_findings("heap_full");
+        assert_contains(FIRST.advice, dies ? "-Xmx256m" : "Give the cache");
+        assert_contains(FIRST.advice, "look for a leak");
+    }
+}
+
 TEST(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room)
 {
     for (int64_t humongous_mb = 0; humongous_mb <= 200; humongous_mb += 200) {
@@ -172,4 +207,6 @@ RUN_TESTS(CASE(a_full_heap_states_its_figures), CASE(two_full_collections_in_a_p
           CASE(the_stalls_on_the_way_to_a_full_heap_are_part_of_that),
           CASE(what_is_live_is_taken_when_the_old_generation_was_last_collected),
           CASE(the_dump_of_a_dying_jvm_counts_for_what_it_ran_out_of),
+          CASE(running_out_is_told_however_little_time_it_took),
+          CASE(a_soft_cache_is_not_blamed_for_an_out_of_memory_error),
           CASE(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room))

@@ -67,7 +67,8 @@ bool weigh(struct tally *tally, enum bar bar, struct sums event)
     episode->longest_ns = most(episode->longest_ns, sums_ns(&event));
     int64_t bar_ns = allowance_ns(height, episode->longest_ns);
 
-    episode->excess_ns = least(episode->excess_ns, 2 * bar_ns);
+    if (bar != FATAL)
+        episode->excess_ns = least(episode->excess_ns, 2 * bar_ns);
     episode->counts |= episode->excess_ns >= bar_ns;
     if (episode->counts) {
         add_sums(&tally->counted, episode->pending);

@@ -56,6 +56,7 @@ static bool tally_pause(struct findings *findings, const struct record *record,
     struct tally *tally = &findings->of[charge.finding];
     const char *requester = pause_requester_name(pause);
     int64_t from_ns = most(record->time_ns, 0);
+    bool is_last_dump = dumps_for_lack_of_memory(pause, situation);
 
     for (int activity = 0; activity < ACTIVITIES; activity++)
         add_known(&tally->work.ns[activity], pause->work[activity]);
@@ -63,11 +64,11 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         tally->has_several_requesters |= !same_text(
             requester, or_else(pause_requester_name(&tally->pause.record->pause), requester));
     tally->heap = findings->heap;
-    if (dumps_for_lack_of_memory(pause, situation))
+    if (is_last_dump)
         add_known(&tally->last_dump_ns, charge.ns);
     else
         keep_if_longest(&tally->pause, *record, charge.ns);
-    return weigh(tally, bar_for(pause, charge.finding),
+    return weigh(tally, is_last_dump ? FATAL : bar_for(pause, charge.finding),
                  (struct sums){.pauses = 1,
                                .full_pauses = pause_kind(pause) == GC_FULL,
                                .full_gcs = full_gcs_in(pause),

@@ -55,6 +55,12 @@ static void fold_survivors(const struct findings *findings, struct sums sums[FIN
     }
 }
 
+static bool has_run_out(const struct facts *facts)
+{
+    return facts->tally->last_dump_ns ||
+           (facts->finding == FINDING_METASPACE && facts->heap->has_run_out_of_metaspace);
+}
+
 static bool is_worth_telling(const struct facts *facts, int64_t costliest_ns)
 {
     const struct summary *summary = facts->summary;
@@ -63,7 +69,7 @@ static bool is_worth_telling(const struct facts *facts, int64_t costliest_ns)
 
     if (lost_ns <= 0)
         return false;
-    if (facts->finding == FINDING_FROZEN ||
+    if (facts->finding == FINDING_FROZEN || has_run_out(facts) ||
         most(facts->tally->pause.ns, facts->tally->wait.ns) >= ALWAYS_TOLD_NS)
         return true;
     return lost_ns >= scaled(costliest_ns, OF_COSTLIEST_PERCENT, 100) &&

@@ -122,10 +122,12 @@ static const char *where_to_look(const struct facts *facts)
 static struct words with_soft_cache(const struct facts *facts, const char *text)
 {
     return (struct words){
-        SAY(facts, "%s Clearing %" PRId64 " soft references freed %s.", text,
+        SAY(facts, "%s A collection that cleared %" PRId64 " soft references freed %s.", text,
             facts->heap->cleared_references, say_size(facts, facts->heap->cleared_bytes)),
-        "Give the cache that holds them a bound. Until then, -XX:SoftRefLRUPolicyMSPerMB=0 clears "
-        "them sooner."};
+        SAY(facts,
+            "Give the cache that holds them a bound. Until then, -XX:SoftRefLRUPolicyMSPerMB=0 "
+            "clears them sooner. If it still fills up, look for a leak: %s.",
+            where_to_look(facts))};
 }
 
 struct words explain_full_heap(const struct facts *facts)
@@ -144,7 +146,8 @@ struct words explain_full_heap(const struct facts *facts)
                   : "",
         last_dump(facts));
 
-    if (facts->heap->cleared_references)
+    /* A JVM clears all soft references before it gives up. */
+    if (facts->heap->cleared_references && !facts->tally->last_dump_ns)
         return with_soft_cache(facts, text);
     return (struct words){
         text, SAY(facts,
