@@ -30,6 +30,8 @@ EXERCISE = [
     "empty:3",
     "gc:1",
     "sleep:300",
+    "gc:1",  # of a heap at rest
+    "sleep:100",
 ]
 
 
