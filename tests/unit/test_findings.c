@@ -117,7 +117,7 @@ TEST(each_cause_of_waiting_is_a_finding_under_its_own_name)
         begin("G1", "17", 512);
         repeat(5, held_up(young(200), cause, PART_OTHER, 90), 500);
         assert_findings(cause_names[cause]);
-        assert_int_equal(FIRST.lost_ns, SECOND);
+        assert_int_equal(FIRST.lost_ns, cause == CAUSE_KERNEL_WORK ? SECOND : 900 * MS);
         assert_non_null(FIRST.advice);
     }
     for (enum holdup_kind kind = 0; kind < HOLDUP_KINDS; kind++) {
@@ -134,7 +134,7 @@ TEST(time_in_and_outside_pauses_is_one_finding)
     once(held_up(young(200), CAUSE_CPU_THROTTLED, PART_THROTTLED, 90));
     holdup(HOLDUP_THROTTLED, 600, no_culprit);
     assert_findings("cpu_throttled");
-    assert_int_equal(FIRST.lost_ns, 800 * MS);
+    assert_int_equal(FIRST.lost_ns, 780 * MS);
 }
 
 TEST(a_needless_pause_that_is_held_up_is_shared_between_two)
@@ -145,6 +145,38 @@ TEST(a_needless_pause_that_is_held_up_is_shared_between_two)
     assert_findings("cpu_throttled explicit_gc");
     assert_int_equal(FIRST.lost_ns, 700 * MS);
     assert_int_equal(story.summary.findings.items[1].lost_ns, 300 * MS);
+}
+
+TEST(a_rival_gets_its_part_of_the_pauses_that_it_did_not_decide)
+{
+    struct pause decided = held_up(young(100), CAUSE_CPU_CONTENTION, PART_CPU_WAIT, 60);
+
+    decided.verdict.culprit.comm = "backup";
+    for (int has_decided = 0; has_decided < 2; has_decided++) {
+        begin("G1", "17", 512);
+        repeat(has_decided * 10, decided, 100);
+        repeat(10, held_up(young(200), CAUSE_GC_WORK, PART_CPU_WAIT, 40), 100);
+        assert_findings(has_decided ? "cpu_contention survivors" : "survivors");
+        assert_int_equal(FIRST.lost_ns, (has_decided ? 1400 : 2000) * MS);
+    }
+    assert_contains(FIRST.advice, "Move backup");
+    assert_int_equal(story.summary.findings.items[1].lost_ns, 1200 * MS);
+}
+
+TEST(page_faults_are_not_charged_to_the_work_that_met_them)
+{
+    for (int64_t faults = 10; faults <= 10000; faults *= 1000) {
+        struct pause pause;
+
+        begin("CMS", "8", 2048);
+        pause = busy_with(young(100), ACTIVITY_OLD_TO_YOUNG, 80);
+        pause.cpu.system_ns = 45 * MS;
+        pause.cpu.minor_faults = faults;
+        repeat(2, held_up(pause, CAUSE_KERNEL_WORK, PART_WORK, 100), 10);
+        repeat(10, pause, 10);
+        assert_findings(faults > 10 ? "kernel_work" : "old_to_young kernel_work");
+        assert_int_equal(FIRST.lost_ns, (faults > 10 ? 1200 : 1000) * MS);
+    }
 }
 
 TEST(a_little_steal_or_a_trifle_beside_the_fault_is_not_told)
@@ -224,6 +256,8 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(each_cause_of_waiting_is_a_finding_under_its_own_name),
           CASE(time_in_and_outside_pauses_is_one_finding),
           CASE(a_needless_pause_that_is_held_up_is_shared_between_two),
+          CASE(a_rival_gets_its_part_of_the_pauses_that_it_did_not_decide),
+          CASE(page_faults_are_not_charged_to_the_work_that_met_them),
           CASE(a_little_steal_or_a_trifle_beside_the_fault_is_not_told),
           CASE(stalls_count_for_what_they_waited_for),
           CASE(a_pause_that_has_not_ended_is_frozen_once_it_is_old),

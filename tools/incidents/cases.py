@@ -166,7 +166,8 @@ CASES = [
          quota_us=30_000),
     Case("Stopped", "stopped", "NoGcPause", heap("128m"), on(*ALL), "change", "from stopping",
          attaches_late=True, disturbance=a_stop),
-    Case("Neighbour", "cpu_contention", "Sessions", heap("256m", "-Xmn48m -Dsessions=2000"),
+    Case("Neighbour", "cpu_contention", "Sessions",
+         heap("256m", "-Xmn48m -Dsessions=2000 -XX:ParallelGCThreads=1"),  # it gets one CPU
          on(*GENERATIONAL), "change", "Move Workload", attaches_late=True, disturbance=a_busy_jvm),
     Case("SlowLog", "blocked_io", "Orders",
          heap("128m", "-Xmn8m -Xlog:gc*:file=gc.pipe::filecount=0"), on("G1", since=17),

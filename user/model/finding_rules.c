@@ -18,7 +18,6 @@
 #define LEAST_OLD_BYTES (8 << 20)
 #define MUCH_HUMONGOUS_PERCENT 33
 #define MUCH_WASTE_PERCENT 25
-#define NO_CHARGE ((struct charge){UNKNOWN, 0})
 
 static int finding_of_activity(int activity, const struct pause *pause)
 {
@@ -93,7 +92,7 @@ static bool keeps_many_references(const struct gc *gc)
     return gc->references >= survived_bytes / 4 / REFERENCE_BYTES;
 }
 
-static int finding_of_work(const struct pause *pause, const struct situation *situation)
+int finding_of_work(const struct pause *pause, const struct situation *situation)
 {
     struct mix mix = pause_kind(pause) == GC_MINOR ? *situation->young : mix_of(pause);
     int64_t busy_ns = busy_ns_of(&mix), best_ns = scaled(busy_ns, TELLING_PERCENT, 100);
@@ -183,8 +182,7 @@ bool dumps_for_lack_of_memory(const struct pause *pause, const struct situation 
             situation->last_purpose == FINDING_METASPACE);
 }
 
-/* Why the pause need not have been, or UNKNOWN for an ordinary collection. */
-static int find_reason(const struct pause *pause, const struct situation *situation)
+int find_reason(const struct pause *pause, const struct situation *situation)
 {
     int purpose = pause_purpose(pause);
     bool may_blame_classes = pause_kind(pause) == GC_OTHER
@@ -199,66 +197,6 @@ static int find_reason(const struct pause *pause, const struct situation *situat
     if (purpose != UNKNOWN && purpose != FINDING_HUMONGOUS)
         return purpose;
     return pause->gc.count ? find_shortage(pause, situation) : UNKNOWN;
-}
-
-/* The part of a needless pause that it would not have taken on an undisturbed host. */
-static int64_t disturbed_ns(const struct pause *pause)
-{
-    int64_t ns = least(pause_cause_ns(pause), pause->duration_ns);
-
-    if (pause_cause(pause) != CAUSE_KERNEL_WORK)
-        return ns;
-    /* What an operation that collects nothing asks of the kernel is its own cost. */
-    return pause->gc.count
-               ? least(scaled(ns, most(pause->cpu.system_ns, 0), pause->cpu.on_cpu_ns), ns)
-               : 0;
-}
-
-static struct charges larger_first(struct charge one, struct charge other)
-{
-    return one.ns >= other.ns || other.finding == UNKNOWN ? (struct charges){{one, other}}
-                                                          : (struct charges){{other, one}};
-}
-
-static struct charges charge_disturbed(const struct pause *pause, const struct situation *situation)
-{
-    struct charge wait = {name_index(finding_names, cause_names[pause_cause(pause)]),
-                          pause->duration_ns};
-    int reason = pause_is_mostly_cleanup(pause) ? FINDING_CLEANUP : find_reason(pause, situation);
-
-    if (reason == UNKNOWN || pause_cause_ns(pause) == UNKNOWN)
-        return (struct charges){{wait, NO_CHARGE}};
-    wait.ns = disturbed_ns(pause);
-    wait.finding = wait.ns ? wait.finding : UNKNOWN;
-    return larger_first(wait, (struct charge){reason, pause->duration_ns - wait.ns});
-}
-
-static bool has_cleanup_apart(const struct pause *pause, int finding)
-{
-    /* Older JVMs walk every stack in the clean-up too, so the threads are to blame for both. */
-    if (finding == FINDING_CLEANUP ||
-        (finding == FINDING_THREAD_STACKS && pause->safepoint.threads_total >= MANY_THREADS))
-        return false;
-    return pause->safepoint.cleanup_ns >=
-           most(MS, scaled(pause->duration_ns, TELLING_PERCENT, 100));
-}
-
-struct charges charge_pause(const struct pause *pause, const struct situation *situation)
-{
-    if (!cause_is_healthy((int)pause_cause(pause)))
-        return charge_disturbed(pause, situation);
-    int finding = find_reason(pause, situation);
-
-    if (finding == UNKNOWN)
-        finding = finding_of_work(pause, situation);
-    if (finding == UNKNOWN && pause_cause(pause) == CAUSE_GC_WORK && pause->gc.count)
-        finding = FINDING_SURVIVORS;
-    if (!has_cleanup_apart(pause, finding))
-        return (struct charges){{{finding, pause->duration_ns}, NO_CHARGE}};
-    int64_t cleanup_ns = least(pause->safepoint.cleanup_ns, pause->duration_ns);
-
-    return larger_first((struct charge){FINDING_CLEANUP, cleanup_ns},
-                        (struct charge){finding, pause->duration_ns - cleanup_ns});
 }
 
 int finding_of_stall(const struct stall *stall, const struct situation *situation)

@@ -16,23 +16,16 @@ struct situation {
     const struct heap_totals *heap; /* with this record in it */
     const struct mix *young;        /* of the latest young collections: few samples fall in each */
     int last_purpose;               /* of the collection before it */
-};
-
-struct charge {
-    int finding;
-    int64_t ns;
-};
-
-/* A pause counts for two if it was both needless and held up, or had a long clean-up. The larger
- * comes first. */
-struct charges {
-    struct charge of[2];
+    unsigned seen_causes;           /* a bit for each that an earlier pause had */
 };
 
 void mix_add(struct mix *mix, const struct pause *pause);
 /* Whether it has half as much of that finding's activity as a pause needs to count for it. */
 bool mix_leans_to(const struct mix *mix, enum finding finding);
-struct charges charge_pause(const struct pause *pause, const struct situation *situation);
+/* Why the pause need not have been, or UNKNOWN for an ordinary collection. */
+int find_reason(const struct pause *pause, const struct situation *situation);
+/* What stands out in its work. */
+int finding_of_work(const struct pause *pause, const struct situation *situation);
 int finding_of_stall(const struct stall *stall, const struct situation *situation);
 /* Whether this is the dump that -XX:+HeapDumpOnOutOfMemoryError writes. */
 bool dumps_for_lack_of_memory(const struct pause *pause, const struct situation *situation);

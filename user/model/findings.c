@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "model/bars.h"
+#include "model/charges.h"
 #include "model/copy.h"
 #include "model/purpose.h"
 
@@ -17,7 +18,8 @@ void findings_start(struct findings *findings)
 
 static struct situation situation_of(const struct findings *findings, const struct jvm_info *jvm)
 {
-    return (struct situation){jvm, &findings->heap, &findings->young, findings->last_purpose};
+    return (struct situation){jvm, &findings->heap, &findings->young, findings->last_purpose,
+                              findings->seen_causes};
 }
 
 static void keep_if_longest(struct example *example, struct record record, int64_t ns)
@@ -56,6 +58,8 @@ static bool tally_pause(struct findings *findings, const struct record *record,
     struct tally *tally = &findings->of[charge.finding];
     const char *requester = pause_requester_name(pause);
     int64_t from_ns = most(record->time_ns, 0);
+    int cause = name_index(cause_names, finding_names[charge.finding]);
+    bool is_lesser_wait = cause != UNKNOWN && cause != (int)pause_cause(pause);
     bool is_last_dump = dumps_for_lack_of_memory(pause, situation);
 
     for (int activity = 0; activity < ACTIVITIES; activity++)
@@ -64,9 +68,11 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         tally->has_several_requesters |= !same_text(
             requester, or_else(pause_requester_name(&tally->pause.record->pause), requester));
     tally->heap = findings->heap;
+    if (cause == (int)pause_cause(pause))
+        findings->seen_causes |= 1U << cause;
     if (is_last_dump)
         add_known(&tally->last_dump_ns, charge.ns);
-    else
+    else if (!is_lesser_wait) /* the pause names no culprit for that */
         keep_if_longest(&tally->pause, *record, charge.ns);
     return weigh(tally, is_last_dump ? FATAL : bar_for(pause, charge.finding),
                  (struct sums){.pauses = 1,
