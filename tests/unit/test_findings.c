@@ -179,6 +179,53 @@ TEST(page_faults_are_not_charged_to_the_work_that_met_them)
     }
 }
 
+TEST(a_rival_of_long_ago_is_not_blamed_for_a_later_wait)
+{
+    struct pause decided =
+        held_up(operation("Cleanup", 1), CAUSE_CPU_CONTENTION, PART_CPU_WAIT, 90);
+
+    decided.verdict.culprit.comm = "kworker/0:1";
+    begin("G1", "17", 512);
+    repeat(1, decided, 60000);
+    repeat(50, held_up(young(200), CAUSE_GC_WORK, PART_CPU_WAIT, 40), 100);
+    assert_findings("survivors");
+    assert_int_equal(FIRST.lost_ns, 10 * SECOND);
+}
+
+TEST(system_time_is_charged_to_page_faults_only_if_they_explain_it)
+{
+    /* Too few faults for the time; then too little time for the one worker that is awake. */
+    const int64_t table[][2] = {{1000, 800}, {100000, 280}};
+
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        struct pause pause;
+
+        begin("G1", "17", 2048);
+        pause = busy_with(young(2000), ACTIVITY_IDLE, 60);
+        pause.cpu.minor_faults = table[i][0];
+        pause.cpu.system_ns = table[i][1] * MS;
+        repeat(1, held_up(young(100), CAUSE_KERNEL_WORK, PART_WORK, 100), 10);
+        repeat(3, pause, 10);
+        assert_findings("survivors");
+        assert_int_equal(FIRST.lost_ns, 6 * SECOND);
+    }
+}
+
+TEST(a_long_cleanup_is_told_beside_page_faults)
+{
+    struct pause pause;
+
+    begin("G1", "11", 2048);
+    pause = young(100);
+    pause.cpu.system_ns = 45 * MS;
+    pause.cpu.minor_faults = 10000;
+    pause.safepoint.cleanup_ns = 45 * MS;
+    repeat(1, held_up(young(100), CAUSE_KERNEL_WORK, PART_WORK, 100), 10);
+    repeat(10, pause, 10);
+    assert_findings("kernel_work cleanup");
+    assert_int_equal(FIRST.lost_ns, 650 * MS);
+}
+
 TEST(a_little_steal_or_a_trifle_beside_the_fault_is_not_told)
 {
     begin("G1", "17", 512);
@@ -258,6 +305,9 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(a_needless_pause_that_is_held_up_is_shared_between_two),
           CASE(a_rival_gets_its_part_of_the_pauses_that_it_did_not_decide),
           CASE(page_faults_are_not_charged_to_the_work_that_met_them),
+          CASE(a_rival_of_long_ago_is_not_blamed_for_a_later_wait),
+          CASE(system_time_is_charged_to_page_faults_only_if_they_explain_it),
+          CASE(a_long_cleanup_is_told_beside_page_faults),
           CASE(a_little_steal_or_a_trifle_beside_the_fault_is_not_told),
           CASE(stalls_count_for_what_they_waited_for),
           CASE(a_pause_that_has_not_ended_is_frozen_once_it_is_old),

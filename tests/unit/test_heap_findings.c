@@ -163,6 +163,27 @@ TEST(running_out_is_told_however_little_time_it_took)
     }
 }
 
+TEST(a_wait_in_the_last_dump_is_judged_as_any_other)
+{
+    struct pause dump = asked_by(operation("HeapDumper", 15), "main", TEXTS("Shop.order"));
+
+    for (int percent = 60; percent <= 100; percent += 40) {
+        begin("G1", "17", 64);
+        story.about.jvm.flags = TEXTS("HeapDumpOnOutOfMemoryError");
+        once(held_up(dump, CAUSE_CPU_CONTENTION, PART_CPU_WAIT, percent));
+        assert_findings("heap_full");
+        assert_contains(FIRST.text, "An OutOfMemoryError followed");
+    }
+    begin("G1", "17", 64);
+    story.about.jvm.flags = TEXTS("HeapDumpOnOutOfMemoryError");
+    dump.duration_ns = 3 * SECOND;
+    dump.verdict.culprit.syscall = "write";
+    dump.verdict.culprit.file = "/mnt/nfs/shop.hprof";
+    once(held_up(dump, CAUSE_BLOCKED_IO, PART_BLOCKED, 90));
+    assert_findings("blocked_io heap_full");
+    assert_contains(FIRST.advice, "until /mnt/nfs/shop.hprof has taken the heap dump");
+}
+
 TEST(a_soft_cache_is_not_blamed_for_an_out_of_memory_error)
 {
     for (int dies = 0; dies < 2; dies++) {
@@ -208,5 +229,6 @@ RUN_TESTS(CASE(a_full_heap_states_its_figures), CASE(two_full_collections_in_a_p
           CASE(what_is_live_is_taken_when_the_old_generation_was_last_collected),
           CASE(the_dump_of_a_dying_jvm_counts_for_what_it_ran_out_of),
           CASE(running_out_is_told_however_little_time_it_took),
+          CASE(a_wait_in_the_last_dump_is_judged_as_any_other),
           CASE(a_soft_cache_is_not_blamed_for_an_out_of_memory_error),
           CASE(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room))

@@ -51,13 +51,17 @@ static int64_t allowance_ns(const struct height *height, int64_t longest_ns)
                 least(height->times_longest * longest_ns, height->most_allowance_ns));
 }
 
+int64_t excess_at(const struct tally *tally, enum bar bar, int64_t time_ns)
+{
+    return tally->episode.excess_ns - tolerated_ns(bar, most(time_ns - tally->ever.until_ns, 0));
+}
+
 bool weigh(struct tally *tally, enum bar bar, struct sums event)
 {
     const struct height *height = &heights[bar];
     struct episode *episode = &tally->episode;
-    int64_t calm_ns = most(event.from_ns - tally->ever.until_ns, 0);
 
-    episode->excess_ns -= tolerated_ns(bar, calm_ns);
+    episode->excess_ns = excess_at(tally, bar, event.from_ns);
     if (episode->excess_ns <= 0)
         *episode = (struct episode){0};
     add_sums(&tally->ever, event);

@@ -22,5 +22,7 @@ enum bar {
 enum bar bar_of(enum finding finding);
 int64_t tolerated_ns(enum bar bar, int64_t span_ns);
 void add_sums(struct sums *to, struct sums more);
-/* An episode lasts until its excess has drained. Returns whether this one has passed the bar. */
+/* What is left of the latest episode's excess by then. It is over once that is not positive. */
+int64_t excess_at(const struct tally *tally, enum bar bar, int64_t time_ns);
+/* Returns whether the episode that the event belongs to has passed the bar. */
 bool weigh(struct tally *tally, enum bar bar, struct sums event);

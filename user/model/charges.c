@@ -5,7 +5,10 @@
 #define CLEANUP_PERCENT 40 /* of a pause */
 #define LESSER_PERCENT 25
 #define MANY_FAULTS 1000
+#define SLOWEST_FAULT_NS 50000 /* generous, even where a hypervisor must find the page too */
 #define NO_CHARGE ((struct charge){UNKNOWN, 0})
+
+_Static_assert(FINDINGS <= 64, "a situation has a bit for each");
 
 /* The part of a pause that it would not have taken on an undisturbed host. */
 static int64_t disturbed_ns(const struct pause *pause)
@@ -48,12 +51,17 @@ static struct charges charge_disturbed(const struct pause *pause, const struct s
     int reason = pause_is_mostly_cleanup(pause) ? FINDING_CLEANUP : find_reason(pause, situation);
 
     /* A fresh page costs more than system time shows: caches, and a hypervisor's own fault. */
-    if (pause_cause_ns(pause) == UNKNOWN || (reason == UNKNOWN && finding == FINDING_KERNEL_WORK))
-        return largest_first((struct charge){finding, pause->duration_ns}, NO_CHARGE, NO_CHARGE);
-    int64_t ns = disturbed_ns(pause);
+    bool takes_all =
+        pause_cause_ns(pause) == UNKNOWN || (reason == UNKNOWN && finding == FINDING_KERNEL_WORK);
+    int64_t ns = takes_all ? pause->duration_ns : disturbed_ns(pause);
 
-    return largest_first((struct charge){ns ? finding : UNKNOWN, ns},
-                         (struct charge){reason, pause->duration_ns - ns}, NO_CHARGE);
+    /* No wait may hide that the JVM ran out of memory. */
+    if (ns == pause->duration_ns && dumps_for_lack_of_memory(pause, situation))
+        ns = 0;
+    return largest_first(
+        (struct charge){ns > 0 ? finding : UNKNOWN, ns},
+        (struct charge){ns < pause->duration_ns ? reason : UNKNOWN, pause->duration_ns - ns},
+        NO_CHARGE);
 }
 
 static int64_t faulting_ns(const struct pause *pause)
@@ -64,13 +72,17 @@ static int64_t faulting_ns(const struct pause *pause)
 
     if (!pause->gc.count || cpu->minor_faults < MANY_FAULTS)
         return 0;
-    /* Idle workers wait for those that fault. */
-    return least(scaled(work_ns, most(cpu->system_ns, 0), scaled(cpu->on_cpu_ns, busy_ns, work_ns)),
-                 work_ns);
+    int64_t system_ns =
+        least(most(cpu->system_ns, 0), scaled(cpu->minor_faults, SLOWEST_FAULT_NS, 1));
+    /* Idle workers wait for those that fault. They may spin or sleep, but one is always busy. */
+    int64_t busy_cpu_ns =
+        most(scaled(cpu->on_cpu_ns, busy_ns, work_ns), least(cpu->on_cpu_ns, work_ns));
+
+    return least(scaled(work_ns, system_ns, busy_cpu_ns), work_ns);
 }
 
 /* A disturbance near half of each pause is the cause of only some, but it slows them all. */
-static struct charge charge_lesser_wait(const struct pause *pause, unsigned seen_causes)
+static struct charge charge_lesser_wait(const struct pause *pause, uint64_t ongoing)
 {
     const int64_t waits_ns[CAUSES] = {[CAUSE_CPU_THROTTLED] = pause->breakdown[PART_THROTTLED],
                                       [CAUSE_CPU_CONTENTION] = pause->breakdown[PART_CPU_WAIT],
@@ -80,8 +92,8 @@ static struct charge charge_lesser_wait(const struct pause *pause, unsigned seen
     for (enum cause cause = 0; (int)cause < CAUSES; cause++) {
         int64_t ns = least(waits_ns[cause], pause->duration_ns);
 
-        if (seen_causes >> cause & 1 &&
-            ns > most(best.ns, scaled(pause->duration_ns, LESSER_PERCENT, 100)))
+        if (ns > most(best.ns, scaled(pause->duration_ns, LESSER_PERCENT, 100)) &&
+            ongoing >> finding_of_cause(cause) & 1)
             best = (struct charge){finding_of_cause(cause), ns};
     }
     return best;
@@ -102,12 +114,13 @@ struct charges charge_pause(const struct pause *pause, const struct situation *s
     if (!cause_is_healthy((int)pause_cause(pause)))
         return charge_disturbed(pause, situation);
     int finding = find_reason(pause, situation);
-    struct charge wait = charge_lesser_wait(pause, situation->seen_causes), cleanup = NO_CHARGE;
+    struct charge wait = charge_lesser_wait(pause, situation->ongoing), cleanup = NO_CHARGE;
 
     /* Samples would blame whichever work met the fresh pages. */
-    if (finding == UNKNOWN && wait.finding == FINDING_KERNEL_WORK)
-        return largest_first((struct charge){wait.finding, pause->duration_ns}, NO_CHARGE,
-                             NO_CHARGE);
+    if (finding == UNKNOWN && wait.finding == FINDING_KERNEL_WORK) {
+        finding = wait.finding;
+        wait = NO_CHARGE;
+    }
     if (finding == UNKNOWN)
         finding = finding_of_work(pause, situation);
     if (finding == UNKNOWN && pause_cause(pause) == CAUSE_GC_WORK && pause->gc.count)

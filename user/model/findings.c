@@ -16,10 +16,19 @@ void findings_start(struct findings *findings)
     *findings = (struct findings){.heap = no_heap_totals(), .last_purpose = UNKNOWN};
 }
 
-static struct situation situation_of(const struct findings *findings, const struct jvm_info *jvm)
+static struct situation situation_of(const struct findings *findings, const struct jvm_info *jvm,
+                                     int64_t time_ns)
 {
-    return (struct situation){jvm, &findings->heap, &findings->young, findings->last_purpose,
-                              findings->seen_causes};
+    struct situation situation = {jvm, &findings->heap, &findings->young, findings->last_purpose,
+                                  0};
+
+    for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
+        const struct tally *tally = &findings->of[finding];
+
+        if (tally->pause.record && excess_at(tally, bar_of(finding), most(time_ns, 0)) > 0)
+            situation.ongoing |= 1ULL << finding;
+    }
+    return situation;
 }
 
 static void keep_if_longest(struct example *example, struct record record, int64_t ns)
@@ -60,7 +69,9 @@ static bool tally_pause(struct findings *findings, const struct record *record,
     int64_t from_ns = most(record->time_ns, 0);
     int cause = name_index(cause_names, finding_names[charge.finding]);
     bool is_lesser_wait = cause != UNKNOWN && cause != (int)pause_cause(pause);
-    bool is_last_dump = dumps_for_lack_of_memory(pause, situation);
+    bool is_last_dump =
+        (charge.finding == FINDING_HEAP_FULL || charge.finding == FINDING_METASPACE) &&
+        dumps_for_lack_of_memory(pause, situation);
 
     for (int activity = 0; activity < ACTIVITIES; activity++)
         add_known(&tally->work.ns[activity], pause->work[activity]);
@@ -68,8 +79,6 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         tally->has_several_requesters |= !same_text(
             requester, or_else(pause_requester_name(&tally->pause.record->pause), requester));
     tally->heap = findings->heap;
-    if (cause == (int)pause_cause(pause))
-        findings->seen_causes |= 1U << cause;
     if (is_last_dump)
         add_known(&tally->last_dump_ns, charge.ns);
     else if (!is_lesser_wait) /* the pause names no culprit for that */
@@ -143,7 +152,7 @@ static bool is_cut_from_pause(const struct open_pause *open)
 static void add_traced_part(struct findings *findings, const struct open_pause *open,
                             const struct jvm_info *jvm)
 {
-    struct situation situation = situation_of(findings, jvm);
+    struct situation situation = situation_of(findings, jvm, 0);
     struct record record = {.type = RECORD_PAUSE, .pause = open->so_far};
 
     if (open->so_far.duration_ns <= 0 || open->traced_ns <= 0)
@@ -160,7 +169,7 @@ static void add_traced_part(struct findings *findings, const struct open_pause *
 void findings_add(struct findings *findings, struct record *record, const struct jvm_info *jvm,
                   int64_t stalled_ns)
 {
-    struct situation situation = situation_of(findings, jvm);
+    struct situation situation = situation_of(findings, jvm, record->time_ns);
     const struct holdup *holdup = &record->holdup;
 
     heap_totals_add(&findings->heap, record, jvm);

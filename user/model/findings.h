@@ -7,7 +7,6 @@ struct findings {
     struct tally of[FINDINGS];
     struct heap_totals heap;
     struct mix young;
-    unsigned seen_causes;
     int last_purpose;
     int64_t stalled_ns; /* that the tallies have been given */
 };
