@@ -136,9 +136,11 @@ def encloses_full(run):
 
 
 def waits_for_a_sweep(run, gc):
-    """CMS finishes one within the pause, after the log has read the heap."""
+    """CMS finishes one within the pause, after the log has read the heap. A young collection
+    that was given up at once has the reading of the full one that follows."""
     pause = next(pause for pause in run.pauses if gc in pause["gc"])
-    return gc["kind"] == "full" and any(
+    read = gc if gc["duration_ns"] is not None else pause["gc"][-1]
+    return (read["kind"], read["heap_before_bytes"]) == ("full", gc["heap_before_bytes"]) and any(
         cycle["name"] == "ConcurrentMarkSweep"
         and 0 <= pause["start_ns"] - cycle["start_ns"] <= cycle["duration_ns"]
         for cycle in run.collections
