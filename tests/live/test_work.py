@@ -182,11 +182,14 @@ def test_kernel_frames_come_without_the_timers_own(tmp_path):
 
 
 def test_a_long_pause_is_sampled_less_often_and_counts_stay_true(tmp_path):
-    """While the log blocks, a thread in native code uses up the samples of the full rate."""
-    with scenarios.piped_jvm(tmp_path, "gc,gc+start") as (jvm, pipe):
+    """While the log blocks, a thread in native code uses up the samples of the full rate.
+    It then takes turns with the one worker, tick by tick."""
+    flags = ["-XX:ParallelGCThreads=1", "-Xmx400m"]
+    with scenarios.piped_jvm(tmp_path, "gc,gc+start", *flags) as (jvm, pipe):
         with faults.in_background(pipe.drain):
-            jvm.do("live:1000", "gc:1", f"native:spinner:{WORKLOADS}/spin.so:60000", "sleep:100")
+            jvm.do("live:1500", "gc:1", f"native:spinner:{WORKLOADS}/spin.so:60000", "sleep:100")
         (spinner,) = jvm.threads("spinner")
+        faults.pin(jvm.pid, faults.last_cpu())
         with Tracer("-p", jvm.pid, "--profile") as tracer:
             pipe.clog()
             jvm.send("gc:1")

@@ -133,10 +133,10 @@ def hindered_worker(
 
 
 @contextlib.contextmanager
-def piped_jvm(directory: Path, tags: str) -> Iterator[tuple[Jvm, faults.LogPipe]]:
+def piped_jvm(directory: Path, tags: str, *flags: str) -> Iterator[tuple[Jvm, faults.LogPipe]]:
     with faults.LogPipe(directory / "gc.pipe") as pipe:
         with faults.in_background(pipe.drain):
-            jvm = Jvm(*WARM, f"-Xlog:{tags}:file={pipe.path}::filecount=0", first=LIVE)
+            jvm = Jvm(*WARM, *flags, f"-Xlog:{tags}:file={pipe.path}::filecount=0", first=LIVE)
         with jvm:
             yield jvm, pipe
 
