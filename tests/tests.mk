@@ -136,11 +136,15 @@ $(BUILD)/empty.bpf.o: tools/bench/empty.bpf.c
 	$(Q)$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(WERROR) -c $< -o $@
 
 lint: ## check format and style
-	$(call prepare,lint,$(BUILD)/gcbpf.skel.h)
+	$(call prepare,lint,lint-c lint-scripts)
+
+lint-c: $(BUILD)/gcbpf.skel.h
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c tests/captured/*.c) | \
 		xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS) -fno-caret-diagnostics \
 		--no-system-header-prefix=bpf/
+
+lint-scripts:
 	shellcheck .ci/run $$(find tools packaging -name '*.sh' -o -name '*.bash')
 	$(TOOL) black $(BLACK_FLAGS) --check tests tools
 	$(TOOL) flake8 tests tools

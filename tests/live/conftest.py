@@ -8,6 +8,10 @@ from tools.rig.logs import Log
 
 # Two builds of one release. Of those that stay, one is hooked by USDT and one by symbols.
 TWINS = {"conda-17": "java-17-openjdk", "temurin-25": "conda-25"}
+NEIGHBOURS = {
+    "conda-11": ["conda-8", "java-17-openjdk"],
+    "conda-21": ["java-17-openjdk", "conda-25"],
+}
 
 
 def pytest_configure():
@@ -18,11 +22,15 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A case is slow if it also runs on the other build of its release."""
+    """A case is slow if it also runs on the other build of its release. One that must run alone
+    is slow too if it also runs on the releases before and after its own."""
     cases = {item.nodeid for item in items}
     for item in items:
-        for name, twin in TWINS.items():
-            if name in item.nodeid and item.nodeid.replace(name, twin) in cases:
+        stand_ins = [(name, [twin]) for name, twin in TWINS.items()]
+        if not item.get_closest_marker("beside_guest"):
+            stand_ins += NEIGHBOURS.items()
+        for name, others in stand_ins:
+            if name in item.nodeid and {item.nodeid.replace(name, o) for o in others} <= cases:
                 item.add_marker(pytest.mark.slow)
 
 

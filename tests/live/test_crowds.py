@@ -20,7 +20,11 @@ def check_straggler(pause):
 
 @pytest.mark.parametrize(
     "nappers, selection",
-    [pytest.param(6000, "--name", marks=pytest.mark.slow), (9000, "--name"), (9000, "-p")],
+    [
+        pytest.param(6000, "--name", marks=pytest.mark.slow),
+        (9000, "--name"),
+        pytest.param(9000, "-p", marks=pytest.mark.slow),
+    ],
 )
 def test_a_straggler_among_thousands_that_wake(nappers, selection):
     nap = scenarios.crowd(f"nap:{nappers}:700")

@@ -43,7 +43,7 @@ def as_prose(text):
     [
         ("SlowLeak", 8, "CMS"),
         ("Humongous", 21, "G1"),
-        ("MetaspaceFull", 11, "Parallel"),
+        ("MetaspaceLimit", 11, "Parallel"),
         ("WeakKeys", 25, "Serial"),
         ("DirectBuffers", 17, "Parallel"),
     ],

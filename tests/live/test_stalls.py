@@ -72,7 +72,12 @@ def test_a_stall_names_who_holds_the_critical_section(jdk, tmp_path):
 
 @pytest.mark.parametrize(
     "name, collector",
-    [("conda-17", "G1"), ("conda-17", "ZGC"), ("conda-25", "Parallel"), ("conda-25", "ZGC")],
+    [
+        ("conda-17", "G1"),
+        pytest.param("conda-17", "ZGC", marks=pytest.mark.slow),
+        ("conda-25", "Parallel"),
+        ("conda-25", "ZGC"),
+    ],
 )
 def test_a_section_that_never_ends(name, collector, tmp_path):
     """Others come and go in short ones, and many threads wait."""
