@@ -9,9 +9,9 @@
 
 #include "ring.h"
 #include "thread_table.h"
+#include "tick_choice.h"
 
 #define LARGEST_LEAF_BYTES 4096
-#define GOLDEN_RATIO 0x9e3779b9U /* its fraction, in 32 bits */
 
 const volatile __u64 tick_ns = 1;
 
@@ -97,11 +97,8 @@ INLINE void take_sample(void *context, struct hrtimer *timer)
     __u32 halvings = slot->samples / SAMPLES_PER_RATE;
     __u32 stride = 1U << min_ns(halvings, SAMPLE_RATES);
 
-    /*
-     * All CPUs skip the same ticks, so one that is kept still shows who worked beside whom. They
-     * are spread evenly but with no period, since threads that share a CPU take turns by the tick.
-     */
-    if (tick * GOLDEN_RATIO > ~0U / stride)
+    /* All CPUs skip the same ticks, so one that is kept still shows who worked beside whom. */
+    if (!is_tick_kept(tick, stride))
         return;
     struct sample_event *sample =
         halvings < SAMPLE_RATES ? reserve(slot, EVENT_SAMPLE, sizeof(*sample), DETAIL) : NULL;

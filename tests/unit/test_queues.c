@@ -6,6 +6,7 @@
 #include "capture/gather.h"
 #include "model/ledger.h"
 #include "output/queue.h"
+#include "tick_choice.h"
 #include "unit.h"
 
 #define PAUSE_NS 1000
@@ -55,16 +56,30 @@ TEST(neither_samples_nor_bystanders_crowd_out_the_vm_threads_wait)
 
 TEST(short_of_room_the_samples_left_stand_for_the_whole_pause)
 {
-    for (uint32_t i = 0; i < 1024; i++) {
-        struct sample_event sample = {head(EVENT_SAMPLE, 2), .tick = i, .ticks = 1};
+    size_t taken = 0, early = 0, odd = 0, all = 0;
 
+    /* As BPF does, with half the rate after each 256. */
+    for (uint32_t i = 0; i < 1792; i++) {
+        struct sample_event sample = {head(EVENT_SAMPLE, 2), .tick = i,
+                                      .ticks = (uint16_t)(1 << taken / 256)};
+
+        if (!is_tick_kept(i, sample.ticks))
+            continue;
         GATHER(sample);
+        taken++;
     }
     struct raw *raw = end_pause(0);
 
-    assert_int_equal(raw->pause.samples.count + raw->pause.lost.samples, 1024);
-    assert_int_equal(raw->pause.samples.count * raw->pause.samples.items[0].ticks, 1024);
-    assert_true(raw->pause.samples.items[raw->pause.samples.count - 1].tick > 1000);
+    LIST_EACH (sample, raw->pause.samples) {
+        early += sample->tick < 256 ? sample->ticks : 0;
+        odd += sample->tick % 2 * sample->ticks;
+        all += sample->ticks;
+    }
+    assert_int_equal(raw->pause.samples.count + raw->pause.lost.samples, taken);
+    /* Each stands for 32 ticks. */
+    assert_in_range(all, 1792 - 32, 1792 + 32);
+    assert_in_range(early, 256 - 32, 256 + 32);
+    assert_in_range(odd, 896 - 64, 896 + 64);
     free(raw);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "jvm/thread_names.h"
+#include "tick_choice.h"
 
 #define KEY_EVIDENCE 16
 #define KEY_SAMPLES 64
@@ -85,7 +86,7 @@ static void thin_samples(struct gathering *gathering)
         size_t kept = 0;
 
         LIST_EACH (sample, gathering->samples) {
-            if (sample->tick % stride)
+            if (!is_tick_kept(sample->tick, stride))
                 continue;
             sample->ticks = (uint16_t)(sample->ticks > stride ? sample->ticks : stride);
             gathering->samples.items[kept++] = *sample;
