@@ -192,6 +192,40 @@ TEST(a_rival_of_long_ago_is_not_blamed_for_a_later_wait)
     assert_int_equal(FIRST.lost_ns, 10 * SECOND);
 }
 
+TEST(a_rival_of_long_ago_is_not_revived_by_a_holdup_or_an_open_pause)
+{
+    struct pause decided = held_up(young(1), CAUSE_CPU_CONTENTION, PART_CPU_WAIT, 90);
+    struct open_pause open = {held_up(young(900), CAUSE_GC_WORK, PART_CPU_WAIT, 40), 900 * MS,
+                              900 * MS, PHASE_OPERATION, ENDED_BY_TRACE};
+
+    begin("G1", "17", 512);
+    repeat(1, decided, 60000);
+    holdup(HOLDUP_CPU, 50, no_culprit);
+    repeat(50, held_up(young(200), CAUSE_GC_WORK, PART_CPU_WAIT, 40), 100);
+    assert_findings("survivors");
+    assert_int_equal(FIRST.lost_ns, 10 * SECOND);
+    begin("G1", "17", 512);
+    repeat(1, decided, 3600000);
+    tell(&(struct record){RECORD_OPEN_PAUSE, .open_pause = open}, 900 * MS);
+    assert_findings("");
+}
+
+TEST(page_faults_are_charged_until_a_collection_has_none_however_far_apart_they_come)
+{
+    struct pause pause;
+
+    begin("G1", "17", 16384);
+    pause = young(2000);
+    pause.cpu.system_ns = 800 * MS;
+    pause.cpu.minor_faults = 200000;
+    repeat(1, held_up(pause, CAUSE_KERNEL_WORK, PART_WORK, 100), 15000);
+    repeat(20, pause, 15000);
+    repeat(1, young(10), 15000);
+    once(pause);
+    findings();
+    assert_int_equal(finding_lost_ns(&story.totals->findings, FINDING_KERNEL_WORK), 42 * SECOND);
+}
+
 TEST(system_time_is_charged_to_page_faults_only_if_they_explain_it)
 {
     /* Too few faults for the time; then too little time for the one worker that is awake. */
@@ -306,6 +340,8 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(a_rival_gets_its_part_of_the_pauses_that_it_did_not_decide),
           CASE(page_faults_are_not_charged_to_the_work_that_met_them),
           CASE(a_rival_of_long_ago_is_not_blamed_for_a_later_wait),
+          CASE(a_rival_of_long_ago_is_not_revived_by_a_holdup_or_an_open_pause),
+          CASE(page_faults_are_charged_until_a_collection_has_none_however_far_apart_they_come),
           CASE(system_time_is_charged_to_page_faults_only_if_they_explain_it),
           CASE(a_long_cleanup_is_told_beside_page_faults),
           CASE(a_little_steal_or_a_trifle_beside_the_fault_is_not_told),

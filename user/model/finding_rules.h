@@ -16,7 +16,7 @@ struct situation {
     const struct heap_totals *heap; /* with this record in it */
     const struct mix *young;        /* of the latest young collections: few samples fall in each */
     int last_purpose;               /* of the collection before it */
-    uint64_t ongoing; /* a bit for each finding in an episode, with a pause to show for it */
+    uint64_t ongoing; /* a bit for each wait that was a pause's cause, and has lasted since */
 };
 
 void mix_add(struct mix *mix, const struct pause *pause);

@@ -19,16 +19,15 @@ void findings_start(struct findings *findings)
 static struct situation situation_of(const struct findings *findings, const struct jvm_info *jvm,
                                      int64_t time_ns)
 {
-    struct situation situation = {jvm, &findings->heap, &findings->young, findings->last_purpose,
-                                  0};
+    /* A large heap's collections may lie further apart than an episode lasts. */
+    uint64_t lasting = findings->of_last_collection;
 
     for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
-        const struct tally *tally = &findings->of[finding];
-
-        if (tally->pause.record && excess_at(tally, bar_of(finding), most(time_ns, 0)) > 0)
-            situation.ongoing |= 1ULL << finding;
+        if (excess_at(&findings->of[finding], bar_of(finding), most(time_ns, 0)) > 0)
+            lasting |= 1ULL << finding;
     }
-    return situation;
+    return (struct situation){jvm, &findings->heap, &findings->young, findings->last_purpose,
+                              findings->ongoing & lasting};
 }
 
 static void keep_if_longest(struct example *example, struct record record, int64_t ns)
@@ -83,6 +82,8 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         add_known(&tally->last_dump_ns, charge.ns);
     else if (!is_lesser_wait) /* the pause names no culprit for that */
         keep_if_longest(&tally->pause, *record, charge.ns);
+    if (cause == (int)pause_cause(pause))
+        findings->ongoing |= 1ULL << charge.finding;
     return weigh(tally, is_last_dump ? FATAL : bar_for(pause, charge.finding),
                  (struct sums){.pauses = 1,
                                .full_pauses = pause_kind(pause) == GC_FULL,
@@ -102,13 +103,19 @@ static void add_pause(struct findings *findings, struct record *record,
     if (pause_kind(pause) == GC_MINOR)
         mix_add(&findings->young, pause);
     struct charges charges = charge_pause(pause, situation);
+    uint64_t counted = 0;
 
-    for (size_t i = 0; i < COUNT_OF(charges.of) && charges.of[i].finding != UNKNOWN; i++)
-        if (tally_pause(findings, record, charges.of[i], situation) &&
-            pause->verdict.finding == UNKNOWN)
+    for (size_t i = 0; i < COUNT_OF(charges.of) && charges.of[i].finding != UNKNOWN; i++) {
+        if (!tally_pause(findings, record, charges.of[i], situation))
+            continue;
+        counted |= 1ULL << charges.of[i].finding;
+        if (pause->verdict.finding == UNKNOWN)
             pause->verdict.finding = charges.of[i].finding;
-    if (pause_kind(pause) == GC_MINOR || pause_kind(pause) == GC_FULL)
+    }
+    if (pause_kind(pause) == GC_MINOR || pause_kind(pause) == GC_FULL) {
         findings->last_purpose = pause_purpose(pause);
+        findings->of_last_collection = counted;
+    }
 }
 
 static void add_wait(struct findings *findings, const struct record *record, struct charge charge,
@@ -152,7 +159,8 @@ static bool is_cut_from_pause(const struct open_pause *open)
 static void add_traced_part(struct findings *findings, const struct open_pause *open,
                             const struct jvm_info *jvm)
 {
-    struct situation situation = situation_of(findings, jvm, 0);
+    /* Its time of day is not known here, so no episode is taken to last until then. */
+    struct situation situation = situation_of(findings, jvm, INT64_MAX);
     struct record record = {.type = RECORD_PAUSE, .pause = open->so_far};
 
     if (open->so_far.duration_ns <= 0 || open->traced_ns <= 0)
@@ -172,6 +180,7 @@ void findings_add(struct findings *findings, struct record *record, const struct
     struct situation situation = situation_of(findings, jvm, record->time_ns);
     const struct holdup *holdup = &record->holdup;
 
+    findings->ongoing = situation.ongoing;
     heap_totals_add(&findings->heap, record, jvm);
     if (record->type == RECORD_PAUSE) {
         add_pause(findings, record, &situation);

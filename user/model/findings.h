@@ -8,7 +8,8 @@ struct findings {
     struct heap_totals heap;
     struct mix young;
     int last_purpose;
-    int64_t stalled_ns; /* that the tallies have been given */
+    uint64_t ongoing, of_last_collection; /* a bit for each finding */
+    int64_t stalled_ns;                   /* that the tallies have been given */
 };
 
 void findings_start(struct findings *findings);
