@@ -72,7 +72,7 @@ TEST(short_of_room_the_samples_left_stand_for_the_whole_pause)
 
     LIST_EACH (sample, raw->pause.samples) {
         early += sample->tick < 256 ? sample->ticks : 0;
-        odd += sample->tick % 2 * sample->ticks;
+        odd += sample->tick % 2 ? sample->ticks : 0;
         all += sample->ticks;
     }
     assert_int_equal(raw->pause.samples.count + raw->pause.lost.samples, taken);
