@@ -20,14 +20,15 @@ static struct situation situation_of(const struct findings *findings, const stru
                                      int64_t time_ns)
 {
     /* A large heap's collections may lie further apart than an episode lasts. */
-    uint64_t lasting = findings->of_last_collection;
+    uint64_t ongoing = findings->ongoing & findings->of_last_collection;
 
     for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
-        if (excess_at(&findings->of[finding], bar_of(finding), most(time_ns, 0)) > 0)
-            lasting |= 1ULL << finding;
+        if (findings->ongoing >> finding & 1 &&
+            excess_at(&findings->of[finding], bar_of(finding), most(time_ns, 0)) > 0)
+            ongoing |= 1ULL << finding;
     }
     return (struct situation){jvm, &findings->heap, &findings->young, findings->last_purpose,
-                              findings->ongoing & lasting};
+                              ongoing};
 }
 
 static void keep_if_longest(struct example *example, struct record record, int64_t ns)
