@@ -163,15 +163,20 @@ TEST(a_rival_gets_its_part_of_the_pauses_that_it_did_not_decide)
     assert_int_equal(story.summary.findings.items[1].lost_ns, 1200 * MS);
 }
 
+static struct pause faulting(struct pause pause, int64_t faults, int64_t system_ms)
+{
+    pause.cpu.minor_faults = faults;
+    pause.cpu.system_ns = system_ms * MS;
+    return pause;
+}
+
 TEST(page_faults_are_not_charged_to_the_work_that_met_them)
 {
     for (int64_t faults = 10; faults <= 10000; faults *= 1000) {
         struct pause pause;
 
         begin("CMS", "8", 2048);
-        pause = busy_with(young(100), ACTIVITY_OLD_TO_YOUNG, 80);
-        pause.cpu.system_ns = 45 * MS;
-        pause.cpu.minor_faults = faults;
+        pause = faulting(busy_with(young(100), ACTIVITY_OLD_TO_YOUNG, 80), faults, 45);
         repeat(2, held_up(pause, CAUSE_KERNEL_WORK, PART_WORK, 100), 10);
         repeat(10, pause, 10);
         assert_findings(faults > 10 ? "kernel_work" : "old_to_young kernel_work");
@@ -215,9 +220,7 @@ TEST(page_faults_are_charged_until_a_collection_has_none_however_far_apart_they_
     struct pause pause;
 
     begin("G1", "17", 16384);
-    pause = young(2000);
-    pause.cpu.system_ns = 800 * MS;
-    pause.cpu.minor_faults = 200000;
+    pause = faulting(young(2000), 200000, 800);
     repeat(1, held_up(pause, CAUSE_KERNEL_WORK, PART_WORK, 100), 15000);
     repeat(20, pause, 15000);
     repeat(1, young(10), 15000);
@@ -235,9 +238,7 @@ TEST(system_time_is_charged_to_page_faults_only_if_they_explain_it)
         struct pause pause;
 
         begin("G1", "17", 2048);
-        pause = busy_with(young(2000), ACTIVITY_IDLE, 60);
-        pause.cpu.minor_faults = table[i][0];
-        pause.cpu.system_ns = table[i][1] * MS;
+        pause = faulting(busy_with(young(2000), ACTIVITY_IDLE, 60), table[i][0], table[i][1]);
         repeat(1, held_up(young(100), CAUSE_KERNEL_WORK, PART_WORK, 100), 10);
         repeat(3, pause, 10);
         assert_findings("survivors");
@@ -250,9 +251,7 @@ TEST(a_long_cleanup_is_told_beside_page_faults)
     struct pause pause;
 
     begin("G1", "11", 2048);
-    pause = young(100);
-    pause.cpu.system_ns = 45 * MS;
-    pause.cpu.minor_faults = 10000;
+    pause = faulting(young(100), 10000, 45);
     pause.safepoint.cleanup_ns = 45 * MS;
     repeat(1, held_up(young(100), CAUSE_KERNEL_WORK, PART_WORK, 100), 10);
     repeat(10, pause, 10);

@@ -80,6 +80,7 @@ TEST(short_of_room_the_samples_left_stand_for_the_whole_pause)
     assert_in_range(all, 1792 - 32, 1792 + 32);
     assert_in_range(early, 256 - 32, 256 + 32);
     assert_in_range(odd, 896 - 64, 896 + 64);
+    assert_true(raw->pause.samples.items[raw->pause.samples.count - 1].tick > 1792 - 64);
     free(raw);
 }
 
