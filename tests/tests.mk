@@ -72,7 +72,7 @@ demo: ## install what is missing, then trace a sample JVM (needs root)
 
 test: ## install what is missing, then run all but the slow tests (needs root)
 	$(call prepare,test,all static workloads $(UNIT_TESTS) $(FUZZERS) $(INSTRUMENTED_BINARIES))
-	@tools/jdks.sh --if-possible
+	$(TOOL) tools.fetch_jdks --for-tests
 	@# All that needs no quiet machine runs in two lanes. The guest goes first for the CPU, since
 	@# it would feel a wait that nothing inside it can see.
 	@(nice -n -5 $(MAKE) --no-print-directory test-guest; guest=$$?; \
@@ -102,12 +102,13 @@ fuzz: ## fuzz each parser for FUZZ_SECONDS
 	$(call prepare,fuzz,workloads $(FUZZERS))
 	$(TOOL) tools.fuzz $(FUZZ_SECONDS) $(FUZZ_SEED)
 
-jdks: ## fetch JDK 8 to 25 from conda-forge, with micromamba
-	@tools/jdks.sh
+jdks: ## fetch JDK 8 to 25 from conda-forge, with micromamba, and 26 to 28 from Debian sid
+	@tools/packages.sh install jdks
+	$(TOOL) tools.fetch_jdks
 
 captures: ## capture the pauses in tests/captured anew, after a change to the events (needs root)
 	$(call prepare,test,workloads $(BUILD)/gcbpf-capturing)
-	@tools/jdks.sh
+	$(TOOL) tools.fetch_jdks --for-tests
 	$(TOOL) tools.captures
 
 accuracy: ## measure verdicts against injected faults, and lengths against the log
@@ -116,7 +117,7 @@ accuracy: ## measure verdicts against injected faults, and lengths against the l
 
 incidents: ## run each incident on each JDK and collector, and follow the advice; CASES picks some
 	$(call prepare,test,all static workloads)
-	@tools/jdks.sh --if-possible
+	$(TOOL) tools.fetch_jdks --for-tests
 	$(TOOL) tools.incidents $(CASES)
 
 matrix: all workloads ## print what gcbpf reports on each JDK here

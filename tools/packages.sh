@@ -19,8 +19,10 @@ demo) wanted=$demo ;;
 test)
     wanted="$demo $guest libcmocka-dev python3-pytest python3-jsonschema python3-yaml binutils
         bindfs e2fsprogs procps mount util-linux strace prometheus systemd chromium chromium-driver
-        python3-selenium libclang-rt-dev dpkg-dev lintian wrk libtomcat10-embed-java libh2-java"
+        python3-selenium libclang-rt-dev dpkg-dev lintian wrk libtomcat10-embed-java libh2-java
+        patchelf musl-tools"
     ;;
+jdks) wanted="python3 patchelf" ;;
 deb) wanted="$build dpkg-dev" ;;
 cross) wanted="$build lld python3" ;;
 kernels) wanted="$demo $guest util-linux" ;;

@@ -80,7 +80,7 @@ def run(request, tmp_path_factory):
     )
 
 
-@pytest.mark.parametrize("name", jdks.FETCHED)
+@pytest.mark.parametrize("name", [*jdks.FROM_CONDA, jdks.NEWEST_RELEASE])
 def test_the_matrix_is_whole(name):
     assert need(name) in jdks.everything()
 

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.guest.debian import output, unpacked
+from tools.rig.debian import output, unpacked
 from tools.rig.processes import ROOT
 
 MODULES = ["virtio_pci", "virtio_blk", "9pnet_virtio", "9p"]
@@ -39,6 +39,7 @@ GUESTS = {
         Guest("5.10", "bullseye"),
         Guest("6.1", "bookworm"),
         Guest("6.12", "trixie"),
+        Guest("sid", "sid"),
         Guest("6.1-arm64", "bookworm", "arm64"),
     )
 }

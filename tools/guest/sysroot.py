@@ -1,6 +1,6 @@
 """Prints where the libraries for an arm64 build are, fetching them first if need be."""
 
-from tools.guest.debian import unpacked
+from tools.rig.debian import unpacked
 
 print(
     unpacked(

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Optional
 
 CACHE = Path(os.environ.get("GCBPF_CACHE", "/var/cache/gcbpf"))
-FETCHED = ["conda-8", "conda-11", "conda-17", "conda-21", "conda-25"]
-UNNAMED_THREADS = "conda-8.0.192"
+FROM_CONDA = ["conda-8", "conda-11", "conda-17", "conda-21", "conda-25"]
+FROM_SID = ["sid-26", "sid-27", "sid-28"]
+NEWEST_RELEASE = "sid-27"  # the one of those that `make test` runs
+UNNAMED_THREADS = "conda-8.0.192"  # from before the JVM named its threads
 
 COLLECTOR_FLAGS = {
     "Serial": ["-XX:+UseSerialGC"],
@@ -72,7 +74,7 @@ def read_jdk(name: str, home: Path) -> Optional[Jdk]:
 @functools.cache
 def fetched(name: str) -> Optional[Jdk]:
     prefix = CACHE / "jdks" / name
-    return read_jdk(name, prefix / "lib/jvm") or read_jdk(name, prefix)
+    return read_jdk(name, (prefix / "lib/jvm").resolve()) or read_jdk(name, prefix)
 
 
 @functools.cache
@@ -83,7 +85,7 @@ def installed() -> list[Jdk]:
 
 
 def everything() -> list[Jdk]:
-    return installed() + [jdk for jdk in map(fetched, FETCHED) if jdk]
+    return installed() + [jdk for jdk in map(fetched, FROM_CONDA + FROM_SID) if jdk]
 
 
 def default() -> Jdk:
