@@ -193,14 +193,26 @@ INLINE __u64 task_syscall_argument(struct task_struct *task)
 #endif
 }
 
-/* An address in the thread's struct pthread, a fixed distance from HotSpot's Thread pointer. */
+/* The thread pointer, which any C library keeps a fixed distance from the thread's keys. */
 INLINE __u64 pthread_of(struct task_struct *task)
 {
 #ifdef __TARGET_ARCH_x86
     return BPF_CORE_READ(task, thread.fsbase);
 #else
-    return (__u64)BPF_CORE_READ(task, clear_child_tid);
+    return BPF_CORE_READ(task, thread.uw.tp_value);
 #endif
+}
+
+/* The address of its mask of the CPUs that may be running it. arm64 leaves that empty. */
+INLINE __u64 cpus_of_process(struct task_struct *task)
+{
+    struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+    if (bpf_core_field_exists(mm->cpu_bitmap))
+        return (__u64)mm + bpf_core_field_offset(struct mm_struct, cpu_bitmap);
+    if (bpf_core_field_exists(mm->flexible_array))
+        return (__u64)mm + bpf_core_field_offset(struct mm_struct, flexible_array);
+    return 0;
 }
 
 INLINE struct rq *task_run_queue(struct task_struct *task, enum access access)
@@ -236,6 +248,19 @@ INLINE bool task_throttled(struct task_struct *task, enum access access)
     return READ(access, queue, throttle_count) > 0;
 }
 
+/* Some kernels bring it up to date at each switch, and others only at each tick. It stays 0 where
+ * the hypervisor has no steal clock. */
+INLINE __u64 stolen_ns(struct rq *queue, enum access access)
+{
+    __u64 ns = 0;
+
+    if (queue && bpf_core_field_exists(queue->prev_steal_time_rq))
+        ns = READ(access, queue, prev_steal_time_rq);
+    if (queue && !ns && bpf_core_field_exists(queue->prev_steal_time))
+        ns = READ(access, queue, prev_steal_time);
+    return ns;
+}
+
 INLINE void read_counters(struct task_struct *task, enum access access,
                           struct cpu_counters *counters)
 {
@@ -243,12 +268,7 @@ INLINE void read_counters(struct task_struct *task, enum access access,
     counters->system_ticks_ns = READ(access, task, stime);
     counters->minor_faults = READ(access, task, min_flt);
     counters->major_faults = READ(access, task, maj_flt);
-    counters->steal_ns = 0;
-    if (bpf_core_field_exists(struct rq, prev_steal_time_rq)) {
-        struct rq *queue = task_run_queue(task, access);
-
-        counters->steal_ns = queue ? READ(access, queue, prev_steal_time_rq) : 0;
-    }
+    counters->steal_ns = host.has_steal_clock ? stolen_ns(task_run_queue(task, access), access) : 0;
 }
 
 INLINE struct upid *pid_number(struct pid *pid, __u32 level)

@@ -15,12 +15,6 @@
 #define ROOM_FOR_QUEUED (MAX_PAUSED_THREADS - 512)
 #define ROOM_FOR_BUSY (MAX_PAUSED_THREADS - 256)
 #define LONG_SLICE_NS 500000
-#define TAG_MASK 0xffULL /* of a note; the rest is a time */
-
-INLINE __u64 tag_of(__u32 tid)
-{
-    return tid / TID_CELLS & TAG_MASK;
-}
 
 /* The note that this thread, or one that shares its cell, has left in this pause. Or 0. */
 INLINE __u64 note_on(const struct jvm_slot *slot, __u32 tid, __u64 pause_ns)
@@ -29,11 +23,6 @@ INLINE __u64 note_on(const struct jvm_slot *slot, __u32 tid, __u64 pause_ns)
     __u64 note = cell ? cell->turned_away : 0;
 
     return (note | TAG_MASK) >= pause_ns ? note : 0;
-}
-
-INLINE bool is_own_note(__u64 note, __u32 tid)
-{
-    return note && (note & TAG_MASK) == tag_of(tid);
 }
 
 /* `state` is what the event at hand shows it was doing before. */
@@ -47,8 +36,7 @@ static __noinline void turn_away(struct jvm_slot *slot, __u32 tid, __u32 state, 
         __sync_fetch_and_add(&slot->pause.lost.threads, 1);
     if (!cell || (known && state == SCHED_QUEUED_OWN))
         return;
-    cell->turned_away =
-        ((state == SCHED_QUEUED_OWN ? pause_ns : bpf_ktime_get_ns()) & ~TAG_MASK) | tag_of(tid);
+    cell->turned_away = note_of(tid, state == SCHED_QUEUED_OWN ? pause_ns : bpf_ktime_get_ns());
     slot->crowded = true;
 }
 
@@ -71,7 +59,7 @@ static __noinline bool deserves_place(const struct jvm_slot *slot, struct task_s
         return !noted && threads_in_table < ROOM_FOR_QUEUED;
     if (!noted && threads_in_table < ROOM_FOR_WOKEN)
         return true;
-    return !released && (in_fault(task, state) || class_of_task(task) != NO_COLLECTOR);
+    return !released && (in_fault(task, state) || class_of_task(slot, task) != NO_COLLECTOR);
 }
 
 /* For a thread that was turned away, and has now earned a place with a long slice. */

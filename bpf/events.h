@@ -2,8 +2,8 @@
  * The events in the ring. shared.h lists the writers that the comments name.
  *
  * An event is written whole before it is committed to the ring, and never afterwards. A pause's
- * events come in this order: evidence, samples, segments, names and stacks as they happen, then its
- * threads, and last the pause itself. Marks, callers and holdups come at any time.
+ * events come in this order: evidence, samples, segments, tasks, names and stacks as they happen,
+ * then its threads, and last the pause itself. Marks, callers and holdups come at any time.
  *
  * Whatever was read from a JVM's memory is the JVM's to choose. Such fields are marked "untrusted".
  */
@@ -21,6 +21,7 @@
 #define COMM_BYTES 16
 #define LABEL_BYTES 56
 #define PATH_BYTES 512
+#define GIVEN_PATH_BYTES 256
 #define MAX_NAME_CHARS 256
 
 enum event_type {
@@ -34,6 +35,7 @@ enum event_type {
     EVENT_STACK,
     EVENT_CALLER,
     EVENT_HOLDUP,
+    EVENT_TASK,
     EVENT_HELD,
 };
 
@@ -102,7 +104,8 @@ struct heap_reading {
 
 /* By the probes at a collection's start and end. All but the times are untrusted. */
 struct gc_entry {
-    __u64 tracer_vtable; /* 0 where only USDT saw it */
+    __u64 tracer;        /* 0 where only USDT saw it */
+    __u64 tracer_vtable; /* 0 also if that could not be read */
     __u64 start_ns, end_ns;
     struct heap_reading before, after;
     __s64 minors, fulls;                           /* USDT: how many of each took place */
@@ -127,18 +130,20 @@ struct pause_event {
     /* `released_ns` by release, and `awaited` by switch of the VM thread. `reached_ns` is
      * untrusted, and by the first hook to notice: any other would write the same. */
     struct pause_clock clock;
-    __u64 seq;                  /* by begin; 0 for a pause that was under way at attach */
-    __s64 unseen_ns;            /* how old that one was when look opened it; negative if unknown */
-    __u64 end_ns;               /* by end */
-    __s64 cleanup_ns;           /* by end; untrusted */
-    __s64 heap_reached_bytes;   /* with `reached_ns`; untrusted */
-    __s64 heap_released_bytes;  /* by release; untrusted */
-    struct heap_reading heap;   /* by end */
-    __u64 humongous_words;      /* of the latest such object: by any; untrusted */
-    __u64 quota_ns, period_ns;  /* by end; 0 without one */
-    __s32 first_gc_id;          /* by begin; untrusted */
-    __s32 threads_total;        /* by release; untrusted */
-    __s32 threads_running;      /* by end; untrusted */
+    __u64 seq;                 /* by begin; 0 for a pause that was under way at attach */
+    __s64 unseen_ns;           /* how old that one was when look opened it; negative if unknown */
+    __u64 end_ns;              /* by end */
+    __s64 cleanup_ns;          /* by end; untrusted */
+    __s64 heap_reached_bytes;  /* with `reached_ns`; untrusted */
+    __s64 heap_released_bytes; /* by release; untrusted */
+    struct heap_reading heap;  /* by end */
+    __u64 humongous_words;     /* of the latest such object: by any; untrusted */
+    __u64 quota_ns, period_ns; /* by end; 0 without one */
+    __s32 first_gc_id;         /* by begin; untrusted */
+    __s32 threads_total;       /* by release; untrusted */
+    __s32 threads_running;     /* by the probes; untrusted, as are the next two */
+    __s32 threads_waited_for, threads_jni_critical;
+    __s32 threads_page_trap;    /* zeroed by begin, then by any; negative without its probe */
     __s32 operation_type;       /* by begin; untrusted */
     struct client_entry client; /* by end, and by look */
     __u32 gc_calls;             /* of System.gc() so far, where that has a probe; by any */
@@ -153,6 +158,7 @@ enum evidence_kind {
     EVIDENCE_BLOCKED,
     EVIDENCE_BLOCKED_AFTER_RELEASE,
     EVIDENCE_THROTTLED,
+    EVIDENCE_MEMORY_LIMIT, /* no wait: the limit that the JVM is closest to, by end or by look */
 };
 
 /* When room is short, the lower gives way. */
@@ -168,17 +174,37 @@ struct path_names {
     char names[PATH_BYTES];
 };
 
+/* What a system call's arguments begin with. */
+enum syscall_subject {
+    ON_NOTHING,
+    ON_DESCRIPTOR,
+    ON_PATH,
+    ON_PATH_AT, /* a directory's descriptor, and then a path */
+    ON_MAPPING,
+};
+
 /* By switch, when a long wait ends, or by look. */
 struct evidence_event {
     struct event_head head;
     __u64 weight_ns;
     __u64 quota_ns, period_ns;
+    __u64 limit_pages;
     __u64 inode;
+    __u64 address; /* of the path or the mapping that the call is about; untrusted */
     __s32 syscall; /* negative in a fault */
     __u16 file_mode;
     __u8 kind, priority;
+    __u8 awaits_io, is_soft_limit;
     __u64 stack[MAX_STACK_DEPTH];
-    struct path_names path;
+    struct path_names path;            /* for a call that is given a path, of its directory */
+    char given_path[GIVEN_PATH_BYTES]; /* untrusted */
+};
+
+/* One of a safepoint's clean-up tasks: by a probe, on whichever thread did it. */
+struct task_event {
+    struct event_head head;
+    __u64 duration_ns;
+    char name[LABEL_BYTES]; /* untrusted */
 };
 
 enum sample_manner {
@@ -241,11 +267,14 @@ enum mark_kind {
     MARK_HANDSHAKE,
 };
 
-enum cpu_class {
-    CPU_OTHER,
-    CPU_GC,
-    CPU_GC_OLD, /* generational ZGC's old generation */
-    CPU_CLASSES,
+enum evacuator {
+    BY_WORKERS,
+    BY_MUTATORS,
+    EVACUATORS,
+};
+
+struct moved_bytes {
+    __s64 done, tried;
 };
 
 /* Something that a thread did outside a safepoint: by a probe, mostly on that thread. */
@@ -255,8 +284,10 @@ struct mark_event {
     __u64 pthread;
     __u64 cpu_ns[CPU_CLASSES];
     __s64 heap_bytes, allocated_bytes; /* at a cycle's start and end; untrusted */
-    __u64 since_ns;                    /* what a sum of pacing covers */
-    __u64 slowest;                     /* of a handshake: the JavaThread; untrusted, as is its id */
+    __s64 collection_set_bytes;        /* at a cycle's end; untrusted, as is `moved` */
+    struct moved_bytes moved[EVACUATORS];
+    __u64 since_ns; /* what a sum of pacing covers */
+    __u64 slowest;  /* of a handshake: the JavaThread; untrusted, as is its id */
     __s32 slowest_ns_tid;
     __u32 holders;      /* how many there are, with this one */
     __u32 gc_threads;   /* 0 when cpu_ns is unknown */

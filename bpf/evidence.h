@@ -11,6 +11,35 @@
 #define FAULT_SEARCH_WORDS 128
 #define WORTH_EVIDENCE_NS 100000
 #define SMALLEST_PAGE_BYTES 4096
+#define AT_FDCWD (-100)
+
+const volatile __u8 syscall_subjects[MAX_SYSCALLS]; /* from user/model/syscalls.c */
+
+INLINE enum syscall_subject subject_of(__s32 syscall)
+{
+    __u64 place = (__u32)syscall;
+
+    barrier_var(place);
+    return place < MAX_SYSCALLS ? syscall_subjects[place] : ON_NOTHING;
+}
+
+INLINE __u64 subject_address(struct task_struct *task, enum syscall_subject subject)
+{
+    return subject == ON_PATH_AT ? task_register(task, REG_ARG1) : task_syscall_argument(task);
+}
+
+/* As the VM thread blocks: whoever wakes it may be unable to read its memory. */
+GLOBAL keep_given_path(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+    struct task_struct *task = current_task();
+    enum syscall_subject subject = subject_of(task_syscall(task));
+
+    if (slot && (subject == ON_PATH || subject == ON_PATH_AT))
+        bpf_probe_read_user_str(slot->vm_path, sizeof(slot->vm_path),
+                                (void *)subject_address(task, subject));
+    return 0;
+}
 
 INLINE struct file *open_file(struct task_struct *task, __u32 fd)
 {
@@ -59,9 +88,8 @@ INLINE enum evidence_priority priority_of(const struct jvm_slot *slot,
 {
     if (entry->event.head.tid == slot->vm.event.head.tid)
         return OF_VM_THREAD;
-    return entry->event.holds_up || class_of_name(entry->event.comm) != NO_COLLECTOR
-               ? OF_AWAITED_THREAD
-               : OF_BYSTANDER;
+    return entry->event.holds_up || is_collector(slot, &entry->event) ? OF_AWAITED_THREAD
+                                                                      : OF_BYSTANDER;
 }
 
 INLINE struct evidence_event *new_evidence(struct jvm_slot *slot, const struct thread_entry *entry,
@@ -100,14 +128,23 @@ INLINE void describe_block(struct evidence_event *evidence, struct task_struct *
 {
     bpf_get_task_stack(task, evidence->stack, sizeof(evidence->stack), 0);
     evidence->syscall = task_syscall(task);
-    struct file *file = evidence->syscall < 0 ? faulting_file(task)
-                                              : open_file(task, (__u32)task_syscall_argument(task));
+    /* The stack leaves out the scheduler's functions, io_schedule() among them. */
+    evidence->awaits_io = (__u8)BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+    enum syscall_subject subject = subject_of(evidence->syscall);
+    __s32 descriptor = subject == ON_PATH ? AT_FDCWD : (__s32)task_syscall_argument(task);
+    bool has_path = subject == ON_PATH || subject == ON_PATH_AT;
+    struct file *file = NULL;
 
-    if (!file)
+    evidence->address = subject_address(task, subject);
+    if (evidence->syscall < 0)
+        file = faulting_file(task);
+    else if (subject == ON_DESCRIPTOR || has_path)
+        file = open_file(task, (__u32)descriptor);
+    if (!file && !(has_path && descriptor == AT_FDCWD))
         return;
     evidence->file_mode = BPF_CORE_READ(file, f_inode, i_mode);
     evidence->inode = BPF_CORE_READ(file, f_inode, i_ino);
-    name_file(&evidence->path, file);
+    name_path(&evidence->path, file ? path_of_file(file) : working_directory(task));
 }
 
 INLINE void describe_throttle(struct evidence_event *evidence, struct task_group *group)
@@ -125,6 +162,8 @@ INLINE void report_block(struct jvm_slot *slot, const struct thread_entry *entry
     if (!evidence)
         return;
     describe_block(evidence, task);
+    if (evidence->priority == OF_VM_THREAD)
+        bpf_probe_read_kernel(evidence->given_path, sizeof(evidence->given_path), slot->vm_path);
     bpf_ringbuf_submit(evidence, wakeup_flag());
 }
 

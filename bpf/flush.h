@@ -23,16 +23,17 @@ GLOBAL rank_of_ns(__u64 ns)
     return rank;
 }
 
-INLINE __u32 rank_of(const struct thread_event *thread, __u64 released_ns)
+INLINE __u32 rank_of(const struct jvm_slot *slot, const struct thread_event *thread)
 {
-    if (class_of_name(thread->comm) != NO_COLLECTOR)
+    if (is_collector(slot, thread))
         return ACTIVITY_RANKS - 1;
-    return (__u32)rank_of_ns(times_activity_ns(&thread->times, released_ns, thread->holds_up));
+    return (__u32)rank_of_ns(
+        times_activity_ns(&thread->times, slot->pause.clock.released_ns, thread->holds_up));
 }
 
 INLINE void rank_thread(struct jvm_slot *slot, struct thread_entry *entry)
 {
-    __u64 rank = rank_of(&entry->event, slot->pause.clock.released_ns);
+    __u64 rank = rank_of(slot, &entry->event);
 
     barrier_var(rank);
     if (rank >= ACTIVITY_RANKS)
@@ -119,9 +120,13 @@ GLOBAL visit_list(__u32 index, __u32 list)
 
 GLOBAL visit_threads(__u32 index)
 {
-    for (__u32 list = 0; list <= cpu_count; list++)
-        visit_list(index, list);
-    return 0;
+    for (__u32 turn = 0, cpu = 0; turn < cpu_count && turn < MAX_VISITED_CPUS; turn++, cpu++) {
+        cpu = (__u32)next_cpu(index, CPUS_WITH_LANES, cpu);
+        if (cpu >= cpu_count)
+            break;
+        visit_list(index, cpu);
+    }
+    return visit_list(index, cpu_count);
 }
 
 GLOBAL place_cut(__u32 index, __u32 room)

@@ -6,7 +6,8 @@
  *
  * It keeps to Linux 5.10: hash maps, bounded loops and plain atomic adds.
  * Its weak spot: a thread that has no event in a pause is seen only if it is on a run queue at the
- * end, which a thread throttled throughout on a kernel that throttles task by task is not.
+ * end, which a thread throttled throughout on a kernel that throttles task by task is not. After a
+ * short pause on a large host, only the queues of CPUs that have run the JVM are looked at.
  */
 #include "hold.h"
 #include "holdups.h"
@@ -46,7 +47,6 @@ int introspect(void *context __attribute__((unused)))
     host.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
     host.loader_tgid = (__u32)(bpf_get_current_pid_tgid() >> 32);
     host.has_run_queues = task_run_queue(task, PROBED) != NULL;
-    host.has_steal = bpf_core_field_exists(struct rq, prev_steal_time_rq);
     host.has_throttling = kernel_throttles();
     find_registers(task);
     find_quota_timers(task);
@@ -60,7 +60,17 @@ int find_run_queue(void *context __attribute__((unused)))
 {
     struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
 
-    if (here)
-        here->run_queue = (__u64)task_run_queue(current_task(), PROBED);
+    if (!here)
+        return 0;
+    note_cpu(here, current_task());
+    host.has_steal_clock |= stolen_ns((struct rq *)here->run_queue, PROBED) != 0;
+    return 0;
+}
+
+/* It fires at each step of a CPU's way offline or back. */
+SEC("raw_tp/cpuhp_exit")
+int on_cpu_change(void *context __attribute__((unused)))
+{
+    __sync_fetch_and_add(&host.cpu_changes, 1);
     return 0;
 }

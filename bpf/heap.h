@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hotspot.h"
-#include "thread_walk.h"
+#include "sums.h"
 
 /* A cycle's pause that only its length tells from an empty safepoint, which must stay cheap. */
 #define WORTH_A_READING_NS 100000
@@ -10,11 +10,16 @@
 /* The list for chunks of N words is the Nth. */
 __noinline __s64 words_in_free_lists(__u64 first_count, __u64 list_bytes)
 {
-    __u64 words = 0;
+    __s64 words = 0, unread = 0;
 
-    for (__u64 size = 1; size < FREE_LISTS; size++)
-        words += size * user_word(first_count + size * list_bytes);
-    return (__s64)words;
+    for (__s64 size = 1; size < FREE_LISTS; size++) {
+        __s64 count = -1;
+
+        unread |= bpf_probe_read_user(&count, sizeof(count),
+                                      (void *)(first_count + (__u64)size * list_bytes));
+        words += size * count;
+    }
+    return unread ? -1 : words;
 }
 
 INLINE __s64 bytes_up_to(const struct heap_layout *heap, __u64 pointer, __u32 limit_field)
@@ -92,24 +97,41 @@ GLOBAL read_heap_after_pause(__u32 index)
     return 0;
 }
 
-INLINE void add_allocations(struct walk *walk, struct task_struct *task)
+/* `place` holds a pointer to the thread. */
+__noinline __s64 allocated_by(__u32 index, __u64 place)
 {
-    struct jvm_slot *slot = slot_at(walk->index);
-    __u64 thread = slot ? hotspot_thread(&slot->layout, pthread_of(task)) : 0;
+    struct jvm_slot *slot = slot_at(index);
+    __u64 thread = user_word(place);
 
-    if (slot && thread)
-        walk->allocated_bytes += user_word(thread + slot->layout.heap.thread_bytes);
+    return slot && thread ? read_count(thread + slot->layout.heap.thread_bytes) : -1;
 }
 
-THREAD_WALK(sum_allocations, add_allocations)
+SUM_OVER_POINTERS(sum_allocations, allocated_by)
 
-/* Where a collector frees memory while threads take it, only the threads' own counts tell. */
-INLINE __s64 allocated_so_far(__u32 index, const struct heap_layout *heap)
+/*
+ * Where a collector frees memory while threads take it, only the threads' own counts tell. They are
+ * found through the JVM's list, since NUMA balancing keeps an idle thread's stack unreadable.
+ */
+__noinline __s64 allocated_so_far(__u32 index)
 {
-    __s64 of_exited = read_count(heap->exited_bytes);
-    struct walk walk;
+    struct jvm_slot *slot = slot_at(index);
 
-    if (of_exited < 0 || !sum_allocations(index, &walk))
+    if (!slot)
         return -1;
-    return of_exited + (__s64)walk.allocated_bytes;
+    const struct heap_layout *heap = &slot->layout.heap;
+
+    /* A thread that starts or exits meanwhile has the list replaced and freed. */
+    for (int attempt = 0; attempt < 3; attempt++) {
+        __u64 list = user_word(heap->thread_list);
+        __s64 of_exited = read_count(heap->exited_bytes);
+
+        if (!list || of_exited < 0)
+            break;
+        __s64 of_others = sum_allocations(index, user_word(list + heap->list_threads),
+                                          (__u32)user_int(list + heap->list_length));
+
+        if (user_word(heap->thread_list) == list)
+            return of_others < 0 ? -1 : of_exited + of_others;
+    }
+    return -1;
 }

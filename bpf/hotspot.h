@@ -106,7 +106,7 @@ INLINE void read_last_frame(const struct jvm_layout *layout, __u64 thread, struc
     arrival->stub_caller_pc = user_word(sp + sizeof(__u64));
     if (fp) {
         arrival->frame_caller_pc = user_word(fp + sizeof(__u64));
-        arrival->interpreted_method = user_word(fp - INTERPRETER_METHOD_SLOT * sizeof(__u64));
+        arrival->interpreted_method = user_word(fp + (__u64)(__s64)layout->method_from_fp);
     }
 }
 
@@ -118,14 +118,14 @@ static __noinline void watch_arrival(const struct jvm_layout *layout, struct arr
         now >= PROMPT_ARRIVAL_NS && layout->thread_state ? current_hotspot_thread(layout) : 0;
     __s32 state = thread ? user_int(thread + layout->thread_state) : -1;
 
-    if (state >= THREAD_IN_VM && state <= THREAD_IN_JAVA_TRANS) {
+    if (is_among(state, layout->states.unsafe)) {
         arrival->flags |= SEEN_UNSAFE;
         if (!sleeps) /* if it does, this stands as its arrival until a later one is seen */
             return;
-    } else if (state == THREAD_IN_NATIVE && !(arrival->flags & SEEN_UNSAFE)) {
+    } else if (is_among(state, layout->states.native) && !(arrival->flags & SEEN_UNSAFE)) {
         arrival->flags |= SEEN_SAFE;
         return;
-    } else if (state == THREAD_BLOCKED || state == THREAD_IN_NATIVE || sleeps) {
+    } else if (is_among(state, layout->states.blocked | layout->states.native) || sleeps) {
         arrival->flags |= ARRIVED;
     } else {
         return;

@@ -4,25 +4,13 @@
  */
 #pragma once
 
+#include "collections.h"
 #include "evidence.h"
 #include "flush.h"
 #include "handshakes.h"
-#include "heap.h"
+#include "memory_limits.h"
 #include "requester.h"
-#include "stalls.h"
-
-/* Hooks inside a safepoint count only on its VM thread. */
-INLINE struct jvm_slot *paused_slot(__u32 index)
-{
-    struct jvm_slot *slot = slot_at(index);
-
-    return slot && slot->open_ns && slot->vm_tid == (__u32)bpf_get_current_pid_tgid() ? slot : NULL;
-}
-
-INLINE __u64 pause_age_ns(const struct jvm_slot *slot)
-{
-    return elapsed_ns(slot->open_ns, bpf_ktime_get_ns());
-}
+#include "statistics.h"
 
 INLINE void close_pause(struct jvm_slot *slot)
 {
@@ -43,6 +31,9 @@ INLINE void prepare_pause(struct jvm_slot *slot, struct task_struct *task, __u64
     pause->lost = (struct pause_losses){};
     pause->client = (struct client_entry){};
     pause->operation_count = pause->gc_count = 0;
+    clear_statistics(slot);
+    clear_lanes(slot);
+    slot->vm_path[0] = '\0';
     slot->tgid = (__u32)(ids >> 32);
     slot->vm_tid = (__u32)ids;
     slot->vm_blocked_ns = slot->operation.identity = 0;
@@ -91,8 +82,10 @@ GLOBAL reach_safepoint(__u32 index)
 {
     struct jvm_slot *slot = paused_slot(index);
 
-    if (slot && slot->pause.clock.reached_ns == NOT_YET)
-        mark_reached(slot, pause_age_ns(slot));
+    if (!slot || slot->pause.clock.reached_ns != NOT_YET)
+        return 0;
+    mark_reached(slot, pause_age_ns(slot));
+    read_statistics_table(slot);
     return 0;
 }
 
@@ -107,7 +100,7 @@ GLOBAL release_threads(__u32 index)
     slot->pause.clock.released_ns = now;
     look_for_reached(slot);
     slot->pause.heap_released_bytes = read_count(slot->layout.heap.used);
-    slot->pause.threads_total = user_int(slot->layout.threads_total);
+    slot->pause.threads_total = user_int(slot->layout.statistics.threads_total);
     add_counters(&slot->vm, current_task(), PROBED,
                  elapsed_ns(slot->vm.event.times.charged_ns[CLOCK_PAUSE], now));
     send_late_stacks(slot);
@@ -178,124 +171,13 @@ GLOBAL end_vmop(__u32 index)
     return slot->layout.releases_early ? release_threads(index) : 0;
 }
 
-INLINE struct gc_entry *latest_gc(struct jvm_slot *slot)
-{
-    __u64 latest = (__u64)slot->pause.gc_count - 1;
-
-    barrier_var(latest);
-    if (latest >= MAX_GCS)
-        return NULL;
-    barrier_var(
-        latest); /* or clang forms the address before the check, which old verifiers refuse */
-    return &slot->pause.gcs[latest];
-}
-
-GLOBAL start_gc(__u32 index, __u64 vtable, __s32 full, __s32 cause)
-{
-    struct jvm_slot *slot = paused_slot(index);
-
-    if (!slot)
-        return 0;
-    slot->pause.gc_count++;
-    struct gc_entry *gc = latest_gc(slot);
-
-    if (!gc)
-        return 0;
-    *gc = (struct gc_entry){.tracer_vtable = vtable, .start_ns = pause_age_ns(slot), .full = full};
-    look_for_reached(slot);
-    gc->cause_code = cause;
-    gc->references = gc->finalizers = gc->soft_references = -1;
-    gc->id = vtable ? starting_gc_id(&slot->layout) : -1;
-    read_usage(index, &gc->before);
-    gc->minors = read_count(slot->layout.minor_count);
-    gc->fulls = read_count(slot->layout.full_count);
-    if (vtable)
-        read_label(gc->cause, slot->layout.cause);
-    return 0;
-}
-
-GLOBAL end_gc(__u32 index, __u64 vtable)
-{
-    struct jvm_slot *slot = paused_slot(index);
-    struct gc_entry *gc = slot ? latest_gc(slot) : NULL;
-
-    if (!gc || gc->end_ns || gc->tracer_vtable != vtable)
-        return 0;
-    gc->end_ns = pause_age_ns(slot);
-    read_usage(index, &gc->after);
-    if (vtable)
-        return 0;
-    if (gc->minors >= 0) {
-        gc->minors = read_count(slot->layout.minor_count) - gc->minors;
-        gc->fulls = read_count(slot->layout.full_count) - gc->fulls;
-    }
-    /* Some collectors have put the cause away by the time their USDT probe fires. */
-    read_label(gc->cause, slot->layout.cause);
-    if (STARTS_WITH(gc->cause, "No GC"))
-        read_label(gc->cause, slot->layout.last_cause);
-    return 0;
-}
-
-/* A worker may report it, while the VM thread waits. */
-GLOBAL note_evacuation_failure(__u32 index)
-{
-    struct jvm_slot *slot = slot_at(index);
-    struct gc_entry *gc = slot && slot->open_ns ? latest_gc(slot) : NULL;
-
-    if (gc)
-        gc->has_failed = true;
-    return 0;
-}
-
-GLOBAL count_references(__u32 index, __u64 stats)
-{
-    struct jvm_slot *slot = paused_slot(index);
-    struct gc_entry *gc = slot ? latest_gc(slot) : NULL;
-    struct {
-        __s64 soft, weak, final, phantom;
-    } found;
-
-    if (!gc || gc->end_ns || bpf_probe_read_user(&found, sizeof(found), (void *)stats))
-        return 0;
-    gc->references = found.soft + found.weak + found.final + found.phantom;
-    gc->finalizers = found.final;
-    gc->soft_references = found.soft;
-    return 0;
-}
-
-GLOBAL is_cycle(__u32 index, __u64 vtable)
-{
-    struct jvm_slot *slot = slot_at(index);
-
-    for (int i = 0; slot && i < MAX_CYCLE_TRACERS; i++)
-        if (slot->layout.cycle_tracers[i] == vtable)
-            return true;
-    return false;
-}
-
-GLOBAL report_gc(__u32 index, __u64 tracer, __s32 cause, __u32 starts)
-{
-    __u64 vtable = user_word(tracer);
-
-    if (!vtable)
-        return 0;
-    if (!is_cycle(index, vtable))
-        return starts ? start_gc(index, vtable, -1, cause) : end_gc(index, vtable);
-    send_cycle_mark(index, starts ? MARK_CYCLE_START : MARK_CYCLE_END, vtable, cause);
-    return sum_pacing(index, starts);
-}
-
-INLINE void read_statistics(struct jvm_slot *slot)
+INLINE void read_circumstances(struct jvm_slot *slot)
 {
     const struct jvm_layout *layout = &slot->layout;
     struct pause_event *pause = &slot->pause;
     struct task_struct *task = current_task();
 
-    pause->threads_running = user_int(layout->threads_running);
     read_label(pause->cycle_cause, layout->cause_outlasts_pauses ? layout->cause : 0);
-    if (layout->cleanup_time)
-        pause->cleanup_ns =
-            (__s64)(user_word(layout->cleanup_time) - user_word(layout->reached_time));
     pause->quota_ns = pause->period_ns = 0;
     if (kernel_throttles() && pause->clock.released_ns > WORTH_EVIDENCE_NS) {
         struct task_group *group = (struct task_group *)group_of(limiting_queue(task));
@@ -337,11 +219,13 @@ GLOBAL end_pause(__u32 index)
     pause->end_ns = released ? pause_age_ns(slot) : pause->clock.released_ns;
     finish_operation(index, pause->clock.released_ns);
     read_statistics(slot);
+    read_circumstances(slot);
+    if (pause->clock.released_ns >= WORTH_A_LIMIT_NS)
+        report_memory_limit(index);
     read_heap_after_pause(index);
     if (pause->operation_count)
         explain_request(index, (__u32)longest_operation(index));
-    for (__u32 cpu = 0; cpu < cpu_count; cpu++)
-        scan_run_queue(index, cpu);
+    scan_run_queues(index);
     slot->ending = true;
     barrier();
     close_pause(slot);
@@ -418,10 +302,10 @@ int on_probe(__u64 *registers)
         end_vmop(index);
         break;
     case HOOK_USDT_GC_BEGIN:
-        start_gc(index, 0, site->argument_kind == ARGUMENT_UNKNOWN ? -1 : (__u8)arg0, -1);
+        start_gc(index, 0, 0, site->argument_kind == ARGUMENT_UNKNOWN ? -1 : (__u8)arg0, -1);
         break;
     case HOOK_USDT_GC_END:
-        end_gc(index, 0);
+        end_gc(index, 0, 0);
         break;
     case HOOK_GC_START:
     case HOOK_GC_END:
@@ -471,6 +355,18 @@ int on_probe(__u64 *registers)
         break;
     case HOOK_REFERENCES:
         count_references(index, arg1);
+        break;
+    case HOOK_PAGE_TRAP:
+        count_page_trap(index);
+        break;
+    case HOOK_TASK_BEGIN:
+        begin_task(index, arg0, arg1);
+        break;
+    case HOOK_TASK_END:
+        end_task(index, arg0);
+        break;
+    case HOOK_EVACUATE:
+        measure_collection_set(index);
         break;
     case HOOK_HUMONGOUS:
         slot->pause.humongous_words = arg1;

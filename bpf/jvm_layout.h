@@ -3,24 +3,15 @@
 
 #include "thread_times.h"
 
-#define MAX_SITES 28
+#define MAX_SITES 32
+#define MAX_THREAD_CLASSES 32
 #define MAX_TERMS 8
 #define FREE_LISTS 257 /* CMS keeps one for each small size of chunk */
 #define MAX_CYCLE_TRACERS 6
 #define DIRECT_CALL 0xe8 /* on x86-64, with four bytes of distance */
 #define MAX_PLAUSIBLE_CHARS 65536
-#define INTERPRETER_METHOD_SLOT 3
 #define CALLING_THREAD_OFFSET 8 /* in a VM_Operation; user space checks the thread id it gives */
 #define VM_FRAMES_BYTES (64 << 10)
-
-/* HotSpot's JavaThreadState, the same in every release. */
-enum {
-    THREAD_IN_NATIVE = 4,
-    THREAD_IN_VM = 6,
-    THREAD_IN_JAVA = 8,
-    THREAD_IN_JAVA_TRANS = 9,
-    THREAD_BLOCKED = 10
-};
 
 enum hook {
     HOOK_NONE,
@@ -54,6 +45,10 @@ enum hook {
     HOOK_EVACUATION_FAILURE,
     HOOK_HUMONGOUS,
     HOOK_REFERENCES,
+    HOOK_PAGE_TRAP,
+    HOOK_TASK_BEGIN,
+    HOOK_TASK_END,
+    HOOK_EVACUATE,
 };
 
 enum argument_kind {
@@ -70,6 +65,53 @@ struct hook_site {
     __u8 hook;
     __u8 argument_kind;
     __u16 register_index; /* among the words of the saved registers */
+};
+
+enum cpu_class {
+    CPU_OTHER,
+    CPU_GC,
+    CPU_GC_OLD, /* generational ZGC's old generation */
+    CPU_CLASSES,
+    NO_COLLECTOR = CPU_CLASSES,
+};
+
+struct thread_class {
+    __u64 vtable;
+    __u32 cpu_class;
+    __u32 is_pooled; /* one class serves all pools of workers, and only a name tells them apart */
+};
+
+/* Sets of a Java thread's states, with a bit for each of the JVM's own numbers. */
+struct thread_states {
+    __u64 native, blocked;
+    __u64 unsafe; /* in Java or VM code, so that a safepoint must wait */
+    __u64 running;
+};
+
+TIMES_FN bool is_among(__s32 number, __u64 set)
+{
+    return (__u32)number < 64 && set >> number & 1;
+}
+
+/* What the JVM counts for each safepoint. */
+struct statistics_layout {
+    __u64 threads_total, threads_running, threads_waited_for, threads_jni_critical;
+    __u64 table, table_row; /* of JDK 8 and 11, which keep one only if they are to print it */
+    __u64 state;            /* where page traps have a probe */
+};
+
+/* SafepointSynchronize's states, which no release exports. */
+enum {
+    SAFEPOINT_NONE,
+    SAFEPOINT_REACHING,
+    SAFEPOINT_REACHED
+};
+
+/* Shenandoah's regions, and each thread's counts of what it has moved. */
+struct evacuation_layout {
+    __u64 regions, collected_states;
+    __u32 region_count, state, bottom, top;
+    __u32 thread_counts;
 };
 
 /* The way from a JavaThread to its name. Without `eetop` there is none. */
@@ -134,6 +176,8 @@ struct heap_layout {
     struct term terms[HEAP_FIGURES][MAX_TERMS];
     __u64 used;         /* HEAP_USED where that is one word, and so cheap enough for any pause */
     __u64 exited_bytes; /* that threads which have exited allocated */
+    __u64 thread_list;  /* holds a pointer to the list of the others */
+    __u32 list_length, list_threads;
     __u32 thread_bytes; /* in a thread: what it has allocated */
     __u32 space_top, space_bottom, space_end;
     __u32 free_list_bytes;
@@ -144,12 +188,15 @@ struct heap_layout {
 struct jvm_layout {
     struct hook_site sites[MAX_SITES];
     __u64 begin_time, reached_time, cleanup_time;
-    __u64 threads_total, threads_running;
+    struct statistics_layout statistics;
     __u64 operation_type, operation;
     __u64 next_gc_id;
     __u64 cause, last_cause;
     __u64 minor_count, full_count;
     struct heap_layout heap;
+    struct evacuation_layout evacuation;
+    struct thread_class thread_classes[MAX_THREAD_CLASSES];
+    struct thread_states states;
     __u64 cycle_tracers[MAX_CYCLE_TRACERS];
     __u64 allocation_stall, relocation_stall, critical_stall;
     __u64 gc_wanted;              /* a byte: a collection waits for JNI critical sections to end */
@@ -157,6 +204,7 @@ struct jvm_layout {
     __u64 code_start, code_bytes; /* libjvm's own */
     __u64 requested_causes;       /* a bit for each code of a collection that somebody asks for */
     __s32 thread_from_pthread;    /* see pthread_of() */
+    __s32 method_from_fp;         /* in an interpreted frame */
     __u32 osthread, osthread_tid, thread_gc_id;
     __u32 thread_state, poll_pc, last_sp, last_pc, last_fp;
     __u32 stack_base, virtual_thread;

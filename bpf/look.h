@@ -88,7 +88,7 @@ int look_at_task(struct bpf_iter__task *context)
         find_client(look_request.index, as_number(task));
     __builtin_memset(&sighting.thread, 0, sizeof(sighting.thread));
     barrier(); /* or clang joins the two into one that is too large to unroll */
-    __builtin_memset(&sighting.evidence, 0, sizeof(sighting.evidence));
+    zero_event(&sighting.evidence, sizeof(sighting.evidence));
     describe_thread(&sighting.thread, slot, task, (__u32)task->pid, slot->open_ns);
     sighting.thread.times.state = state;
     sighting.at_ns = elapsed_ns(slot->open_ns, bpf_ktime_get_ns());
@@ -102,6 +102,15 @@ int look_at_task(struct bpf_iter__task *context)
     sighting.pc = task_register(task, REG_IP);
     sighting.sp = task_register(task, REG_SP);
     sighting.fp = task_register(task, REG_FP);
+    bpf_seq_write(context->meta->seq, &sighting, sizeof(sighting));
+    __u64 group = (__u32)task->pid == slot->vm_tid ? find_fullest_group(as_number(task)) : 0;
+
+    if (!group)
+        return 0;
+    zero_event(&sighting.evidence, sizeof(sighting.evidence));
+    sighting.evidence.head = sighting.thread.head;
+    sighting.evidence.kind = EVIDENCE_MEMORY_LIMIT;
+    describe_limit(&sighting.evidence, (struct mem_cgroup *)group);
     bpf_seq_write(context->meta->seq, &sighting, sizeof(sighting));
     return 0;
 }

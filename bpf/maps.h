@@ -15,6 +15,8 @@ bool spare_bystanders;
 /* Open pauses by the low bits of their process's id: most tasks are ruled out without a lookup. */
 __u32 paused_processes[PAUSED_CELLS] __attribute__((aligned(64)));
 __u64 threads_in_table __attribute__((aligned(64)));
+/* One more than the highest CPU that has been online. Each CPU's hooks correct a lost race. */
+__u32 cpus_seen;
 /* CLOCK_MONOTONIC less the run queues' clock, as of the last switch in a pause. */
 __u64 scheduler_clock_offset;
 
@@ -51,7 +53,25 @@ struct lane {
 struct tid_cell {
     __u64 turned_away; /* see crowd.h */
     __u64 named;       /* see names.h */
+    __u64 waking;      /* see sched_hooks.h */
 };
+
+#define TAG_MASK 0xffULL /* of a note that is otherwise a time */
+
+INLINE __u64 tag_of(__u32 tid)
+{
+    return tid / TID_CELLS & TAG_MASK;
+}
+
+INLINE __u64 note_of(__u32 tid, __u64 time_ns)
+{
+    return (time_ns & ~TAG_MASK) | tag_of(tid);
+}
+
+INLINE bool is_own_note(__u64 note, __u32 tid)
+{
+    return note && (note & TAG_MASK) == tag_of(tid);
+}
 
 #define MAP(name, map_type, key_type, value_type, flags)                                           \
     struct {                                                                                       \
@@ -81,6 +101,17 @@ INLINE struct cpu_state *cpu_at(__u32 cpu)
     return bpf_map_lookup_elem(&cpus, &cpu);
 }
 
+/* For the current CPU. */
+INLINE void note_cpu(struct cpu_state *here, struct task_struct *task)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+
+    if (!here->run_queue)
+        here->run_queue = (__u64)task_run_queue(task, PROBED);
+    if (cpu >= cpus_seen)
+        cpus_seen = cpu + 1;
+}
+
 INLINE struct lane *lane_at(__u32 index, __u32 cpu)
 {
     __u32 key = index * cpu_count + cpu;
@@ -99,6 +130,19 @@ INLINE struct jvm_slot *slot_of(struct task_struct *task, __u32 tgid)
     __u32 *index = bpf_map_lookup_elem(&slot_of_pid, &pid);
 
     return index ? slot_at(*index) : NULL;
+}
+
+/* Hooks inside a safepoint count only on its VM thread. */
+INLINE struct jvm_slot *paused_slot(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    return slot && slot->open_ns && slot->vm_tid == (__u32)bpf_get_current_pid_tgid() ? slot : NULL;
+}
+
+INLINE __u64 pause_age_ns(const struct jvm_slot *slot)
+{
+    return elapsed_ns(slot->open_ns, bpf_ktime_get_ns());
 }
 
 INLINE struct jvm_slot *slot_if_paused(struct task_struct *task, __u32 tgid)

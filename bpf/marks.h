@@ -1,6 +1,7 @@
 /* What happens outside safepoints: a collector's cycles and phases, and marks about one thread. */
 #pragma once
 
+#include "evacuation.h"
 #include "heap.h"
 #include "names.h"
 #include "roles.h"
@@ -25,7 +26,8 @@ INLINE __u64 task_cpu_ns(struct task_struct *task)
 
 INLINE void add_cpu_time(struct walk *walk, struct task_struct *task)
 {
-    __u32 named = class_of_task(task);
+    struct jvm_slot *slot = slot_at(walk->index);
+    __u32 named = slot ? class_of_task(slot, task) : NO_COLLECTOR;
     enum cpu_class class = named == CPU_GC ? CPU_GC : CPU_OTHER;
 
     if (named == CPU_GC_OLD)
@@ -86,7 +88,8 @@ GLOBAL send_cycle_mark(__u32 index, __u32 kind, __u64 subject, __s32 cause)
     if (kind <= MARK_CYCLE_END) {
         mark->tracer_vtable = subject;
         mark->heap_bytes = read_figure(index, HEAP_USED, read_figure(index, HEAP_OLD, -1));
-        mark->allocated_bytes = allocated_so_far(index, &slot->layout.heap);
+        mark->allocated_bytes = allocated_so_far(index);
+        follow_evacuation(slot, mark);
     }
     read_process_cpu(index, mark);
     bpf_ringbuf_submit(mark, wakeup_flag());

@@ -21,10 +21,10 @@ INLINE bool append_name(struct path_names *path, const void *name)
     return true;
 }
 
-static __noinline void name_file(struct path_names *path, struct file *file)
+static __noinline void name_path(struct path_names *path, struct path *place)
 {
-    struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
-    struct mount *mount = entry_of(BPF_CORE_READ(file, f_path.mnt), struct mount, mnt);
+    struct dentry *dentry = BPF_CORE_READ(place, dentry);
+    struct mount *mount = entry_of(BPF_CORE_READ(place, mnt), struct mount, mnt);
 
     for (int i = 0; i < MAX_PATH_DEPTH; i++) {
         struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
@@ -44,6 +44,17 @@ static __noinline void name_file(struct path_names *path, struct file *file)
         dentry = BPF_CORE_READ(mount, mnt_mountpoint);
         mount = above;
     }
+}
+
+INLINE struct path *path_of_file(struct file *file)
+{
+    return (struct path *)((__u64)file + bpf_core_field_offset(struct file, f_path));
+}
+
+INLINE struct path *working_directory(struct task_struct *task)
+{
+    return (struct path *)((__u64)BPF_CORE_READ(task, fs) +
+                           bpf_core_field_offset(struct fs_struct, pwd));
 }
 
 INLINE struct cgroup *cgroup_above(struct cgroup *cgroup)

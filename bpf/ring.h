@@ -58,14 +58,23 @@ INLINE void *reserve_dirty(struct jvm_slot *slot, const __u32 bytes, enum need n
     return event;
 }
 
-/* The same, zeroed. */
+/* In two halves, since clang unrolls no more than a kilobyte. */
+INLINE void zero_event(void *event, const __u32 bytes)
+{
+    __builtin_memset(__builtin_assume_aligned(event, 8), 0, bytes / 16 * 8);
+    barrier();
+    __builtin_memset(__builtin_assume_aligned((char *)event + bytes / 16 * 8, 8), 0,
+                     bytes - bytes / 16 * 8);
+}
+
+/* The same as reserve_dirty(), zeroed. */
 INLINE void *reserve(struct jvm_slot *slot, enum event_type type, const __u32 bytes, enum need need)
 {
     struct event_head *head = reserve_dirty(slot, bytes, need);
 
     if (!head)
         return NULL;
-    __builtin_memset(head, 0, bytes);
+    zero_event(head, bytes);
     head->type = type;
     head->slot = (__u16)slot_index(slot);
     return head;

@@ -86,6 +86,8 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
     /* Later tries could meet a collector that is moving objects; the end probe makes the last. */
     if (tid != slot->vm_tid && !entry->event.times.switches && !entry->named)
         name_thread(slot, entry, false);
+    if (tid == slot->vm_tid && state == SCHED_BLOCKED)
+        keep_given_path(slot_index(slot));
     if (clock_released(clock)) {
         if (tid == slot->vm_tid)
             slot->vm_blocked_ns = state == SCHED_BLOCKED ? now : 0;
@@ -158,8 +160,7 @@ static __noinline int track_switch(bool preempted, struct task_struct *prev,
 
     if (!here)
         return 0;
-    if (!here->run_queue) /* a CPU that came online later */
-        here->run_queue = (__u64)task_run_queue(prev, PROBED);
+    note_cpu(here, prev); /* it may have come online later */
     record_slice(here, now, prev, prev_tgid);
     struct jvm_slot *slot = slot_if_paused(prev, prev_tgid);
     __u64 begin = slot ? slot->open_ns : 0;
@@ -200,16 +201,47 @@ static __noinline __u64 wake_entry(struct jvm_slot *slot, struct thread_entry *e
     return was_blocked ? unreported_ns(entry, SCHED_BLOCKED) : 0;
 }
 
+/*
+ * An idle CPU must wake up before it takes the thread, and only then does sched_wakeup fire. The
+ * waker's own event tells when the sleep ended, but may race with the thread's switch. So it only
+ * leaves a note.
+ */
+static __noinline int note_waking(struct task_struct *task)
+{
+    __u32 tid = (__u32)task->pid;
+    struct tid_cell *cell =
+        paused_processes[(__u32)task->tgid % PAUSED_CELLS] ? cell_of(tid) : NULL;
+
+    if (cell)
+        cell->waking = note_of(tid, bpf_ktime_get_ns());
+    return 0;
+}
+
+/* 0 if there is none. */
+INLINE __u64 take_waking_ns(__u32 tid)
+{
+    struct tid_cell *cell = cell_of(tid);
+    __u64 note = cell ? cell->waking : 0;
+
+    if (!cell || !is_own_note(note, tid))
+        return 0;
+    cell->waking = 0;
+    return note;
+}
+
 static __noinline int track_wakeup(struct task_struct *task, bool born)
 {
     struct jvm_slot *slot = slot_if_paused(task, (__u32)task->tgid);
     __u64 begin = slot ? slot->open_ns : 0;
+    __u32 tid = (__u32)task->pid;
 
-    /* A task that is woken before it has left the CPU never slept. */
-    if (!slot || !begin || task->on_cpu)
+    if (!slot || !begin)
+        return 0;
+    __u64 waking = elapsed_ns(begin, take_waking_ns(tid));
+
+    if (task->on_cpu) /* a task that is woken before it has left the CPU never slept */
         return 0;
     __u64 now = elapsed_ns(begin, bpf_ktime_get_ns()), weight = 0;
-    __u32 tid = (__u32)task->pid;
     struct thread_entry *entry = find_entry(slot, tid, begin);
     enum evidence_kind kind = EVIDENCE_BLOCKED;
     bool first = !entry || entry->scanned;
@@ -219,7 +251,9 @@ static __noinline int track_wakeup(struct task_struct *task, bool born)
     if (!entry)
         return 0;
     if (!clock_released(&slot->pause.clock)) {
-        weight = wake_entry(slot, entry, task, now);
+        bool is_of_this_sleep = waking > entry->event.times.charged_ns[CLOCK_PAUSE];
+
+        weight = wake_entry(slot, entry, task, is_of_this_sleep ? min_ns(waking, now) : now);
     } else if (first) {
         entry->absent = true;
     } else if (tid == slot->vm_tid && slot->vm_blocked_ns) {
@@ -237,6 +271,12 @@ int on_switch(__u64 *arguments)
     if (!open_pauses)
         return 0;
     return track_switch((__u8)arguments[0], (void *)arguments[1], (void *)arguments[2]);
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+    return open_pauses ? note_waking((void *)arguments[0]) : 0;
 }
 
 SEC("tp_btf/sched_wakeup")

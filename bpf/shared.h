@@ -39,6 +39,10 @@
 #define MAX_GROUP_DEPTH 8
 #define MAX_PACED_THREADS 4096
 #define MAX_HANDSHAKES 1024 /* under way at once */
+#define MAX_TIMED_TASKS 64  /* likewise */
+#define MAX_EVACUATORS 4096
+#define MAX_SYSCALLS 512
+#define MAX_CPUS 8192
 #define MAX_HELD 256
 #define HOLD_ARMED_KEY 0 /* JVMs are held only while the map has this */
 
@@ -61,7 +65,8 @@ struct name_rule {
     __u64 cpu_class;
 };
 
-/* What look finds of one thread. It goes to the reader of the iterator, not through the ring. */
+/* What look finds of one thread. It goes to the reader of the iterator, not through the ring. One
+ * more has only the evidence of a memory limit. */
 struct sighting {
     struct thread_event thread;     /* as if it had been in its present state throughout */
     struct evidence_event evidence; /* if that has a weight */
@@ -150,8 +155,17 @@ struct jvm_slot {
     struct operation_entry operation;
     __u64 critical_before, critical_holder; /* by any; a race costs a needless search */
     __u64 paced_ns, pacing_resets;          /* by Shenandoah's control thread */
-    struct thread_entry vm;                 /* by begin and release, and by switch */
-    struct thread_entry scratch;            /* by end */
+    __u64 cycle_ns;                         /* likewise: when the latest cycle began */
+    __s64 collection_set_bytes;             /* by that thread, and by the probes */
+    /* Zeroed by begin. Switch sets all of the byte for eight CPUs when one of them opens its lane.
+     */
+    union {
+        __u64 words[MAX_CPUS / 64];
+        __u8 bytes[MAX_CPUS / 8];
+    } lanes_used;
+    char vm_path[GIVEN_PATH_BYTES]; /* emptied by begin; by switch: of the call that it waits in */
+    struct thread_entry vm;         /* by begin and release, and by switch */
+    struct thread_entry scratch;    /* by end */
     struct flush flush;
     struct pause_event pause;
 };
@@ -161,5 +175,6 @@ struct host_facts {
     __u64 pid_namespace, now_ns;
     __u64 tick_function; /* by tick, a moment later */
     __u32 pid_level, loader_tgid;
-    __u8 has_run_queues, has_steal, has_throttling;
+    __u32 cpu_changes; /* by the hook on CPUs that come and go */
+    __u8 has_run_queues, has_steal_clock, has_throttling;
 };

@@ -48,8 +48,7 @@ INLINE bool is_in_critical_section(const struct jvm_layout *layout, struct task_
 
     /* Only a Java thread has that field, and only its own id lies where it keeps that. */
     return thread && user_int(thread + layout->critical_depth) > 0 &&
-           user_int(thread + layout->thread_state) <= THREAD_BLOCKED &&
-           user_int(thread + layout->thread_state) >= THREAD_IN_NATIVE &&
+           is_among(user_int(thread + layout->thread_state), layout->states.running) &&
            user_word(thread + layout->last_sp) &&
            ns_tid_of(layout, thread) == (__s32)innermost_id(task);
 }
@@ -117,7 +116,7 @@ GLOBAL follow_critical(__u32 index, __u32 hook)
         kind = MARK_CRITICAL_HOLDER;
         break;
     case HOOK_CRITICAL_SPIN: /* threads spin for other reasons too */
-        if (!is_wanted || slot->open_ns || class_of_task(task) != NO_COLLECTOR)
+        if (!is_wanted || slot->open_ns || class_of_task(slot, task) != NO_COLLECTOR)
             return 0;
         if (slot->critical_before != slot->begun + 1 && !has_holder(index))
             return 0;

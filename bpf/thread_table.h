@@ -7,9 +7,13 @@
  */
 #pragma once
 
+#include "cpu_sets.h"
 #include "crowd.h"
 
 #define MAX_QUEUE_SCAN 64
+/* All run queues are scanned if there are few, or if that is about a hundredth of the pause. */
+#define FEW_CPUS 8
+#define PAUSE_NS_PER_CPU 20000
 
 INLINE void describe_thread(struct thread_event *event, const struct jvm_slot *slot,
                             struct task_struct *task, __u32 tid, __u64 pause_ns)
@@ -31,15 +35,6 @@ INLINE struct thread_entry *find_entry(struct jvm_slot *slot, __u32 tid, __u64 p
     struct thread_key key = {tid, (__u32)pause_ns};
 
     return bpf_map_lookup_elem(&threads, &key);
-}
-
-INLINE struct lane *open_lane(const struct jvm_slot *slot, __u32 cpu, __u64 pause_ns)
-{
-    struct lane *lane = lane_at(slot_index(slot), cpu);
-
-    if (lane && lane->pause_ns != pause_ns)
-        *lane = (struct lane){.pause_ns = pause_ns};
-    return lane;
 }
 
 static __noinline struct thread_entry *add_entry(struct jvm_slot *slot, struct task_struct *task,
@@ -145,6 +140,24 @@ GLOBAL scan_run_queue(__u32 index, __u32 cpu)
         if (task != running)
             adopt_task(index, task);
         node = next == node ? 0 : next;
+    }
+    return 0;
+}
+
+GLOBAL scan_run_queues(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    if (!slot)
+        return 0;
+    bool scans_all = cpus_seen <= FEW_CPUS ||
+                     slot->pause.clock.released_ns >= (__u64)cpus_seen * PAUSE_NS_PER_CPU;
+
+    for (__u32 turn = 0, cpu = 0; turn < cpu_count && turn < MAX_VISITED_CPUS; turn++, cpu++) {
+        cpu = (__u32)next_cpu(index, scans_all ? CPUS_SEEN : CPUS_OF_PROCESS, cpu);
+        if (cpu >= cpu_count)
+            break;
+        scan_run_queue(index, cpu);
     }
     return 0;
 }

@@ -12,7 +12,7 @@ struct walk {
     union {
         __u64 cpu_ns[CPU_CLASSES];
         __u64 task;
-        __u64 allocated_bytes;
+        struct moved_bytes moved[EVACUATORS];
     };
 };
 

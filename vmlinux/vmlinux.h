@@ -59,8 +59,28 @@ struct cgroup {
 };
 
 struct css_set {
+    struct cgroup_subsys_state *subsys[1];
     struct cgroup *dfl_cgrp;
     int nr_tasks;
+};
+
+enum cgroup_subsys_id {
+    memory_cgrp_id
+};
+
+typedef struct {
+    __s64 counter;
+} atomic64_t;
+
+struct page_counter {
+    atomic64_t usage;
+    unsigned long high;
+    unsigned long max;
+};
+
+struct mem_cgroup {
+    struct cgroup_subsys_state css;
+    struct page_counter memory;
 };
 
 struct hrtimer {
@@ -87,6 +107,7 @@ struct rq {
     struct list_head cfs_tasks;
     __u64 clock;
     __u64 clock_task;
+    __u64 prev_steal_time;
     __u64 prev_steal_time_rq;
 };
 
@@ -131,6 +152,10 @@ struct mount {
 struct path {
     struct vfsmount *mnt;
     struct dentry *dentry;
+};
+
+struct fs_struct {
+    struct path pwd;
 };
 
 struct inode {
@@ -185,6 +210,11 @@ struct files_struct {
     unsigned int next_fd;
 };
 
+struct mm_struct {
+    unsigned long cpu_bitmap[1];
+    char flexible_array[1]; /* begins with that, in newer kernels */
+};
+
 struct vm_area_struct {
     unsigned long vm_start;
     unsigned long vm_end;
@@ -207,6 +237,9 @@ struct signal_struct {
 
 struct thread_struct {
     unsigned long fsbase; /* x86-64 */
+    struct {
+        unsigned long tp_value;
+    } uw; /* arm64 */
 };
 
 struct pt_regs {
@@ -223,6 +256,7 @@ struct task_struct {
     bool throttled;
     int nr_cpus_allowed;
     struct mm_struct *mm;
+    unsigned int in_iowait : 1;
     unsigned int frozen : 1;
     unsigned int ptrace;
     int pid;
@@ -233,12 +267,13 @@ struct task_struct {
     struct pid *thread_pid;
     struct hlist_node pid_links[1];
     struct list_head thread_node;
-    int *clear_child_tid;
+    __u64 start_time;
     __u64 utime;
     __u64 stime;
     unsigned long min_flt;
     unsigned long maj_flt;
     char comm[16];
+    struct fs_struct *fs;
     struct files_struct *files;
     struct signal_struct *signal;
     struct css_set *cgroups;

@@ -32,7 +32,8 @@ struct answer {
     uint64_t key;
     uint32_t question;
     int32_t number, tid;
-    char text[124];
+    uint32_t works;
+    char text[120];
 };
 
 static const uint32_t chunk_sizes[] = {[EVENT_THREAD] = sizeof(struct thread_event),
@@ -45,6 +46,7 @@ static const uint32_t chunk_sizes[] = {[EVENT_THREAD] = sizeof(struct thread_eve
                                        [EVENT_STACK] = sizeof(struct stack_event),
                                        [EVENT_CALLER] = sizeof(struct stack_event),
                                        [EVENT_HOLDUP] = sizeof(struct holdup_event),
+                                       [EVENT_TASK] = sizeof(struct task_event),
                                        [EVENT_HELD] = sizeof(struct event_head),
                                        sizeof(struct traits),
                                        sizeof(struct answer)};

@@ -64,7 +64,8 @@ static const struct thread_identity *ask_thread(struct resolver *self __attribut
         put_answer((struct answer){.question = ASK_THREAD,
                                    .key = (uint64_t)clues.ns_tid,
                                    .number = (int32_t)found->role,
-                                   .tid = found->tid},
+                                   .tid = found->tid,
+                                   .works = found->works},
                    found->name);
     return found;
 }

@@ -38,8 +38,9 @@ static const struct thread_identity *tell_thread(struct resolver *resolver,
 
     if (!answer)
         return NULL;
-    player->identity = (struct thread_identity){
-        answer->tid & INT32_MAX, (enum role)((uint32_t)answer->number % ROLES), answer->text};
+    player->identity = (struct thread_identity){answer->tid & INT32_MAX,
+                                                (enum role)((uint32_t)answer->number % ROLES),
+                                                answer->text, answer->works, false};
     return &player->identity;
 }
 
@@ -165,6 +166,7 @@ static bool read_start(const char *at, const char *end, struct traits *traits)
     traits->collector[sizeof(traits->collector) - 1] = '\0';
     traits->pid &= INT32_MAX;
     traits->fault_ns &= INT32_MAX;
+    traits->page_bytes &= INT32_MAX;
     traits->attached_ns &= INT64_MAX >> 5;
     traits->gc_workers = least(traits->gc_workers, INT32_MAX);
     for (size_t i = offsetof(struct traits, exact); i < sizeof(*traits); i++)

@@ -45,6 +45,7 @@ static void walk_from(struct jvm *jvm, uint64_t address)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char texts[TEXTS][16] = {"nmethod", "SafepointBlob", "Interpreter", "name"};
+    static const struct libjvm library = {.symbols[SYM_OTHER_THREADS] = MEMORY_START + 64};
     uint64_t words[WORDS];
 
     if (size < WORDS + VM_ENTRIES + VM_FLAGS)
@@ -60,7 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         jvm->vm.entries[i] = *data == UINT8_MAX ? UNKNOWN : (int64_t)word_of(*data);
     for (size_t i = 0; i < VM_FLAGS; i++)
         jvm->vm.flags[i] = *data++ % 3 - 1;
-    jvm->threads = threads_new(&jvm->process, &jvm->vm, 1);
+    jvm->threads =
+        threads_new((struct thread_sources){&jvm->process, &jvm->vm, &library, 0}, 3 * SECOND);
+    threads_set_pthread_offset(jvm->threads, threads_key_offset(jvm->threads));
     describe_vm(jvm);
     require_text(jvm->about.jvm.name);
     require_text(jvm->about.jvm.java_version);

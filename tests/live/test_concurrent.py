@@ -24,7 +24,7 @@ def run(jdk, tmp_path, *flags):
     log = tmp_path / "log"
     with Jvm(
         *flags,
-        f"-Xlog:gc:file={log}:none:filecount=0",
+        f"-Xlog:gc,gc+phases:file={log}:none:filecount=0",
         "-XX:ConcGCThreads=1",
         jdk=jdk,
         first=["live:300", "gc:1", "sleep:50"],
@@ -76,7 +76,7 @@ def test_shenandoah_phases_and_failures_equal_the_log(jdk, tmp_path):
         tmp_path,
         "-XX:+UseShenandoahGC",
         "-XX:+UnlockExperimentalVMOptions",
-        "-XX:-ShenandoahPacing",
+        *(["-XX:-ShenandoahPacing"] if jdk.feature < 26 else []),
     )
     cycles = {cycle["gc_id"]: cycle for cycle in of_type(records, "collection")}
     logged = {

@@ -7,7 +7,8 @@ static bool shown;
 
 static struct cycle_point at(int64_t ms, int64_t gc_ms, int64_t old_ms, int64_t other_ms)
 {
-    return (struct cycle_point){ms * MS, gc_ms * MS, old_ms * MS, other_ms * MS, UNKNOWN, UNKNOWN};
+    return (struct cycle_point){ms * MS, gc_ms * MS, old_ms * MS,       other_ms * MS,
+                                UNKNOWN, UNKNOWN,    unknown_evacuation};
 }
 
 static void start_afresh(void)
@@ -134,16 +135,16 @@ TEST(phases_are_paired_and_bounded)
     cycles_start_phase(cycles, "nested", at(2, 2, 0, 3));
     cycles_end_phase(cycles, at(11, 22, 0, 8));
     for (int i = 0; i < 100; i++) {
-        cycles_start_phase(
-            cycles, "more",
-            (struct cycle_point){20 * MS, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
+        cycles_start_phase(cycles, "more",
+                           (struct cycle_point){20 * MS, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                                                UNKNOWN, unknown_evacuation});
         cycles_end_phase(cycles, at(21, 30, 0, 9));
     }
     add_pause(of_cycle(0), "ShenandoahDegeneratedGC", 5, 0, true);
-    assert_true(
-        cycles_end(cycles, "Shenandoah",
-                   (struct cycle_point){30 * MS, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
-                   &ended, &shown));
+    assert_true(cycles_end(cycles, "Shenandoah",
+                           (struct cycle_point){30 * MS, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                                                UNKNOWN, unknown_evacuation},
+                           &ended, &shown));
     assert_int_equal(ended.phases.count, 64);
     assert_string_equal(ended.phases.items[0].name, "Concurrent marking");
     assert_int_equal(ended.phases.items[0].duration_ns, 10 * MS);

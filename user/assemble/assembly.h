@@ -66,6 +66,7 @@ struct pause_parts {
     struct pause *pause;
     const struct raw_pause *raw;
     bool is_open, is_hidden;
+    bool is_for_collector; /* its requester is one of the GC's own threads */
     facts_list facts;
     const struct thread_event **events;
     LIST(struct sample) samples; /* in the order of their ticks */

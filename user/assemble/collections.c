@@ -152,8 +152,10 @@ struct pause_gcs add_gcs(struct assembly *assembly, struct pause *pause,
             add_abandoned_gc(assembly, pause, event, entry);
             first = pause->gc.count++;
             pause->gc.items[first] = gc_of(assembly, event, entry, (int)tracer->kind);
-        } else if (entry->end_ns && !entry->tracer_vtable && kind == GC_NONE) {
+        } else if (entry->end_ns && !entry->tracer && kind == GC_NONE) {
             add_usdt_gcs(assembly, pause, event, entry);
+        } else if (entry->tracer && !entry->tracer_vtable) {
+            assembly->lost.gc_events++;
         }
         while (first < pause->gc.count)
             gcs.entries[first++] = entry;
@@ -175,6 +177,7 @@ void emit_collection(struct assembly *assembly, const struct collection *collect
 static const char *implied_name(struct assembly *assembly, int kind)
 {
     static const char *const names[][3] = {{"Serial", "DefNew", "SerialOld"},
+                                           {"ParNew", "ParNew", "SerialOld"},
                                            {"Parallel", "ParallelScavenge", "ParallelOld"},
                                            {"G1", "G1New", "G1Full"}};
 
@@ -184,23 +187,23 @@ static const char *implied_name(struct assembly *assembly, int kind)
     return NULL;
 }
 
-static int64_t cycle_workers_ns(const struct pause *pause)
+static int64_t cycle_workers_ns(facts_list threads)
 {
     int64_t ns = 0;
 
-    LIST_EACH (thread, pause->threads)
-        if (thread->role == ROLE_GC &&
-            thread_kind_of(thread->name)->works == (IN_PAUSES | IN_CYCLES))
-            ns += thread->ns[ON_CPU];
+    LIST_EACH (thread, threads)
+        if (thread->is_worker && thread->works_in_cycles)
+            ns += thread->whole[SCHED_ON_CPU];
     return ns;
 }
 
-void record_collections(struct assembly *assembly, const struct pause *pause,
+void record_collections(struct assembly *assembly, const struct pause_parts *parts,
                         const struct pause_gcs *gcs, bool shown)
 {
+    const struct pause *pause = parts->pause;
     bool alone = pause->gc.count == 1;
 
-    cycles_add_pause(assembly->cycles, pause, gcs->in_cycle, cycle_workers_ns(pause), shown);
+    cycles_add_pause(assembly->cycles, pause, gcs->in_cycle, cycle_workers_ns(parts->facts), shown);
     for (size_t i = 0; i < pause->gc.count; i++) {
         const struct gc *gc = &pause->gc.items[i];
         const struct gc_entry *entry = gcs->entries[i];
@@ -222,7 +225,8 @@ void record_collections(struct assembly *assembly, const struct pause *pause,
             .heap_after_bytes = gc->heap_after_bytes,
             .allocated_bytes =
                 i && gcs->entries[i - 1] == entry ? 0 : allocated_before(assembly, entry),
-            .live_bytes = gc->kind == GC_FULL ? gc->heap_after_bytes : UNKNOWN};
+            .live_bytes = gc->kind == GC_FULL ? gc->heap_after_bytes : UNKNOWN,
+            .evacuation = unknown_evacuation};
 
         emit_collection(assembly, &collection, shown);
     }

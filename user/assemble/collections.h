@@ -14,7 +14,7 @@ struct pause_gcs {
 struct pause_gcs add_gcs(struct assembly *assembly, struct pause *pause,
                          const struct pause_event *event, const struct operation_entry *operation);
 /* Emits the collections that ran wholly inside the pause, and adds it to its cycle. */
-void record_collections(struct assembly *assembly, const struct pause *pause,
+void record_collections(struct assembly *assembly, const struct pause_parts *parts,
                         const struct pause_gcs *gcs, bool shown);
 
 void emit_collection(struct assembly *assembly, const struct collection *collection, bool shown);

@@ -7,43 +7,33 @@
 #include "assemble/stacks.h"
 #include "base/utf8.h"
 #include "jvm/operations.h"
+#include "model/syscalls.h"
 
-#define ON_FILE(name)                                                                              \
-    {                                                                                              \
-#name, SYS_##name, true                                                                    \
-    }
-#define PLAIN(name)                                                                                \
-    {                                                                                              \
-#name, SYS_##name, false                                                                   \
-    }
-
-/* Those that a JVM's threads block in. `on_file`: the first argument is a descriptor. */
-static const struct syscall {
-    const char *name;
-    int number;
-    bool on_file;
-} syscalls[] = {
-    ON_FILE(write),   ON_FILE(writev),  ON_FILE(pwrite64),  ON_FILE(read),      ON_FILE(readv),
-    ON_FILE(pread64), ON_FILE(fsync),   ON_FILE(fdatasync), ON_FILE(ftruncate), ON_FILE(fallocate),
-    ON_FILE(sendto),  ON_FILE(sendmsg), ON_FILE(recvfrom),  ON_FILE(recvmsg),   ON_FILE(lseek),
-    ON_FILE(fstat),   PLAIN(openat),    PLAIN(close),       PLAIN(unlinkat),    PLAIN(mmap),
-    PLAIN(munmap),    PLAIN(mprotect),  PLAIN(madvise),     PLAIN(msync),       PLAIN(brk),
-    PLAIN(clone),     PLAIN(futex),     PLAIN(membarrier),  PLAIN(newfstatat),
-};
-
-static const struct syscall *syscall_of(const struct evidence_event *evidence)
+/* The kernel has given the directory that a relative path starts from. */
+static const char *given_file(const struct evidence_event *evidence, struct arena *arena)
 {
-    for (size_t i = 0; i < COUNT_OF(syscalls); i++)
-        if (syscalls[i].number == evidence->syscall)
-            return &syscalls[i];
-    return NULL;
+    const char *given = arena_text(arena, evidence->given_path, sizeof(evidence->given_path));
+    const char *directory = path_of(&evidence->path, arena);
+    bool is_cut = strnlen(evidence->given_path, GIVEN_PATH_BYTES) >= GIVEN_PATH_BYTES - 1;
+
+    if (!*given)
+        return NULL;
+    if (is_cut)
+        given = arena_printf(arena, "%s...", given);
+    if (*given == '/')
+        return given;
+    return arena_printf(arena, "%s/%s", same_text(directory, "/") ? "" : directory, given);
 }
 
-static const char *file_of(const struct evidence_event *evidence, struct arena *arena)
+static const char *file_of(struct assembly *assembly, const struct evidence_event *evidence)
 {
-    const struct syscall *syscall = syscall_of(evidence);
+    struct arena *arena = &assembly->arena;
 
-    if (!evidence->inode || (evidence->syscall >= 0 && !(syscall && syscall->on_file)))
+    if (syscall_takes_path(evidence->syscall))
+        return given_file(evidence, arena);
+    if (syscall_subject(evidence->syscall) == ON_MAPPING)
+        return resolve(assembly, FILE_MAPPED_AT, evidence->address);
+    if (!evidence->inode)
         return NULL;
     if (evidence->path.bytes)
         return path_of(&evidence->path, arena);
@@ -128,15 +118,13 @@ static void explain_block(struct assembly *assembly, const struct pause_parts *p
         found->culprit.java = no_culprit.java;
     if (!evidence)
         return;
-    const struct syscall *syscall = syscall_of(evidence);
-
     found->seen = true;
     found->in_fault = evidence->syscall < 0;
-    found->culprit.syscall = syscall ? syscall->name
-                             : found->in_fault
-                                 ? NULL
-                                 : arena_printf(arena, "syscall %d", evidence->syscall);
-    found->culprit.file = file_of(evidence, arena);
+    found->awaits_io = evidence->awaits_io || syscall_takes_path(evidence->syscall);
+    found->culprit.syscall = syscall_name(evidence->syscall);
+    if (!found->culprit.syscall && !found->in_fault)
+        found->culprit.syscall = arena_printf(arena, "syscall %d", evidence->syscall);
+    found->culprit.file = file_of(assembly, evidence);
     found->culprit.kernel_stack = stack_of_wait(assembly, evidence);
 }
 
@@ -153,6 +141,22 @@ static void explain_throttle(struct assembly *assembly, const struct pause_parts
         culprit->quota_us = (int64_t)evidence->quota_ns / US;
         culprit->period_us = (int64_t)evidence->period_ns / US;
     }
+}
+
+static struct culprit nearest_memory_limit(struct assembly *assembly,
+                                           const struct pause_parts *parts)
+{
+    size_t vm_thread = 0;
+    const struct evidence_event *evidence = weightiest(parts, EVIDENCE_MEMORY_LIMIT, &vm_thread);
+    struct culprit culprit = no_culprit;
+
+    if (!evidence)
+        return culprit;
+    culprit.cgroup = path_of(&evidence->path, &assembly->arena);
+    culprit.limit = evidence->is_soft_limit ? "memory.high" : "memory.max";
+    culprit.limit_bytes =
+        scaled(if_plausible((int64_t)evidence->limit_pages), assembly->traits.page_bytes, 1);
+    return culprit;
 }
 
 /* By how long its victims waited: among many hogs, none has much of a lead over the others. */
@@ -222,7 +226,7 @@ const char *log_after_release(struct assembly *assembly, const struct pause_part
 
     return block && block->syscall == SYS_write &&
                    block->weight_ns >= (uint64_t)parts->pause->release_ns / 2
-               ? file_of(block, &assembly->arena)
+               ? file_of(assembly, block)
                : NULL;
 }
 
@@ -234,11 +238,13 @@ struct evidence gather_evidence(struct assembly *assembly, const struct pause_pa
     const struct evidence_event *release =
         weightiest(parts, EVIDENCE_BLOCKED_AFTER_RELEASE, &vm_thread);
     struct evidence found = {.culprit = no_culprit,
-                             .release_file = release ? file_of(release, arena) : NULL,
+                             .release_file = release ? file_of(assembly, release) : NULL,
+                             .memory_limit = nearest_memory_limit(assembly, parts),
+                             .is_virtual = assembly->traits.is_virtual,
                              .gc_workers = most(assembly->traits.gc_workers, 0),
                              .serves_a_tool = operation_serves_a_tool(parts->pause->operation),
-                             .collects =
-                                 parts->is_open && operation_collects(parts->pause->operation),
+                             .collects = (parts->is_open || !assembly->traits.tells_collections) &&
+                                         operation_collects(parts->pause->operation),
                              .fills_heap = operation_is_for_allocation(parts->pause->operation),
                              .quota_us = (int64_t)parts->raw->event->quota_ns / US,
                              .period_us = (int64_t)parts->raw->event->period_ns / US};

@@ -85,6 +85,13 @@ static void end_cycle(struct assembly *assembly, const char *name, struct cycle_
         end_alloc_failures(assembly, point.at_ns);
 }
 
+static struct moved moved_of(struct moved_bytes bytes)
+{
+    if (if_plausible(bytes.done) == UNKNOWN || if_plausible(bytes.tried) < bytes.done)
+        return unknown_evacuation.moved.workers;
+    return (struct moved){bytes.done, bytes.tried - bytes.done};
+}
+
 static struct cycle_point point_of(const struct mark_event *mark)
 {
     bool has_cpu = mark->gc_threads;
@@ -95,7 +102,9 @@ static struct cycle_point point_of(const struct mark_event *mark)
         .old_gc_cpu_ns = has_cpu ? (int64_t)mark->cpu_ns[CPU_GC_OLD] : UNKNOWN,
         .other_cpu_ns = has_cpu ? (int64_t)mark->cpu_ns[CPU_OTHER] : UNKNOWN,
         .heap_bytes = if_plausible(mark->heap_bytes),
-        .allocated_bytes = if_plausible(mark->allocated_bytes)};
+        .allocated_bytes = if_plausible(mark->allocated_bytes),
+        .evacuation = {if_plausible(mark->collection_set_bytes),
+                       {moved_of(mark->moved[BY_WORKERS]), moved_of(mark->moved[BY_MUTATORS])}}};
 }
 
 void assemble_mark(struct assembly *assembly, const struct mark_event *mark)

@@ -51,14 +51,16 @@ static void add_statistics(const struct assembly *assembly, struct pause_parts *
     int64_t first_operation_ns =
         event->operation_count ? (int64_t)event->operations[0].start_ns : pause->duration_ns;
 
-    *stats = (struct safepoint_stats){.threads_total = if_plausible(event->threads_total),
-                                      .threads_running = if_plausible(event->threads_running),
-                                      /* The JVMs that tell wait for each of those. */
-                                      .threads_waited_for = if_plausible(event->threads_running),
-                                      .spin_ns = UNKNOWN,
-                                      .block_ns = UNKNOWN,
-                                      .cleanup_ns = UNKNOWN,
-                                      .operation_ns = UNKNOWN};
+    *stats =
+        (struct safepoint_stats){.threads_total = if_plausible(event->threads_total),
+                                 .threads_running = if_plausible(event->threads_running),
+                                 .threads_waited_for = if_plausible(event->threads_waited_for),
+                                 .threads_page_trap = if_plausible(event->threads_page_trap),
+                                 .threads_jni_critical = if_plausible(event->threads_jni_critical),
+                                 .spin_ns = UNKNOWN,
+                                 .block_ns = UNKNOWN,
+                                 .cleanup_ns = UNKNOWN,
+                                 .operation_ns = UNKNOWN};
     pause->ttsp_ns =
         reached ? (int64_t)min_ns(event->clock.reached_ns, event->clock.released_ns) : UNKNOWN;
     if (!reached)
@@ -72,6 +74,21 @@ static void add_statistics(const struct assembly *assembly, struct pause_parts *
             least(evaluates ? most(first_operation_ns - pause->ttsp_ns, 0) : event->cleanup_ns,
                   stopped_ns);
     stats->operation_ns = stopped_ns - most(stats->cleanup_ns, 0);
+}
+
+static void add_cleanup_tasks(struct assembly *assembly, struct pause_parts *parts)
+{
+    struct safepoint_stats *stats = &parts->pause->safepoint;
+
+    stats->cleanup_tasks.items =
+        arena_alloc(&assembly->arena, parts->raw->tasks.count * sizeof(struct cleanup_task));
+    LIST_EACH (task, parts->raw->tasks) {
+        const char *name = arena_text(&assembly->arena, task->name, LABEL_BYTES);
+
+        if (!same_text(name, "safepoint cleanup tasks")) /* that is all of them */
+            stats->cleanup_tasks.items[stats->cleanup_tasks.count++] = (struct cleanup_task){
+                *name ? name : NULL, if_plausible((int64_t)task->duration_ns)};
+    }
 }
 
 void count_losses(struct lost *lost, const struct pause_losses *of_pause)
@@ -94,6 +111,7 @@ const struct operation_entry *measure_pause(struct assembly *assembly, struct pa
     parts->is_hidden = !parts->is_open && !pause_passes(parts->pause, assembly->traits.min_ns);
     add_threads(assembly, parts);
     add_statistics(assembly, parts);
+    add_cleanup_tasks(assembly, parts);
     add_samples(assembly, parts);
     return add_operations(assembly, parts->pause, event);
 }
@@ -116,7 +134,7 @@ static void give_slow_release(struct assembly *assembly, const struct pause_part
 {
     const struct pause *pause = parts->pause;
     const char *file = log_after_release(assembly, parts);
-    bool is_felt = pause->requester.thread && role_of(pause->requester.thread, false) != ROLE_GC;
+    bool is_felt = pause->requester.thread && !parts->is_for_collector;
     struct stall stall =
         stall_of(assembly, pause->requester.tid, NULL, file ? STALL_LOG : STALL_RELEASE);
 
@@ -147,7 +165,7 @@ void assemble_pause(struct assembly *assembly, const struct raw_pause *raw)
     end_critical_waits(assembly, pause);
     note_pause(assembly->holdups, pause);
     emit(assembly, record, shown);
-    record_collections(assembly, pause, &gcs, shown);
+    record_collections(assembly, &parts, &gcs, shown);
     if (pause->release_ns >= NOTABLE_OPEN_NS)
         give_slow_release(assembly, &parts);
 }

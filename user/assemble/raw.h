@@ -24,6 +24,7 @@ struct raw_pause {
     LIST(struct sample_event) samples;
     LIST(struct stack_event) stacks;
     LIST(struct segment_event) segments;
+    LIST(struct task_event) tasks;
     struct pause_losses lost;
 };
 

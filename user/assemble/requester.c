@@ -77,7 +77,7 @@ static const struct requester *caller_of(struct assembly *assembly, const struct
     return caller->requester.thread ? &caller->requester : NULL;
 }
 
-struct repetition add_requester(struct assembly *assembly, const struct pause_parts *parts,
+struct repetition add_requester(struct assembly *assembly, struct pause_parts *parts,
                                 const struct operation_entry *operation)
 {
     struct pause *pause = parts->pause;
@@ -93,6 +93,7 @@ struct repetition add_requester(struct assembly *assembly, const struct pause_pa
                                  .is_hidden = parts->is_hidden};
     int role = ns_tid > 0 ? identify(assembly, requester, clues, &assembly->arena) : UNKNOWN;
 
+    parts->is_for_collector = role == ROLE_GC;
     if (role == ROLE_JAVA)
         requester->java = java_place_of(assembly, stack, &assembly->arena);
     if (client->pid)
@@ -104,6 +105,7 @@ struct repetition add_requester(struct assembly *assembly, const struct pause_pa
             caller_of(assembly, pause_last_gc(pause), parts->raw->event->gc_calls);
 
         *requester = caller ? *caller : *requester;
+        parts->is_for_collector &= !caller;
     }
     if (!pause->operation || parts->is_open)
         return (struct repetition){0};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "jvm/thread_names.h"
+#include "jvm/thread_kinds.h"
 
 enum question {
     CLASS_OF_VTABLE,
@@ -13,6 +13,7 @@ enum question {
     NATIVE_FUNCTION_AT, /* or its library's name, in brackets */
     CGROUP_OF_PID,
     MAIN_OF_PID, /* another JVM's class or jar */
+    FILE_MAPPED_AT,
 };
 
 /* Texts are valid UTF-8, and last as long as `arena` does. */
@@ -36,9 +37,10 @@ struct resolver {
 struct traits {
     int64_t pid, gc_workers, min_ns, attached_ns;
     int64_t fault_ns; /* the least that a page fault takes here */
+    int64_t page_bytes;
     char comm[COMM_BYTES], collector[COMM_BYTES];
     bool exact;            /* symbols give the moments of stopping and release */
     bool stores_operation; /* one to a safepoint, read at the end and known by its type */
-    bool threads_carry_gc_id, tells_java_threads, tells_failures;
-    bool has_steal, timeline, sampling, profile;
+    bool threads_carry_gc_id, tells_java_threads, tells_failures, tells_collections;
+    bool has_steal, is_virtual, timeline, sampling, profile;
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
+#include "model/kernel_tasks.h"
 
 #define MAX_PROFILE_STACKS 512
 #define MAX_COMPARED_SAMPLES 256
@@ -55,9 +56,12 @@ static text_list interrupted_stack(struct assembly *assembly, const struct sampl
     return (text_list){0};
 }
 
+/* First by task, since one such as compaction is spread over many functions. */
 text_list commonest_kernel_stack(struct assembly *assembly, const struct pause_parts *parts)
 {
     text_list stacks[MAX_COMPARED_SAMPLES], best = {0};
+    enum kernel_task tasks[MAX_COMPARED_SAMPLES], commonest = 0;
+    size_t of_task[KERNEL_TASKS] = {0};
     size_t count = 0, step = parts->samples.count / MAX_COMPARED_SAMPLES + 1, best_count = 0;
 
     for (size_t i = 0; i < parts->samples.count; i += step) {
@@ -65,13 +69,18 @@ text_list commonest_kernel_stack(struct assembly *assembly, const struct pause_p
 
         stacks[count] =
             event->manner != SAMPLE_WORKS ? (text_list){0} : interrupted_stack(assembly, event);
-        count += stacks[count].count > 0;
+        if (!stacks[count].count)
+            continue;
+        tasks[count] = kernel_task_of(stacks[count]);
+        if (++of_task[tasks[count]] > of_task[commonest])
+            commonest = tasks[count];
+        count++;
     }
     for (size_t i = 0; i < count; i++) {
         size_t alike = 0;
 
-        for (size_t j = i; j < count; j++)
-            alike += same_text(stacks[j].items[0], stacks[i].items[0]);
+        for (size_t j = i; tasks[i] == commonest && j < count; j++)
+            alike += tasks[j] == commonest && same_text(stacks[j].items[0], stacks[i].items[0]);
         if (alike > best_count) {
             best = stacks[i];
             best_count = alike;

@@ -78,10 +78,12 @@ static void add_thread(struct assembly *assembly, struct pause_parts *parts,
                                                : arena_text(arena, event->comm, COMM_BYTES)};
     for (uint32_t state = 0; state < SCHED_STATES; state++)
         thread->ns[recorded_state(state)] += facts->whole[state];
-    if (facts->role == ROLE_GC)
-        facts->is_worker = thread_kind_of(thread->name)->works & IN_PAUSES;
-    else if (index && (facts->role != ROLE_OTHER || !assembly->traits.tells_java_threads))
+    if (identity && facts->role == ROLE_GC) {
+        facts->is_worker = identity->works & IN_PAUSES;
+        facts->works_in_cycles = identity->works & IN_CYCLES;
+    } else if (index && (facts->role != ROLE_OTHER || !assembly->traits.tells_java_threads)) {
         facts->lateness = lateness_of(resolver, parts->raw, &event->arrival, facts);
+    }
     facts->is_still_awaited = event->arrival.flags & STILL_AWAITED;
     if (assembly->traits.timeline)
         build_timeline(thread, event, parts->raw, parts->pause->duration_ns, arena);

@@ -48,6 +48,17 @@ struct brief brief_bytes(int64_t bytes)
     return brief;
 }
 
+struct brief brief_fine_bytes(int64_t bytes)
+{
+    struct brief brief = brief_bytes(bytes);
+
+    if (bytes >= 0 && bytes < 10 << 10)
+        BRIEF(brief, "%" PRId64 "B", bytes);
+    else if (bytes >= 0 && bytes < 10 << 20)
+        BRIEF(brief, "%" PRId64 "K", bytes >> 10);
+    return brief;
+}
+
 struct brief brief_count(int64_t count)
 {
     struct brief brief = {"-"};

@@ -15,9 +15,10 @@ struct brief {
     char text[40];
 };
 
-struct brief brief_ns(int64_t ns);       /* 50us, 7.9ms, 196ms, 5.02s; "-" when unknown */
-struct brief brief_bytes(int64_t bytes); /* 116M */
-struct brief brief_count(int64_t count); /* "-" when unknown */
+struct brief brief_ns(int64_t ns);            /* 50us, 7.9ms, 196ms, 5.02s; "-" when unknown */
+struct brief brief_bytes(int64_t bytes);      /* 116M */
+struct brief brief_fine_bytes(int64_t bytes); /* also below a megabyte */
+struct brief brief_count(int64_t count);      /* "-" when unknown */
 struct brief brief_share(int64_t part, int64_t whole);
 struct brief rfc3339(int64_t unix_ns);
 

@@ -90,7 +90,7 @@ static struct blocked_write find_write(struct blockage *blockage, const struct o
     bool is_eager = blockage->looks < EAGER_LOOKS || blockage->obstacle.write.tid;
     struct blocked_write write = {0};
 
-    find_log_writers(writers, process);
+    find_log_writers(writers, onlooker->jvm);
     if (is_eager && !onlooker->slot->open_ns) /* a pause has its own evidence */
         write = blocked_write_of(process, writers->vm_thread);
     for (size_t i = 0; i < MAX_DRIVERS && !write.tid; i++)

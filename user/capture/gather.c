@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "jvm/thread_names.h"
+#include "jvm/thread_kinds.h"
 #include "tick_choice.h"
 
 #define KEY_EVIDENCE 16
@@ -32,7 +32,7 @@ static uint64_t activity_ns(const struct thread_event *thread, uint64_t released
     char comm[COMM_BYTES + 1] = "";
 
     memcpy(comm, thread->comm, COMM_BYTES);
-    return role_of(comm, false) == ROLE_GC
+    return kind_of_name(comm)->role == ROLE_GC
                ? UINT64_MAX
                : times_activity_ns(&thread->times, released_ns, thread->holds_up);
 }
@@ -69,7 +69,7 @@ static size_t detail_bytes(const struct gathering *gathering)
 {
     return BYTES_OF(gathering->threads) + BYTES_OF(gathering->evidence) +
            BYTES_OF(gathering->samples) + BYTES_OF(gathering->stacks) +
-           BYTES_OF(gathering->segments);
+           BYTES_OF(gathering->segments) + BYTES_OF(gathering->tasks);
 }
 
 static void cut_to(size_t *count, size_t kept, __u32 *lost)
@@ -146,7 +146,7 @@ static bool turn_to_pause(struct gathering *gathering, uint64_t pause_ns)
     if (pause_ns > gathering->pause_ns) {
         gathering->pause_ns = pause_ns;
         gathering->threads.count = gathering->evidence.count = gathering->samples.count =
-            gathering->stacks.count = gathering->segments.count = 0;
+            gathering->stacks.count = gathering->segments.count = gathering->tasks.count = 0;
         gathering->lost = (struct pause_losses){0};
     }
     return pause_ns == gathering->pause_ns;
@@ -197,6 +197,7 @@ static struct raw *finish_pause(struct gathering *gathering, const struct pause_
     pause->samples = MOVE_LIST(samples);
     pause->stacks = MOVE_LIST(stacks);
     pause->segments = MOVE_LIST(segments);
+    pause->tasks = MOVE_LIST(tasks);
     pause->event = append(&end, event, bytes);
     pause->lost = (struct pause_losses){.threads = event->lost.threads + gathering->lost.threads,
                                         .segments = event->lost.segments + gathering->lost.segments,
@@ -256,6 +257,12 @@ struct raw *gather(struct gathering *gathering, const struct event_head *event, 
     case EVENT_STACK:
         *APPEND(gathering->stacks) = *(const struct stack_event *)body;
         break;
+    case EVENT_TASK:
+        if (gathering->tasks.count < MAX_TASKS)
+            *APPEND(gathering->tasks) = *(const struct task_event *)body;
+        else
+            gathering->lost.evidence++;
+        break;
     case EVENT_EVIDENCE:
         add_evidence(gathering, body);
         break;
@@ -272,5 +279,6 @@ void gathering_free(struct gathering *gathering)
     free(gathering->samples.items);
     free(gathering->stacks.items);
     free(gathering->segments.items);
+    free(gathering->tasks.items);
     *gathering = (struct gathering){0};
 }

@@ -4,6 +4,7 @@
 #include "assemble/raw.h"
 
 #define MAX_EVIDENCE 1024
+#define MAX_TASKS 32
 
 /* The events of a pause whose last event has not come yet. */
 struct gathering {
@@ -13,6 +14,7 @@ struct gathering {
     GROWING(struct sample_event) samples;
     GROWING(struct stack_event) stacks;
     GROWING(struct segment_event) segments;
+    GROWING(struct task_event) tasks;
     struct pause_losses lost;
 };
 

@@ -28,6 +28,28 @@ static const char *string_at(struct live_resolver *live, uint64_t address)
     return text;
 }
 
+struct mapping_quest {
+    uint64_t address;
+    struct arena *arena;
+    const char *path;
+};
+
+static void try_mapping(const struct jvm_mapping *mapping, void *context)
+{
+    struct mapping_quest *quest = context;
+
+    if (quest->address >= mapping->start && quest->address < mapping->end)
+        quest->path = arena_copy(quest->arena, mapping->path);
+}
+
+static const char *file_mapped_at(const struct jvm *jvm, uint64_t address, struct arena *arena)
+{
+    struct mapping_quest quest = {address, arena, NULL};
+
+    process_each_mapping(&jvm->process, false, try_mapping, &quest);
+    return quest.path;
+}
+
 static const char *find_name(struct resolver *resolver, enum question question, uint64_t key,
                              struct arena *arena)
 {
@@ -47,6 +69,8 @@ static const char *find_name(struct resolver *resolver, enum question question, 
         return kallsyms_name(key, arena);
     case NATIVE_FUNCTION_AT:
         return native_function(&live->native, key, arena);
+    case FILE_MAPPED_AT:
+        return file_mapped_at(jvm, key, arena);
     case CGROUP_OF_PID:
         return (pid_t)key == jvm->process.pid ? jvm->about.jvm.cgroup
                                               : live->cgroup_of((pid_t)key, arena);

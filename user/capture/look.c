@@ -9,6 +9,7 @@
 #include "jvm/safepoint.h"
 #include "jvm/stack_copy.h"
 #include "kernel/open_pauses.h"
+#include "model/syscalls.h"
 
 /* Threads that have had no event, and that sleep, are most of a large JVM. */
 #define MAX_SIGHTED MAX_PAUSED_THREADS
@@ -33,6 +34,10 @@ static void keep_sighting(void *context, const struct sighting *sighting)
     struct snapshot *snapshot = context;
     bool is_vm_thread = sighting->thread.head.tid == snapshot->of->slot->vm.event.head.tid;
 
+    if (sighting->evidence.kind == EVIDENCE_MEMORY_LIMIT) {
+        *APPEND(snapshot->evidence) = sighting->evidence;
+        return;
+    }
     snapshot->has_vm_thread |= is_vm_thread;
     if (is_vm_thread || sighting->thread.times.state != SCHED_SLEEP ||
         snapshot->sightings.count < MAX_SIGHTED)
@@ -57,9 +62,10 @@ static uint64_t if_awaited(const struct snapshot *snapshot, const struct thread_
         return 0;
     uint64_t address =
         memory_word(memory, thread->pthread + (__u64)(__s64)layout->thread_from_pthread);
-    uint64_t state = address ? memory_number(memory, address + layout->thread_state, 4) : 0;
+    int32_t state =
+        address ? (int32_t)memory_number(memory, address + layout->thread_state, 4) : UNKNOWN;
     const struct thread_identity *identity =
-        state >= THREAD_IN_VM && state <= THREAD_IN_JAVA_TRANS ? identify(snapshot, thread) : NULL;
+        is_among(state, layout->states.unsafe) ? identify(snapshot, thread) : NULL;
 
     return identity && (identity->role == ROLE_JAVA || identity->role == ROLE_COMPILER) ? address
                                                                                         : 0;
@@ -96,7 +102,7 @@ static void mark_as_late(struct snapshot *snapshot, struct thread_event *thread,
     thread->arrival =
         (struct arrival){.at_ns = snapshot->event.clock.released_ns, .flags = SEEN_UNSAFE};
     if (stack)
-        place_arrival(stack, &thread->arrival);
+        place_arrival(snapshot->of->jvm, stack, &thread->arrival);
     if (snapshot->is_armed && seen->thread.times.state != SCHED_SLEEP)
         thread->arrival.flags |= STILL_AWAITED;
 }
@@ -119,6 +125,26 @@ static void add_present(const struct snapshot *snapshot, struct thread_event *th
         thread->rival = seen->thread.rival;
 }
 
+static bool is_blocked_collector(const struct snapshot *snapshot, const struct thread_event *thread)
+{
+    const struct thread_identity *identity =
+        thread->times.state == SCHED_BLOCKED ? identify(snapshot, thread) : NULL;
+
+    return identity && identity->role == ROLE_GC;
+}
+
+/* The thread is still in its call, so the path that it gave is still there. */
+static void add_evidence(struct snapshot *snapshot, const struct evidence_event *seen)
+{
+    struct evidence_event *evidence = APPEND(snapshot->evidence);
+
+    *evidence = *seen;
+    if (seen->kind == EVIDENCE_BLOCKED && syscall_takes_path(seen->syscall) &&
+        !memory_string(&snapshot->of->jvm->vm.memory, seen->address, evidence->given_path,
+                       sizeof(evidence->given_path)))
+        *evidence->given_path = '\0';
+}
+
 /* One that has had no event has been in its present state since before the pause. */
 static void add_sighted(struct snapshot *snapshot, const struct sighting *seen, size_t entered)
 {
@@ -129,8 +155,7 @@ static void add_sighted(struct snapshot *snapshot, const struct sighting *seen, 
                                                          entered, sizeof(*thread), by_tid)
                                                : NULL;
     bool takes_part =
-        awaited || seen->thread.holds_up ||
-        (role_of(seen->thread.comm, false) == ROLE_GC && seen->thread.times.state == SCHED_BLOCKED);
+        awaited || seen->thread.holds_up || is_blocked_collector(snapshot, &seen->thread);
 
     /* The hooks charge nothing after the release. */
     if (snapshot->phase == PHASE_RELEASE && is_vm_thread)
@@ -146,7 +171,7 @@ static void add_sighted(struct snapshot *snapshot, const struct sighting *seen, 
     if (awaited)
         mark_as_late(snapshot, thread, awaited, seen);
     if (seen->evidence.weight_ns)
-        *APPEND(snapshot->evidence) = seen->evidence;
+        add_evidence(snapshot, &seen->evidence);
 }
 
 static void sort_threads(struct snapshot *snapshot)
@@ -211,7 +236,7 @@ static void copy_slot(struct snapshot *snapshot, int64_t age_ns)
 
     *event = slot->pause;
     event->vm = slot->vm.event;
-    event->threads_total = event->threads_running = UNKNOWN;
+    event->threads_total = UNKNOWN;
     event->quota_ns = 0;
     uint64_t reached_ns =
         event->clock.reached_ns == NOT_YET ? jvm_reached_ns(snapshot->of->jvm) : NOT_YET;

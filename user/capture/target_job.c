@@ -2,12 +2,15 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "assemble/assemble.h"
 #include "assemble/open_pause.h"
 #include "base/utf8.h"
 #include "capture/latecomer.h"
+#include "capture/thread_pointers.h"
 #include "jvm/safepoint.h"
+#include "jvm/sites.h"
 #include "kernel/uprobes.h"
 #include "model/copy.h"
 
@@ -29,12 +32,16 @@ static struct traits traits_of(const struct jvm *jvm, const struct capture *capt
                             .gc_workers = jvm->about.jvm.gc_workers,
                             .min_ns = capture->min_ns,
                             .fault_ns = capture->fault_ns,
+                            .page_bytes = getpagesize(),
                             .exact = jvm->exact,
                             .stores_operation = jvm->layout.operation,
                             .threads_carry_gc_id = jvm->layout.thread_gc_id,
                             .tells_java_threads = jvm->layout.thread_from_pthread,
                             .tells_failures = jvm->tells_failures,
-                            .has_steal = kernel_facts(capture->kernel)->has_steal,
+                            .tells_collections =
+                                has_hook(jvm, HOOK_GC_START) || has_hook(jvm, HOOK_USDT_GC_BEGIN),
+                            .has_steal = kernel_tells_steal(capture->kernel),
+                            .is_virtual = kernel_is_virtual(capture->kernel),
                             .timeline = capture->timeline,
                             .sampling = capture->sampling,
                             .profile = capture->profile};
@@ -69,6 +76,7 @@ static bool attach(struct target_job *self, struct failure *failure)
 {
     struct capture *capture = self->capture;
     struct jvm *jvm = self->jvm;
+    bool finds_threads = measure_thread_pointers(capture->kernel, jvm, self->slot);
     struct traits traits = traits_of(jvm, capture);
     uint64_t offsets[MAX_SITES];
 
@@ -92,6 +100,10 @@ static bool attach(struct target_job *self, struct failure *failure)
     jvm->about.time_ns = self->attached_ns + capture->wall_offset_ns;
     publish(capture->publisher, &jvm->about, true);
     debug("PID %d: %zu probes", jvm->process.pid, jvm->site_count);
+    if (!finds_threads && threads_key_offset(jvm->threads))
+        complain("PID %d: late threads' methods and Java stacks will be unknown, since its C "
+                 "library keeps threads in a way that is new to gcbpf",
+                 jvm->process.pid);
     if (capture->detail && !jvm->has_handshakes)
         complain("PID %d: --detail cannot show all handshakes, which takes JDK 11 or later, with "
                  "symbols",

@@ -18,7 +18,7 @@
 #include "discover/mappings.h"
 #include "format/stream.h"
 #include "format/text/detail.h"
-#include "jvm/safepoint.h"
+#include "jvm/abilities.h"
 #include "kernel/kallsyms.h"
 #include "kernel/uprobes.h"
 #include "model/loss_words.h"
@@ -136,30 +136,36 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
          "CONFIG_FAIR_GROUP_SCHED=y");
     want(doctor, facts->has_throttling, "CPU quotas", "throttling is told from waiting",
          "this kernel has none (CONFIG_CFS_BANDWIDTH), so there is nothing to fix");
-    want(doctor, facts->has_steal, "hypervisor steal", "measured",
-         "counts as the JVM's own work; use a kernel with CONFIG_PARAVIRT_TIME_ACCOUNTING=y");
+    want(doctor, kernel_tells_steal(kernel), "hypervisor steal",
+         facts->has_steal_clock ? "measured" : "none, as there is no hypervisor",
+         "counts as the JVM's own work: the hypervisor offers no steal clock, or the kernel lacks "
+         "CONFIG_PARAVIRT");
     want(doctor, !facts->pid_level, "PID namespace", "the host's",
          "JVMs outside gcbpf's own are invisible; share the host's (--pid=host, hostPID: true)");
     mappings_close(mappings);
 }
 
-static void describe(struct doctor *doctor, const struct jvm *jvm)
+static void describe(struct doctor *doctor, const struct jvm *jvm, struct arena *arena)
 {
-    const struct jvm_layout *layout = &jvm->layout;
-    const char *fix = "unknown; install the JDK's debug symbols, or see --debug-dir";
+    abilities list = list_abilities(jvm);
+    const char *unknown = NULL;
 
-    want(doctor, jvm->exact, "  phases", "exact",
-         "estimated from USDT probes; install the JDK's debug symbols, or see --debug-dir");
-    want(doctor, layout->next_gc_id, "  GC ids", "known", fix);
-    want(doctor, layout->cause || jvm->gc_causes.count, "  GC causes", "known", fix);
-    want(doctor, layout->heap.terms[HEAP_USED][0].kind, "  heap sizes", "known",
-         "unknown: this collector keeps no count that can be read from outside");
-    want(doctor, jvm->library->has_symtab, "  activities", "told from its symbols", fix);
-    want(doctor, layout->stack_base && layout->thread_from_pthread, "  Java stacks", "readable",
-         "unknown: this JVM's layout is new to gcbpf");
-    want(doctor, layout->thread_state && layout->thread_from_pthread, "  late threads",
-         "named, with their method", "their method is unknown: this JVM's layout is new to gcbpf");
-    want(doctor, jvm_tells_safepoints(jvm), "  a pause at attach", "seen", fix);
+    LIST_EACH (ability, list) {
+        say(doctor, ability->works ? PLAIN : WARNING, arena_printf(arena, "  %s", ability->topic),
+            ability->outlook);
+        if (!ability->works)
+            unknown =
+                unknown ? arena_printf(arena, "%s, %s", unknown, ability->topic) : ability->topic;
+    }
+    free(list.items);
+    if (!jvm_is_untested(&jvm->about.jvm))
+        return;
+    screen_print(&doctor->screen, WARNING, "%-8s%-*s", "newer", TOPIC_COLUMNS, "  release");
+    screen_wrap(&doctor->screen, PLAIN,
+                "JDK %ld is newer than any that this gcbpf was tested on (8 to %d). %s%s%s",
+                jvm_release(&jvm->about.jvm), NEWEST_TESTED_RELEASE,
+                unknown ? "Unknown on it: " : "All of the above was found on it.",
+                or_else(unknown, ""), unknown ? ". A newer gcbpf may know them." : "");
 }
 
 static void say_of_jvm(struct doctor *doctor, enum style style, int64_t pid, const char *message)
@@ -204,7 +210,7 @@ static void try_jvm(void *context, struct inspection *inspection, const struct r
         arena_printf(&arena, "%s: Java %s, %s, hooked through %s", info->name,
                      or_else(info->java_version, "?"), or_else(info->collector, "?"),
                      same_text(info->hooks, "usdt") ? "USDT probes" : "symbols"));
-    describe(doctor, inspection->jvm);
+    describe(doctor, inspection->jvm, &arena);
     if (doctor->session)
         try_attaching(doctor, inspection);
     arena_free(&arena);

@@ -310,7 +310,9 @@ static void attend(struct session_client *client)
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
     /* In this order: a JVM maps its library before it is held. */
-    if (!fleet->mappings || !mappings_read(fleet->mappings, on_mapping, fleet))
+    if (!fleet->mappings ||
+        !mappings_read(fleet->mappings, kernel_facts(session_kernel(fleet->session))->cpu_changes,
+                       on_mapping, fleet))
         search_request(fleet->search);
     if (fleet->options.hold)
         hold_serve(fleet->options.hold, on_held, fleet);

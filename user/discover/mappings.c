@@ -9,11 +9,9 @@
 #include <unistd.h>
 
 #include "base/arena.h"
-#include "base/clock.h"
 #include "kernel/kernel.h"
 
 #define DATA_BYTES (64 << 10) /* per CPU: the mappings of some hundred execs */
-#define HOTPLUG_NS (10 * SECOND)
 
 struct notice {
     struct perf_event_header header;
@@ -24,7 +22,8 @@ struct notice {
 
 struct mappings {
     size_t mapped_bytes;
-    int64_t plugged_ns;
+    uint32_t cpu_changes;
+    bool has_gaps;
     int cpus;
     struct perf_event_mmap_page *rings[]; /* NULL for a CPU that is offline */
 };
@@ -45,16 +44,21 @@ static struct perf_event_mmap_page *watch_cpu(int cpu, size_t mapped_bytes)
     return ring == MAP_FAILED ? NULL : ring;
 }
 
-/* Returns how many CPUs it began to watch. */
-static int watch_new_cpus(struct mappings *mappings)
+static void stop_watching(struct mappings *mappings)
 {
-    int added = 0;
-
-    mappings->plugged_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
     for (int cpu = 0; cpu < mappings->cpus; cpu++)
-        if (!mappings->rings[cpu])
-            added += (mappings->rings[cpu] = watch_cpu(cpu, mappings->mapped_bytes)) != NULL;
-    return added;
+        if (mappings->rings[cpu])
+            munmap(mappings->rings[cpu], mappings->mapped_bytes);
+}
+
+/* Returns whether it watches every CPU that is online. */
+static bool start_watching(struct mappings *mappings)
+{
+    int watched = 0;
+
+    for (int cpu = 0; cpu < mappings->cpus; cpu++)
+        watched += (mappings->rings[cpu] = watch_cpu(cpu, mappings->mapped_bytes)) != NULL;
+    return watched >= sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 struct mappings *mappings_open(void)
@@ -67,7 +71,7 @@ struct mappings *mappings_open(void)
 
     mappings->mapped_bytes = (size_t)getpagesize() + DATA_BYTES;
     mappings->cpus = cpus;
-    if (watch_new_cpus(mappings) >= sysconf(_SC_NPROCESSORS_ONLN))
+    if (start_watching(mappings))
         return mappings;
     mappings_close(mappings);
     return NULL;
@@ -105,22 +109,26 @@ static bool read_ring(struct perf_event_mmap_page *ring, void (*mapped)(void *, 
     return complete;
 }
 
-bool mappings_read(struct mappings *mappings, void (*mapped)(void *context, pid_t pid),
-                   void *context)
+bool mappings_read(struct mappings *mappings, uint32_t cpu_changes,
+                   void (*mapped)(void *context, pid_t pid), void *context)
 {
-    bool complete = clock_ns(CLOCK_MONOTONIC_COARSE) - mappings->plugged_ns < HOTPLUG_NS ||
-                    !watch_new_cpus(mappings);
+    bool complete = true;
 
     for (int cpu = 0; cpu < mappings->cpus; cpu++)
         if (mappings->rings[cpu])
             complete &= read_ring(mappings->rings[cpu], mapped, context);
-    return complete;
+    if (cpu_changes == mappings->cpu_changes)
+        return complete && !mappings->has_gaps;
+    /* A CPU's events stay off once it has been offline, and nothing tells which are. */
+    mappings->cpu_changes = cpu_changes;
+    stop_watching(mappings);
+    mappings->has_gaps = !start_watching(mappings);
+    return false;
 }
 
 void mappings_close(struct mappings *mappings)
 {
-    for (int cpu = 0; mappings && cpu < mappings->cpus; cpu++)
-        if (mappings->rings[cpu])
-            munmap(mappings->rings[cpu], mappings->mapped_bytes);
+    if (mappings)
+        stop_watching(mappings);
     free(mappings);
 }

@@ -44,7 +44,7 @@ static uint64_t find_blob(const struct vm *vm, uint64_t pc)
     return blob;
 }
 
-static enum blob_kind kind_of(const struct vm *vm, uint64_t blob)
+static enum blob_kind kind_by_name(const char *name)
 {
     static const struct {
         const char *prefix;
@@ -54,9 +54,6 @@ static enum blob_kind kind_of(const struct vm *vm, uint64_t blob)
                  {"Interpreter", BLOB_INTERPRETER},
                  {"SafepointBlob", BLOB_POLL_HANDLER},
                  {"StubRoutines", BLOB_INTRINSICS}};
-    char buffer[32];
-    const char *name =
-        memory_string(&vm->memory, vm_pointer(vm, blob, VM_BLOB_NAME), buffer, sizeof(buffer));
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (starts_with(name, kinds[i].prefix))
@@ -64,11 +61,53 @@ static enum blob_kind kind_of(const struct vm *vm, uint64_t blob)
     return name ? BLOB_STUB : BLOB_NONE;
 }
 
+static bool is_in_interpreter(const struct vm *vm, uint64_t pc)
+{
+    uint64_t stubs = vm_static(vm, VM_INTERPRETER, 8);
+
+    return pc - vm_pointer(vm, stubs, VM_STUBS_START) < vm_number(vm, stubs, VM_STUBS_BYTES, 4);
+}
+
+/* Older releases tell a blob's kind only by its name. */
+static enum blob_kind kind_of(const struct vm *vm, uint64_t blob, uint64_t pc)
+{
+    char name[32];
+
+    if (!blob)
+        return BLOB_NONE;
+    if (!vm_has(vm, VM_BLOB_KIND) || !vm_has(vm, VM_KIND_METHOD))
+        return kind_by_name(
+            memory_string(&vm->memory, vm_pointer(vm, blob, VM_BLOB_NAME), name, sizeof(name)));
+    int32_t kind = (int32_t)vm_number(vm, blob, VM_BLOB_KIND, 1);
+
+    if (kind == vm_constant(vm, VM_KIND_METHOD, UNKNOWN))
+        return method_is_native(vm, vm_pointer(vm, blob, VM_BLOB_METHOD)) ? BLOB_NATIVE_WRAPPER
+                                                                          : BLOB_COMPILED;
+    if (kind == vm_constant(vm, VM_KIND_POLL_HANDLER, UNKNOWN))
+        return BLOB_POLL_HANDLER;
+    if (kind == vm_constant(vm, VM_KIND_BUFFER, UNKNOWN))
+        return is_in_interpreter(vm, pc) ? BLOB_INTERPRETER : BLOB_INTRINSICS;
+    return BLOB_STUB;
+}
+
+bool method_is_native(const struct vm *vm, uint64_t method)
+{
+    uint64_t constant = vm_pointer(vm, method, VM_CONST_METHOD);
+
+    return vm_number(vm, constant, VM_CONST_METHOD_WORDS, 4) &&
+           !vm_number(vm, constant, VM_BYTECODE_BYTES, 2);
+}
+
+int32_t interpreter_method_slot(const struct vm *vm)
+{
+    return (int8_t)vm_constant(vm, VM_LAST_SP_SLOT, -2) - 1;
+}
+
 struct blob blob_at(const struct vm *vm, uint64_t pc)
 {
     struct blob blob = {.address = pc ? find_blob(vm, pc) : 0};
 
-    blob.kind = kind_of(vm, blob.address);
+    blob.kind = kind_of(vm, blob.address, pc);
     blob.frame_words = vm_number(vm, blob.address, VM_BLOB_FRAME_WORDS, 4);
     if (blob.kind == BLOB_COMPILED || blob.kind == BLOB_NATIVE_WRAPPER)
         blob.method = vm_pointer(vm, blob.address, VM_BLOB_METHOD);

@@ -27,3 +27,6 @@ struct blob blob_at(const struct vm *vm, uint64_t pc);
  */
 size_t methods_at(const struct vm *vm, const struct blob *blob, uint64_t pc, uint64_t *methods,
                   size_t room);
+bool method_is_native(const struct vm *vm, uint64_t method);
+/* In words from an interpreted frame's pointer. */
+int32_t interpreter_method_slot(const struct vm *vm);

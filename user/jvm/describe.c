@@ -155,14 +155,15 @@ void describe_vm(struct jvm *jvm)
     for (size_t flag = 0; flag < COUNT_OF(collectors); flag++)
         if (vm_flag_on(vm, (enum vm_flag)flag))
             info->collector = collectors[flag];
-    /* Java 8 on a small machine runs Serial without setting its flag. */
+    /* Java 8 on a small machine runs Serial without setting its flag, and ParNew has its heap. */
     if (!info->collector && vm->flags[FLAG_SERIAL] == 0 && vm_has(vm, VM_GENERATIONS)) {
         vm->flags[FLAG_SERIAL] = true;
-        info->collector = collectors[FLAG_SERIAL];
+        info->collector = vm_flag_on(vm, FLAG_PAR_NEW) ? "ParNew" : collectors[FLAG_SERIAL];
     }
     info->name = read_name(jvm);
     info->java_version = read_version(jvm);
-    info->gc_workers = vm_flag_on(vm, FLAG_SERIAL) ? 0 : vm->flags[FLAG_GC_WORKERS];
+    info->gc_workers =
+        same_text(info->collector, collectors[FLAG_SERIAL]) ? 0 : vm->flags[FLAG_GC_WORKERS];
     info->sizes = read_sizes(vm);
     info->flags.items = arena_alloc(&jvm->arena, (COUNT_OF(advised_on) + 1) * sizeof(char *));
     for (size_t i = 0; i < COUNT_OF(advised_on); i++)

@@ -117,9 +117,9 @@ static enum jvm_status open_library(struct jvm *jvm, const struct jvm_options *o
 static bool has_started(struct jvm *jvm)
 {
     /* The tables need not be read again for each look, once they have shown where to look. */
-    if (!vm_entry(&jvm->vm, VM_THREAD_COUNT))
+    if (!vm_address(&jvm->vm, VM_THREAD_COUNT))
         vm_read_tables(&jvm->vm, jvm->library->symbols, jvm->bias);
-    if (vm_entry(&jvm->vm, VM_THREAD_COUNT))
+    if (vm_address(&jvm->vm, VM_THREAD_COUNT))
         return vm_static(&jvm->vm, VM_THREAD_COUNT, 4) >= THREADS_WHEN_STARTED;
     return process_age_ns(&jvm->process) > LOADING_NS &&
            clock_ns(CLOCK_MONOTONIC) - jvm->found_ns > LOADING_NS / 4;
@@ -154,7 +154,9 @@ static bool read_started(struct jvm *jvm, const struct jvm_options *options,
     vm_read_tables(&jvm->vm, jvm->library->symbols, jvm->bias);
     vm_read_flags(&jvm->vm);
     jvm->perfdata = perfdata_find(&jvm->vm);
-    jvm->threads = threads_new(&jvm->process, &jvm->vm, clock_ns(CLOCK_MONOTONIC));
+    jvm->threads =
+        threads_new((struct thread_sources){&jvm->process, &jvm->vm, jvm->library, jvm->bias},
+                    clock_ns(CLOCK_MONOTONIC));
     read_operation_names(jvm, file);
     jvm->gc_causes = read_gc_causes(file, &jvm->arena);
     describe_vm(jvm);

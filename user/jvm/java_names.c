@@ -32,8 +32,11 @@ static uint64_t offset_in_array(const struct vm *vm, uint64_t klass, const char 
 
 static uint64_t offset_in_stream(const struct vm *vm, uint64_t klass, const char *name)
 {
-    /* Initial value, generic signature and contention group: each flag adds a number. */
-    const uint64_t optional_numbers = 1 << 0 | 1 << 2 | 1 << 4;
+    /* Each of these flags adds a number. */
+    uint64_t optional_numbers = vm_bit(vm, VM_FIELD_IS_INITIALIZED) |
+                                vm_bit(vm, VM_FIELD_IS_GENERIC) |
+                                vm_bit(vm, VM_FIELD_IS_CONTENDED) | vm_bit(vm, VM_FIELD_IS_FLAT) |
+                                vm_bit(vm, VM_FIELD_HAS_NULL_MARKER);
     uint64_t at = vm_pointer(vm, klass, VM_FIELD_STREAM) + ARRAY_DATA_OFFSET;
     uint64_t count = vm_packed_number(vm, &at);
 
@@ -175,8 +178,8 @@ bool carries_virtual_thread(const struct vm *vm, const struct jvm_layout *layout
 struct name_layout java_name_layout(const struct vm *vm)
 {
     struct name_layout names = {.oop_base = vm_static(vm, VM_OOP_BASE, 8),
-                                .thread_object = (uint32_t)vm_entry(vm, VM_THREAD_OBJECT),
-                                .handle_object = (uint32_t)vm_entry(vm, VM_OOP_HANDLE),
+                                .thread_object = vm_offset(vm, VM_THREAD_OBJECT),
+                                .handle_object = vm_offset(vm, VM_OOP_HANDLE),
                                 .name = (uint32_t)field_offset(vm, VM_THREAD_KLASS, "name"),
                                 .eetop = (uint32_t)field_offset(vm, VM_THREAD_KLASS, "eetop"),
                                 .value = (uint32_t)field_offset(vm, VM_STRING_KLASS, "value"),

@@ -19,8 +19,7 @@
 enum {
     SAVED_FP = 0,
     RETURN_PC = 1,
-    CALLER_SP = -1,
-    METHOD = -3,
+    JAVA_8_CALLER_SP = -1,
     FIRST_BYTECODE_POINTER = -7, /* its place varies with the release */
     LAST_BYTECODE_POINTER = -11,
     ARM64_CALL_WRAPPER = -8, /* only x86 builds export theirs */
@@ -68,18 +67,19 @@ static bool stands_in(const struct walk *walk, uint64_t method)
     for (int slot = FIRST_BYTECODE_POINTER; slot >= LAST_BYTECODE_POINTER; slot--)
         if (stack_word(walk->stack, walk->frame.fp, slot) - constant < bytes)
             return true;
-    return bytes && !vm_number(walk->vm, constant, VM_BYTECODE_BYTES, 2); /* a native method */
+    return method_is_native(walk->vm, method);
 }
 
 static bool leave_interpreted(struct walk *walk)
 {
-    uint64_t fp = walk->frame.fp, method = stack_word(walk->stack, fp, METHOD);
+    uint64_t fp = walk->frame.fp,
+             method = stack_word(walk->stack, fp, interpreter_method_slot(walk->vm));
 
     if (!stands_in(walk, method) || !add_method(walk, method))
         return false;
-    walk->frame = (struct frame){stack_word(walk->stack, fp, CALLER_SP),
-                                 stack_word(walk->stack, fp, SAVED_FP),
-                                 stack_word(walk->stack, fp, RETURN_PC)};
+    walk->frame = (struct frame){
+        stack_word(walk->stack, fp, vm_constant(walk->vm, VM_CALLER_SP_SLOT, JAVA_8_CALLER_SP)),
+        stack_word(walk->stack, fp, SAVED_FP), stack_word(walk->stack, fp, RETURN_PC)};
     return true;
 }
 
@@ -106,8 +106,7 @@ static bool leave_compiled(struct walk *walk, const struct blob *blob)
 static bool leave_call_from_vm(struct walk *walk)
 {
     const struct vm *vm = walk->vm;
-    int32_t slot = vm_has(vm, VM_CALL_WRAPPER_SLOT) ? (int32_t)vm_entry(vm, VM_CALL_WRAPPER_SLOT)
-                                                    : ARM64_CALL_WRAPPER;
+    int32_t slot = vm_constant(vm, VM_CALL_WRAPPER_SLOT, ARM64_CALL_WRAPPER);
     uint64_t wrapper = stack_word(walk->stack, walk->frame.fp, slot);
     uint64_t anchor = vm_field(vm, wrapper, VM_WRAPPER_ANCHOR);
     uint64_t sp = stack_word(walk->stack, vm_field(vm, anchor, VM_LAST_SP), 0);

@@ -1,8 +1,9 @@
 #include "jvm/layout.h"
 
-#include "jvm/java_names.h"
 #include "jvm/layout_heap.h"
 #include "jvm/layout_outside.h"
+#include "jvm/layout_shenandoah.h"
+#include "jvm/layout_threads.h"
 #include "jvm/operations.h"
 #include "jvm/sites.h"
 
@@ -136,38 +137,33 @@ static void plan_samples(struct jvm *jvm)
     jvm->layout.code_bytes = code ? code->bytes : 0;
 }
 
-static void plan_threads(struct jvm *jvm)
+static void plan_statistics(struct jvm *jvm)
 {
-    struct jvm_layout *layout = &jvm->layout;
-    const struct vm *vm = &jvm->vm;
-    uint64_t anchor = vm_entry(vm, VM_ANCHOR);
-    uint64_t after_known_fields = vm_entry(vm, VM_PROCESSED_THREAD) + sizeof(uint64_t);
+    struct statistics_layout *statistics = &jvm->layout.statistics;
 
-    layout->threads_total = jvm_symbol(jvm, SYM_THREADS_TOTAL);
-    if (!layout->threads_total)
-        layout->threads_total = vm_entry(vm, VM_THREAD_COUNT);
-    layout->threads_running = jvm_symbol(jvm, SYM_THREADS_RUNNING);
-    layout->thread_from_pthread = threads_pthread_offset(jvm->threads);
-    if (vm_has(vm, VM_OSTHREAD_TID)) {
-        layout->osthread = (uint32_t)vm_entry(vm, VM_OSTHREAD);
-        layout->osthread_tid = (uint32_t)vm_entry(vm, VM_OSTHREAD_TID);
-    }
-    /* _gc_id is not exported, but it is all that a NamedThread has after its exported fields. */
-    if (vm_has(vm, VM_PROCESSED_THREAD) &&
-        vm_entry(vm, VM_NAMED_THREAD_SIZE) == after_known_fields + sizeof(uint64_t))
-        layout->thread_gc_id = (uint32_t)after_known_fields;
-    else if (!vm_has(vm, VM_GENERATIONS))
-        layout->next_gc_id = 0; /* only Java 8's tracers take the next id as they start */
-    if (anchor && vm_has(vm, VM_POLL_PC) && vm_has(vm, VM_LAST_SP) && vm_has(vm, VM_LAST_PC) &&
-        vm_has(vm, VM_LAST_FP)) {
-        layout->thread_state = (uint32_t)vm_entry(vm, VM_THREAD_STATE);
-        layout->poll_pc = (uint32_t)vm_entry(vm, VM_POLL_PC);
-        layout->last_sp = (uint32_t)(anchor + vm_entry(vm, VM_LAST_SP));
-        layout->last_pc = (uint32_t)(anchor + vm_entry(vm, VM_LAST_PC));
-        layout->last_fp = (uint32_t)(anchor + vm_entry(vm, VM_LAST_FP));
-        layout->stack_base = (uint32_t)vm_entry(vm, VM_STACK_BASE);
-        layout->virtual_thread = (uint32_t)vm_entry(vm, VM_VIRTUAL_THREAD);
-    }
+    statistics->threads_total = jvm_symbol(jvm, SYM_THREADS_TOTAL);
+    if (!statistics->threads_total)
+        statistics->threads_total = vm_address(&jvm->vm, VM_THREAD_COUNT);
+    statistics->threads_running = jvm_symbol(jvm, SYM_THREADS_RUNNING);
+    /* Newer JVMs wait for each thread that they find running. */
+    statistics->threads_waited_for = statistics->threads_running
+                                         ? statistics->threads_running
+                                         : jvm_symbol(jvm, SYM_THREADS_WAITED_FOR);
+    if (!vm_pins_objects(&jvm->vm))
+        statistics->threads_jni_critical = jvm_symbol(jvm, SYM_THREADS_JNI_CRITICAL);
+    statistics->table = jvm_symbol(jvm, SYM_STATISTICS);
+    statistics->table_row = jvm_symbol(jvm, SYM_STATISTICS_ROW);
+    if (jvm_symbol(jvm, SYM_SAFEPOINT_STATE) && hook_function(jvm, SYM_PAGE_TRAP, HOOK_PAGE_TRAP))
+        statistics->state = jvm_symbol(jvm, SYM_SAFEPOINT_STATE);
+}
+
+static void plan_cleanup_tasks(struct jvm *jvm)
+{
+    enum symbol timer = has_function(jvm, SYM_LOGGED_TIMER) ? SYM_LOGGED_TIMER : SYM_PRINTED_TIMER;
+
+    if (jvm->exact && has_function(jvm, SYM_CLEANUP) &&
+        hook_function(jvm, SYM_TIMER_END, HOOK_TASK_END))
+        hook_function(jvm, timer, HOOK_TASK_BEGIN);
 }
 
 bool plan_layout(struct jvm *jvm, struct libjvm_file file, const struct jvm_options *options,
@@ -178,12 +174,17 @@ bool plan_layout(struct jvm *jvm, struct libjvm_file file, const struct jvm_opti
     plan_collections(jvm, options->hooks);
     plan_threads(jvm);
     plan_requests(jvm);
-    plan_stalls_and_phases(jvm, file);
+    plan_statistics(jvm);
+    if (vm_flag_on(&jvm->vm, FLAG_SHENANDOAH))
+        plan_shenandoah_cycles(jvm, file);
+    else
+        plan_stalls(jvm, file);
     plan_heap(jvm);
-    if (options->detail)
+    if (options->detail) {
         plan_handshakes(jvm, file);
+        plan_cleanup_tasks(jvm);
+    }
     move_to_cheap_instructions(jvm, file);
     plan_samples(jvm);
-    jvm->layout.names = java_name_layout(&jvm->vm);
     return true;
 }

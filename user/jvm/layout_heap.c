@@ -25,6 +25,17 @@ static void set_sum(struct jvm *jvm, enum heap_figure figure, const struct term 
         jvm->layout.heap.terms[figure][i] = i < count ? terms[i] : (struct term){0};
 }
 
+/* A field that is as wide as the JVM says. */
+static struct term count_in(const struct vm *vm, uint64_t object, enum vm_entry field)
+{
+    size_t bytes = vm->shapes[field].bytes;
+
+    if (bytes && bytes < sizeof(int32_t))
+        return (struct term){0};
+    return (struct term){vm_field(vm, object, field), 1,
+                         bytes == sizeof(int32_t) ? TERM_INT : TERM_WORD};
+}
+
 /* The addresses of the pointers to them. The survivor space is the occupied one. */
 struct spaces {
     uint64_t eden, survivor, old;
@@ -38,9 +49,9 @@ static void plan_spaces(struct jvm *jvm, struct spaces spaces)
 
     if (!vm_has(vm, spaces.top) || !vm_has(vm, spaces.bottom) || !vm_has(vm, spaces.end))
         return;
-    heap->space_top = (uint32_t)vm_entry(vm, spaces.top);
-    heap->space_bottom = (uint32_t)vm_entry(vm, spaces.bottom);
-    heap->space_end = (uint32_t)vm_entry(vm, spaces.end);
+    heap->space_top = vm_offset(vm, spaces.top);
+    heap->space_bottom = vm_offset(vm, spaces.bottom);
+    heap->space_end = vm_offset(vm, spaces.end);
     SUM(jvm, HEAP_USED, FILLED(spaces.eden), FILLED(spaces.survivor), OLD);
     SUM(jvm, HEAP_COMMITTED, SIZE(spaces.eden), SIZE(spaces.survivor), SIZE(spaces.old));
 }
@@ -78,11 +89,11 @@ static void plan_serial_or_cms(struct jvm *jvm, uint64_t heap)
         SUM(jvm, HEAP_OLD, FILLED(old_space));
 }
 
-static void plan_parallel(struct jvm *jvm)
+static void plan_parallel(struct jvm *jvm, uint64_t heap)
 {
     const struct vm *vm = &jvm->vm;
-    uint64_t young = vm_static(vm, VM_PS_YOUNG_GEN, WORD_BYTES);
-    uint64_t old_space = vm_field(vm, vm_static(vm, VM_PS_OLD_GEN, WORD_BYTES), VM_PS_TENURED);
+    uint64_t young = vm_pointer(vm, heap, VM_PS_YOUNG_GEN);
+    uint64_t old_space = vm_field(vm, vm_pointer(vm, heap, VM_PS_OLD_GEN), VM_PS_TENURED);
 
     plan_spaces(jvm, (struct spaces){vm_field(vm, young, VM_PS_EDEN),
                                      vm_field(vm, young, VM_PS_SURVIVOR), old_space, VM_PS_TOP,
@@ -100,7 +111,7 @@ static struct term regions_in(const struct jvm *jvm, uint64_t heap, enum vm_entr
 
     /* JDK 8 counts a humongous object as one region, however many it takes. */
     if (vm_has(vm, VM_G1_SET_BYTES))
-        return WORD(vm_field(vm, count, VM_G1_SET_BYTES));
+        return count_in(vm, count, VM_G1_SET_BYTES);
     return (struct term){
         count, (int32_t)least(most(jvm->about.jvm.sizes.region_bytes, 0), INT32_MAX), TERM_INT};
 }
@@ -110,16 +121,14 @@ static void plan_g1(struct jvm *jvm, uint64_t heap)
     const struct vm *vm = &jvm->vm;
     uint64_t sizes = vm_pointer(vm, heap, VM_G1_MONITORING);
 
-    SUM(jvm, HEAP_USED,
-        WORD(vm_field(vm, vm_pointer(vm, heap, VM_G1_ALLOCATOR), VM_G1_ALLOCATOR_USED)));
-    SUM(jvm, HEAP_USED, WORD(vm_field(vm, heap, VM_G1_USED)));
+    SUM(jvm, HEAP_USED, count_in(vm, vm_pointer(vm, heap, VM_G1_ALLOCATOR), VM_G1_ALLOCATOR_USED));
+    SUM(jvm, HEAP_USED, count_in(vm, heap, VM_G1_USED));
     SUM(jvm, HEAP_OLD, regions_in(jvm, heap, VM_G1_OLD_SET));
     SUM(jvm, HEAP_OLD, regions_in(jvm, heap, VM_G1_OLD_SET),
         regions_in(jvm, heap, VM_G1_ARCHIVE_SET));
     SUM(jvm, HEAP_HUMONGOUS, regions_in(jvm, heap, VM_G1_HUMONGOUS_SET));
-    SUM(jvm, HEAP_COMMITTED, WORD(vm_field(vm, sizes, VM_G1_EDEN_COMMITTED)),
-        WORD(vm_field(vm, sizes, VM_G1_SURVIVOR_COMMITTED)),
-        WORD(vm_field(vm, sizes, VM_G1_OLD_COMMITTED)));
+    SUM(jvm, HEAP_COMMITTED, count_in(vm, sizes, VM_G1_EDEN_COMMITTED),
+        count_in(vm, sizes, VM_G1_SURVIVOR_COMMITTED), count_in(vm, sizes, VM_G1_OLD_COMMITTED));
     hook_function(jvm, SYM_HUMONGOUS, HOOK_HUMONGOUS);
 }
 
@@ -135,7 +144,7 @@ static void plan_z_partitions(struct jvm *jvm, uint64_t allocator, enum heap_fig
     if (!first || count > MAX_TERMS)
         return;
     for (size_t i = 0; i < count; i++)
-        terms[i] = WORD(vm_field(vm, first + i * Z_PARTITION_STRIDE, field));
+        terms[i] = count_in(vm, first + i * Z_PARTITION_STRIDE, field);
     set_sum(jvm, figure, terms, count);
 }
 
@@ -147,10 +156,10 @@ static void plan_z(struct jvm *jvm, uint64_t heap)
     uint64_t allocator = vm_field(vm, vm_field(vm, heap, x ? VM_X_HEAP : VM_Z_HEAP),
                                   x ? VM_X_ALLOCATOR : VM_Z_ALLOCATOR);
 
-    SUM(jvm, HEAP_USED, WORD(vm_field(vm, allocator, x ? VM_X_USED : VM_Z_USED)));
+    SUM(jvm, HEAP_USED, count_in(vm, allocator, x ? VM_X_USED : VM_Z_USED));
     SUM(jvm, HEAP_COMMITTED,
-        WORD(vm_field(vm, vm_field(vm, allocator, VM_Z_PHYSICAL), VM_Z_PHYSICAL_CAPACITY)));
-    SUM(jvm, HEAP_COMMITTED, WORD(vm_field(vm, allocator, x ? VM_X_CAPACITY : VM_Z_CAPACITY)));
+        count_in(vm, vm_field(vm, allocator, VM_Z_PHYSICAL), VM_Z_PHYSICAL_CAPACITY));
+    SUM(jvm, HEAP_COMMITTED, count_in(vm, allocator, x ? VM_X_CAPACITY : VM_Z_CAPACITY));
     plan_z_partitions(jvm, allocator, HEAP_USED, VM_Z_PARTITION_USED);
     plan_z_partitions(jvm, allocator, HEAP_COMMITTED, VM_Z_PARTITION_CAPACITY);
 }
@@ -160,10 +169,12 @@ static void plan_shenandoah(struct jvm *jvm, uint64_t heap)
     const struct vm *vm = &jvm->vm;
 
     SUM(jvm, HEAP_USED,
-        WORD(vm_field(vm, vm_pointer(vm, heap, VM_SHENANDOAH_GENERATION),
-                      VM_SHENANDOAH_GENERATION_USED)));
-    SUM(jvm, HEAP_USED, WORD(vm_field(vm, heap, VM_SHENANDOAH_USED)));
-    SUM(jvm, HEAP_COMMITTED, WORD(vm_field(vm, heap, VM_SHENANDOAH_COMMITTED)));
+        count_in(vm, vm_pointer(vm, heap, VM_SHENANDOAH_GENERATION),
+                 VM_SHENANDOAH_GENERATION_USED));
+    SUM(jvm, HEAP_USED, count_in(vm, heap, VM_SHENANDOAH_USED));
+    SUM(jvm, HEAP_USED,
+        count_in(vm, vm_pointer(vm, heap, VM_SHENANDOAH_FREE_SET), VM_SHENANDOAH_FREE_SET_USED));
+    SUM(jvm, HEAP_COMMITTED, count_in(vm, heap, VM_SHENANDOAH_COMMITTED));
 }
 
 static void plan_metaspace(struct jvm *jvm)
@@ -189,10 +200,15 @@ static void plan_strings(struct jvm *jvm)
 
 static void plan_allocations(struct jvm *jvm)
 {
-    if (!jvm->layout.thread_from_pthread || !vm_has(&jvm->vm, VM_ALLOCATED_BYTES))
-        return;
-    jvm->layout.heap.thread_bytes = (uint32_t)vm_entry(&jvm->vm, VM_ALLOCATED_BYTES);
-    jvm->layout.heap.exited_bytes = jvm_symbol(jvm, SYM_EXITED_BYTES);
+    struct heap_layout *heap = &jvm->layout.heap;
+    const struct vm *vm = &jvm->vm;
+
+    heap->thread_bytes = vm_offset(vm, VM_ALLOCATED_BYTES);
+    heap->list_length = vm_offset(vm, VM_LIST_LENGTH);
+    heap->list_threads = vm_offset(vm, VM_LIST_THREADS);
+    heap->exited_bytes = jvm_symbol(jvm, SYM_EXITED_BYTES);
+    if (heap->thread_bytes && vm_has(vm, VM_LIST_LENGTH) && vm_has(vm, VM_LIST_THREADS))
+        heap->thread_list = vm_address(vm, VM_THREAD_LIST);
 }
 
 static void plan_failures(struct jvm *jvm, enum symbol report)
@@ -214,7 +230,7 @@ void plan_heap(struct jvm *jvm)
     if (vm_flag_on(vm, FLAG_SERIAL) || vm_flag_on(vm, FLAG_CMS))
         plan_serial_or_cms(jvm, heap);
     else if (vm_flag_on(vm, FLAG_PARALLEL))
-        plan_parallel(jvm);
+        plan_parallel(jvm, heap);
     else if (vm_flag_on(vm, FLAG_G1))
         plan_g1(jvm, heap);
     else if (vm_flag_on(vm, FLAG_Z))

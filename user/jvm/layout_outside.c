@@ -5,33 +5,6 @@
 
 #define MAX_ENDINGS 3
 
-/* Empty if it is not there. */
-static const struct machine_code *read_function(struct libjvm_file file, enum symbol symbol,
-                                                struct machine_code *function)
-{
-    function->address = file.library->symbols[symbol];
-    function->bytes = file.library->symbol_bytes[symbol];
-    if (function->bytes > sizeof(function->code) ||
-        !libjvm_bytes(file, function->address, function->code, function->bytes))
-        function->bytes = 0;
-    return function;
-}
-
-static void plan_shenandoah(struct jvm *jvm, struct libjvm_file file)
-{
-    struct machine_code function;
-
-    hook_function(jvm, SYM_PHASE_START, HOOK_PHASE_START);
-    hook_function(jvm, SYM_PHASE_END, HOOK_PHASE_END);
-    hook_function(jvm, SYM_ALLOC_FAILURE, HOOK_ALLOC_FAILURE);
-    hook_function(jvm, SYM_ALLOC_FAILURE_MAY_BLOCK, HOOK_ALLOC_FAILURE_MAY_BLOCK);
-    /* It runs only if statistics are logged, and then zeroes the threads' sums. */
-    if (has_function(jvm, SYM_PACING_RESET))
-        jvm->layout.paced_seconds = summed_field(read_function(file, SYM_PACING_SUM, &function));
-    if (jvm->layout.paced_seconds)
-        hook_function(jvm, SYM_PACING_RESET, HOOK_PACING_RESET);
-}
-
 static void plan_z(struct jvm *jvm)
 {
     bool has_generations = vm_is_generational_z(&jvm->vm);
@@ -53,8 +26,7 @@ static void plan_critical_sections(struct jvm *jvm, struct libjvm_file file)
     bool spins = has_function(jvm, SYM_CRITICAL_ENTER);
     struct machine_code function;
 
-    /* G1 has pinned its regions since before the spinning came. */
-    if (vm_flag_on(vm, FLAG_EPSILON) || (spins && vm_flag_on(vm, FLAG_G1)))
+    if (vm_pins_objects(vm))
         return;
     layout->critical_depth = incremented_field(
         read_function(file, spins ? SYM_CRITICAL_ENTER : SYM_CRITICAL_LOCK, &function));
@@ -73,12 +45,8 @@ static void plan_critical_sections(struct jvm *jvm, struct libjvm_file file)
         hook_function(jvm, SYM_SPIN_YIELD, HOOK_CRITICAL_SPIN);
 }
 
-void plan_stalls_and_phases(struct jvm *jvm, struct libjvm_file file)
+void plan_stalls(struct jvm *jvm, struct libjvm_file file)
 {
-    if (vm_flag_on(&jvm->vm, FLAG_SHENANDOAH)) {
-        plan_shenandoah(jvm, file);
-        return;
-    }
     if (vm_flag_on(&jvm->vm, FLAG_Z))
         plan_z(jvm);
     plan_critical_sections(jvm, file);

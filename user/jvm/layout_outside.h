@@ -1,7 +1,8 @@
-/* The probes and fields for what happens outside safepoints. All of it needs symbols. */
+/* The probes and fields for what happens outside safepoints, but for Shenandoah. All of it needs
+ * symbols. */
 #pragma once
 
 #include "jvm/jvm.h"
 
-void plan_stalls_and_phases(struct jvm *jvm, struct libjvm_file file);
+void plan_stalls(struct jvm *jvm, struct libjvm_file file);
 void plan_handshakes(struct jvm *jvm, struct libjvm_file file);

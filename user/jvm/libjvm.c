@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
+#include "jvm/thread_kinds.h"
 
 /* Far beyond any real libjvm, and small enough that a fake one costs little. */
 #define MAX_SECTIONS 256
@@ -13,7 +14,6 @@
 #define MAX_NOTE_BYTES (1 << 20)
 #define MAX_VTABLES 1024
 #define MAX_NAME_BYTES 512
-#define VTABLE_HEADER_BYTES 16
 #define NT_STAPSDT 3
 
 static const struct {
@@ -60,7 +60,8 @@ static void add_vtable(struct libjvm *library, const char *mangled, uint64_t add
 
     if (length > strlen(name) || library->vtables.count == MAX_VTABLES)
         return;
-    if (starts_with(name, "VM_") || strstr(name, "VMOperation") || strstr(name, "Tracer"))
+    if (starts_with(name, "VM_") || strstr(name, "VMOperation") || strstr(name, "Tracer") ||
+        kind_of_class(name))
         *APPEND(library->vtables) = (struct vtable){address + VTABLE_HEADER_BYTES,
                                                     arena_text(&library->arena, name, length)};
 }

@@ -15,6 +15,7 @@ enum symbol {
 
 #define MAX_BUILD_ID_BYTES 32
 #define MAX_REGIONS 16
+#define VTABLE_HEADER_BYTES 16 /* from its symbol to what an object points to */
 
 struct vtable {
     uint64_t address; /* what an object's first word points to */
@@ -31,7 +32,7 @@ struct libjvm {
     uint64_t symbols[SYMBOLS]; /* 0 when absent */
     uint64_t symbol_bytes[SYMBOLS];
     uint64_t item_counts[4];        /* several tables have a static of that one name */
-    GROWING(struct vtable) vtables; /* of VM operations and GC tracers */
+    GROWING(struct vtable) vtables; /* of VM operations, GC tracers and threads */
     struct usdt_sites usdt;
     struct region regions[MAX_REGIONS];
     size_t region_count;

@@ -5,14 +5,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "jvm/thread_names.h"
-
 /* A JVM that is starting has yet to name them, and the oldest never do. */
 #define MAX_SEARCHES 4
 #define MAX_SEARCHED_THREADS 1024
 
 struct search {
-    const struct process *process;
+    const struct jvm *jvm;
     struct log_writers *writers;
     size_t drivers, threads;
 };
@@ -21,22 +19,23 @@ struct search {
 static bool consider(pid_t tid, void *context)
 {
     struct search *search = context;
-    char comm[COMM_SIZE];
+    struct thread_clues clues = {.tid = tid,
+                                 .ns_tid = process_thread_ns_tid(&search->jvm->process, tid)};
+    const struct thread_identity *identity = threads_identify(search->jvm->threads, clues);
 
-    process_thread_comm(search->process, tid, comm);
-    if (thread_kind_of(comm)->role == ROLE_VM)
+    if (identity && identity->role == ROLE_VM)
         search->writers->vm_thread = tid;
-    else if (thread_kind_of(comm)->drives && search->drivers < MAX_DRIVERS)
+    else if (identity && identity->drives && search->drivers < MAX_DRIVERS)
         search->writers->drivers[search->drivers++] = tid;
     return !search->writers->vm_thread && ++search->threads < MAX_SEARCHED_THREADS;
 }
 
-void find_log_writers(struct log_writers *writers, const struct process *process)
+void find_log_writers(struct log_writers *writers, const struct jvm *jvm)
 {
     if (writers->vm_thread || writers->searches == MAX_SEARCHES)
         return;
     writers->searches++;
-    process_each_thread(process, consider, &(struct search){process, writers, 0, 0});
+    process_each_thread(&jvm->process, consider, &(struct search){jvm, writers, 0, 0});
 }
 
 struct blocked_write blocked_write_of(const struct process *process, pid_t tid)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "jvm/process.h"
+#include "jvm/jvm.h"
 
 #define MAX_DRIVERS 2 /* generational ZGC has two */
 
@@ -22,7 +22,7 @@ struct blocked_write {
 };
 
 /* Looks for them until they are found, but not for ever. */
-void find_log_writers(struct log_writers *writers, const struct process *process);
+void find_log_writers(struct log_writers *writers, const struct jvm *jvm);
 struct blocked_write blocked_write_of(const struct process *process, pid_t tid);
 /* NULL if it cannot be read. */
 const char *file_of_write(const struct process *process, struct blocked_write write,

@@ -11,6 +11,17 @@
 
 #define LARGEST_THREAD_BYTES 8192
 
+const struct machine_code *read_function(struct libjvm_file file, enum symbol symbol,
+                                         struct machine_code *function)
+{
+    function->address = file.library->symbols[symbol];
+    function->bytes = file.library->symbol_bytes[symbol];
+    if (function->bytes > sizeof(function->code) ||
+        !libjvm_bytes(file, function->address, function->code, function->bytes))
+        function->bytes = 0;
+    return function;
+}
+
 /* 0 beyond its end. */
 static uint32_t bytes_at(const struct machine_code *function, size_t at, size_t count)
 {
@@ -55,6 +66,19 @@ uint32_t summed_field(const struct machine_code *function)
     return 0;
 }
 
+uint32_t loaded_field(const struct machine_code *function)
+{
+    for (size_t at = 0; at < function->bytes; at++) {
+        /* mov offset(%rsi), %register */
+        uint32_t start = bytes_at(function, at, 3) & 0xc7fffb;
+        uint32_t offset = bytes_at(function, at + 3, start == 0x468b48 ? 1 : 4);
+
+        if ((start == 0x468b48 || start == 0x868b48) && offset < LARGEST_THREAD_BYTES)
+            return offset;
+    }
+    return 0;
+}
+
 static bool follows_call(const struct machine_code *function, size_t at, uint64_t callee)
 {
     return at >= 5 && bytes_at(function, at - 5, 1) == DIRECT_CALL &&
@@ -74,7 +98,8 @@ static bool leaves(const struct machine_code *function, size_t at)
 
 #define INSTRUCTION_STEP 4
 #define RETURN 0xd65f03c0
-#define LOAD_DOUBLE 0x3f5 /* the top ten bits of ldr d, [x, #offset] */
+#define LOAD_DOUBLE 0x3f5  /* the top ten bits of ldr d, [x, #offset] */
+#define LOAD_POINTER 0x3e5 /* and of ldr x, [x, #offset] */
 #define STACK_POINTER 31
 
 uint32_t incremented_field(const struct machine_code *function)
@@ -89,6 +114,18 @@ uint32_t summed_field(const struct machine_code *function)
         uint32_t instruction = bytes_at(function, at, 4), offset = (instruction >> 10 & 0xfff) * 8;
 
         if (instruction >> 22 == LOAD_DOUBLE && (instruction >> 5 & 31) != STACK_POINTER &&
+            offset < LARGEST_THREAD_BYTES)
+            return offset;
+    }
+    return 0;
+}
+
+uint32_t loaded_field(const struct machine_code *function)
+{
+    for (size_t at = 0; at < function->bytes; at += INSTRUCTION_STEP) {
+        uint32_t instruction = bytes_at(function, at, 4), offset = (instruction >> 10 & 0xfff) * 8;
+
+        if (instruction >> 22 == LOAD_POINTER && (instruction >> 5 & 31) == 1 &&
             offset < LARGEST_THREAD_BYTES)
             return offset;
     }

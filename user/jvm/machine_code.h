@@ -1,8 +1,7 @@
 /* What HotSpot does not export, read from the instructions of a function that uses it. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "jvm/libjvm.h"
 
 #define MAX_FUNCTION_BYTES 8192
 
@@ -12,10 +11,16 @@ struct machine_code {
     uint8_t code[MAX_FUNCTION_BYTES];
 };
 
-/* These two give an offset into a thread, or 0. The first count that it adds one to: */
+/* Empty if it is not there. */
+const struct machine_code *read_function(struct libjvm_file file, enum symbol symbol,
+                                         struct machine_code *function);
+
+/* These three give an offset into a thread, or 0. The first count that it adds one to: */
 uint32_t incremented_field(const struct machine_code *function);
 /* The first double that it adds to a sum: */
 uint32_t summed_field(const struct machine_code *function);
+/* The first pointer that it loads from its second argument: */
+uint32_t loaded_field(const struct machine_code *function);
 /*
  * Instructions that it comes to when its work is done: those after its calls to `callee`, or else
  * its ways out. Returns how many there are, of which `room` are stored.

@@ -34,7 +34,8 @@ bool method_is_hidden(const struct vm *vm, uint64_t method)
         return vm_number(vm, vm_pointer(vm, method, VM_CONST_METHOD), VM_CONST_METHOD_FLAGS, 4) &
                CONST_METHOD_IS_HIDDEN;
     return vm_has(vm, VM_METHOD_SIZE) &&
-           vm_number(vm, method, VM_INTRINSIC_ID, 2) >> 8 & JAVA_8_IS_HIDDEN;
+           memory_number(&vm->memory, vm_field(vm, method, VM_INTRINSIC_ID) + 1, 1) &
+               JAVA_8_IS_HIDDEN;
 }
 
 bool stopped_at_poll(const struct vm *vm, const struct arrival *arrival)

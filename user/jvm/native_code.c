@@ -89,7 +89,7 @@ const char *native_function(struct native_code *code, uint64_t address, struct a
     if (!library_at(code, address) && is_due(&code->libraries_due_ns) &&
         jvm_is_running(code->jvm)) {
         code->libraries.count = 0;
-        process_each_library(&code->jvm->process, add_library, code);
+        process_each_mapping(&code->jvm->process, true, add_library, code);
     }
     return arena_copy(arena, library_at(code, address));
 }

@@ -174,13 +174,13 @@ int64_t process_age_ns(const struct process *process)
            scaled((int64_t)process->start_ticks, SECOND, sysconf(_SC_CLK_TCK));
 }
 
-static bool parse_mapping(char *line, struct jvm_mapping *mapping)
+static bool parse_mapping(char *line, bool only_code, struct jvm_mapping *mapping)
 {
     char *at, *path = strchr(line, '/');
 
     mapping->start = strtoull(line, &at, 16);
     mapping->end = strtoull(at + 1, &at, 16);
-    if (strlen(at) < 6 || at[3] != 'x')
+    if (strlen(at) < 6 || (only_code && at[3] != 'x'))
         return false;
     mapping->offset = strtoull(at + 5, &at, 16);
     at = strchr(at + 1, ' ');
@@ -196,7 +196,7 @@ static FILE *open_maps(const struct process *process)
     return fd < 0 ? NULL : fdopen(fd, "r");
 }
 
-void process_each_library(const struct process *process,
+void process_each_mapping(const struct process *process, bool only_code,
                           void (*visit)(const struct jvm_mapping *mapping, void *context),
                           void *context)
 {
@@ -209,7 +209,7 @@ void process_each_library(const struct process *process,
         return;
     for (int i = 0; i < MAX_MAPPINGS && getline(&line, &size, maps) > 0; i++) {
         line[strcspn(line, "\n")] = '\0';
-        if (strchr(line, '/') && parse_mapping(line, &mapping)) {
+        if (strchr(line, '/') && parse_mapping(line, only_code, &mapping)) {
             visit(&mapping, context);
             free(mapping.path);
         }
@@ -238,7 +238,7 @@ enum mapping_search process_find_jvm(const struct process *process, struct jvm_m
             !(same_text(name, "/libjvm.so\n") || same_text(name, "/libjvm.so" DELETED "\n")))
             continue;
         name[strlen("/libjvm.so")] = '\0';
-        if (parse_mapping(line, mapping))
+        if (parse_mapping(line, true, mapping))
             found = MAPS_HOTSPOT;
     }
     free(line);

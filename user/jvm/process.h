@@ -36,8 +36,8 @@ bool process_is_alive(const struct process *process);
 bool process_is_stopped(const struct process *process); /* by a signal or a debugger */
 int64_t process_age_ns(const struct process *process);
 enum mapping_search process_find_jvm(const struct process *process, struct jvm_mapping *mapping);
-/* Calls `visit` for each executable mapping of a file. The path lasts only for the call. */
-void process_each_library(const struct process *process,
+/* Calls `visit` for each mapping of a file. The path lasts only for the call. */
+void process_each_mapping(const struct process *process, bool only_code,
                           void (*visit)(const struct jvm_mapping *mapping, void *context),
                           void *context);
 /* These two open only regular files, and never leave the process's root. */

@@ -7,13 +7,6 @@
 #include "base/utf8.h"
 #include "jvm/operations.h"
 
-/* SafepointSynchronize's states. */
-enum {
-    RUNNING,
-    REACHING,
-    REACHED
-};
-
 static uint64_t read_symbol(const struct jvm *jvm, enum symbol symbol, size_t bytes)
 {
     return memory_number(&jvm->vm.memory, jvm_symbol(jvm, symbol), bytes);
@@ -49,9 +42,9 @@ static int64_t age_ns(const struct jvm *jvm)
 /* Newer JVMs begin their clock before they wait for the collector's threads, and arm after it. */
 static int phase_of(const struct jvm *jvm, uint64_t state)
 {
-    if (state == REACHED)
+    if (state == SAFEPOINT_REACHED)
         return PHASE_OPERATION;
-    if (state == REACHING ||
+    if (state == SAFEPOINT_REACHING ||
         (jvm_symbol(jvm, SYM_END_TIME) && jvm_reached_ns(jvm) == NOT_YET &&
          read_symbol(jvm, SYM_BEGIN_TIME, 8) > read_symbol(jvm, SYM_END_TIME, 8)))
         return PHASE_REACHING;
@@ -87,7 +80,7 @@ struct safepoint jvm_safepoint(const struct jvm *jvm)
     if (safepoint.pause.phase == UNKNOWN)
         return safepoint;
     safepoint.pause.age_ns = age_ns(jvm);
-    safepoint.is_armed = state == REACHING;
+    safepoint.is_armed = state == SAFEPOINT_REACHING;
     safepoint.vm_ns_tid = ns_tid_of(&jvm->vm, read_symbol(jvm, SYM_VM_THREAD, 8));
     read_operation(jvm, &safepoint);
     return safepoint;
@@ -129,7 +122,7 @@ struct running_handshake jvm_running_handshake(const struct jvm *jvm)
 uint64_t jvm_only_unsafe_thread(const struct jvm *jvm)
 {
     struct thread_search found =
-        threads_find(jvm->threads, jvm->layout.thread_state, THREAD_IN_VM, THREAD_IN_JAVA_TRANS);
+        threads_find(jvm->threads, jvm->layout.thread_state, jvm->layout.states.unsafe);
 
     return jvm->layout.thread_state && found.count == 1 ? found.first : 0;
 }
@@ -150,7 +143,7 @@ bool jvm_awaits_critical_section(const struct jvm *jvm, uint64_t *holder)
         layout->gc_wanted ? memory_number(&jvm->vm.memory, layout->gc_wanted, 1) : count < -1;
 
     *holder = is_wanted && layout->critical_depth
-                  ? threads_find(jvm->threads, layout->critical_depth, 1, INT32_MAX).first
+                  ? threads_find(jvm->threads, layout->critical_depth, ~UINT64_C(1)).first
                   : 0;
     return is_wanted && (*holder || count);
 }

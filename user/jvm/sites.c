@@ -25,10 +25,21 @@ void add_site(struct jvm *jvm, struct hook_site site)
     jvm->layout.sites[jvm->site_count++] = site;
 }
 
-void hook_function(struct jvm *jvm, enum symbol symbol, enum hook hook)
+bool hook_function(struct jvm *jvm, enum symbol symbol, enum hook hook)
 {
+    size_t before = jvm->site_count;
+
     add_site(jvm,
              (struct hook_site){.address = jvm->library->symbols[symbol], .hook = (uint8_t)hook});
+    return jvm->site_count > before;
+}
+
+bool has_hook(const struct jvm *jvm, enum hook hook)
+{
+    for (size_t i = 0; i < jvm->site_count; i++)
+        if (jvm->layout.sites[i].hook == hook)
+            return true;
+    return false;
 }
 
 void move_to_cheap_instructions(struct jvm *jvm, struct libjvm_file file)

@@ -5,7 +5,9 @@
 
 bool has_function(const struct jvm *jvm, enum symbol symbol);
 void add_site(struct jvm *jvm, struct hook_site site); /* by its address as linked */
-void hook_function(struct jvm *jvm, enum symbol symbol, enum hook hook);
+/* Returns whether it did. */
+bool hook_function(struct jvm *jvm, enum symbol symbol, enum hook hook);
+bool has_hook(const struct jvm *jvm, enum hook hook);
 void hook_usdt(struct jvm *jvm, enum hook hook);
 /* Once all have been added. */
 void move_to_cheap_instructions(struct jvm *jvm, struct libjvm_file file);

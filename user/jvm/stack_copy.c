@@ -1,5 +1,6 @@
 #include "jvm/stack_copy.h"
 
+#include "jvm/code_cache.h"
 #include "jvm/java_names.h"
 #include "jvm/java_stack.h"
 
@@ -33,11 +34,11 @@ bool copy_java_stack(const struct jvm *jvm, uint64_t thread, const struct sighti
     return stack->sp && memory_read(memory, stack->sp, stack->words, stack->bytes);
 }
 
-void place_arrival(const struct stack_event *stack, struct arrival *arrival)
+void place_arrival(const struct jvm *jvm, const struct stack_event *stack, struct arrival *arrival)
 {
     arrival->poll_pc = stack->poll_pc;
     arrival->last_pc = stack->pc;
     arrival->stub_caller_pc = stack_word(stack, stack->sp, 1);
     arrival->frame_caller_pc = stack_word(stack, stack->fp, 1);
-    arrival->interpreted_method = stack_word(stack, stack->fp, -INTERPRETER_METHOD_SLOT);
+    arrival->interpreted_method = stack_word(stack, stack->fp, interpreter_method_slot(&jvm->vm));
 }

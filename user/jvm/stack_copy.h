@@ -8,4 +8,4 @@
 bool copy_java_stack(const struct jvm *jvm, uint64_t thread, const struct sighting *seen,
                      struct stack_event *stack);
 /* As the BPF programs would have noted its arrival there. */
-void place_arrival(const struct stack_event *stack, struct arrival *arrival);
+void place_arrival(const struct jvm *jvm, const struct stack_event *stack, struct arrival *arrival);

@@ -7,13 +7,11 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "jvm/java_names.h"
-#include "jvm/thread_names.h"
+#include "jvm/thread_kinds.h"
 
-#define MAX_JAVA_THREADS 65536
 #define MAX_KNOWN 65536
 #define PRELOADED_THREADS 64
 #define NAME_BYTES 512
-#define PTHREAD_BYTES 4096 /* more than any C library's struct pthread and key table */
 #define LONG_LIST 4096
 #define REST_PER_THREAD_NS (50 * US)
 #define FRESH_NS (2 * SECOND)
@@ -25,19 +23,23 @@ struct known {
     uint64_t address;
     char comm[COMM_SIZE];
     int64_t read_ns;
-    uint64_t sent_ns; /* when BPF read the name, if that is the one in use and is beyond doubt */
-    bool is_doubtful; /* its name is as BPF read it, which does not check ZGC's references */
+    uint64_t sent_ns;  /* when BPF read the name, if that is the one in use and is beyond doubt */
+    bool lacked_clues; /* it was looked up by its id alone, and its Thread was not found */
+    bool is_doubtful;  /* its name is as BPF read it, which does not check ZGC's references */
     UT_hash_handle hh;
 };
 
 struct threads {
     const struct process *process;
     const struct vm *vm;
+    const struct libjvm *library;
+    uint64_t bias;
     struct name_layout names; /* looked up on first use */
     struct known *by_ns_tid;
-    GROWING(uint64_t) java; /* the JavaThreads, as of `listed_ns` */
-    int64_t now_ns, listed_ns, swept_ns, scanned_ns;
-    int32_t pthread_offset;
+    thread_list java; /* as of `listed_ns` */
+    int64_t now_ns, listed_ns, others_listed_ns, swept_ns, scanned_ns;
+    int32_t key_offset;     /* from a pthread_t */
+    int32_t pthread_offset; /* the same from what pthread_of() gives, once that is known */
 };
 
 /* A long list, which may be a fake's loop, is read seldom enough to cost a few percent at most. */
@@ -45,35 +47,15 @@ static bool list_is_fresh(const struct threads *threads)
 {
     int64_t count = (int64_t)threads->java.count, age_ns = threads->now_ns - threads->listed_ns;
     /* In one piece, it is cheap to read; it is going from thread to thread that costs. */
-    bool is_walked = vm_has(threads->vm, VM_FIRST_THREAD) || !threads->pthread_offset;
+    bool is_walked = vm_has(threads->vm, VM_FIRST_THREAD) || !threads->key_offset;
 
     return !age_ns || (is_walked && count > LONG_LIST && age_ns < count * REST_PER_THREAD_NS);
 }
 
 static void read_java_list(struct threads *threads)
 {
-    const struct vm *vm = threads->vm;
-    uint64_t list = vm_static(vm, VM_THREAD_LIST, 8);
-    uint64_t length = vm_number(vm, list, VM_LIST_LENGTH, 4);
-
     threads->listed_ns = threads->now_ns;
-    threads->java.count = 0;
-    for (uint64_t thread = vm_static(vm, VM_FIRST_THREAD, 8);
-         thread && threads->java.count < MAX_JAVA_THREADS;
-         thread = vm_pointer(vm, thread, VM_NEXT_THREAD))
-        *APPEND(threads->java) = thread;
-    if (threads->java.count || length > MAX_JAVA_THREADS)
-        return;
-    while (threads->java.count < length)
-        *APPEND(threads->java) = 0;
-    if (!memory_read(&vm->memory, vm_pointer(vm, list, VM_LIST_THREADS), threads->java.items,
-                     length * sizeof(uint64_t)))
-        threads->java.count = 0;
-}
-
-pid_t ns_tid_of(const struct vm *vm, uint64_t thread)
-{
-    return (pid_t)vm_number(vm, vm_pointer(vm, thread, VM_OSTHREAD), VM_OSTHREAD_TID, 4);
+    read_java_threads(threads->vm, &threads->java);
 }
 
 static bool is_java_thread(struct threads *threads, uint64_t address)
@@ -110,19 +92,36 @@ static struct known *remember(struct threads *threads, pid_t ns_tid, pid_t tid)
     return known;
 }
 
-/* Without that offset, the only way from a thread id to its JavaThread is through the whole list.
- */
-static void index_java_threads(struct threads *threads)
+static void index_threads(struct threads *threads, const thread_list *list)
 {
-    if (list_is_fresh(threads))
-        return;
-    read_java_list(threads);
-    LIST_EACH (thread, threads->java) {
+    LIST_EACH (thread, *list) {
         struct known *known = remember(threads, ns_tid_of(threads->vm, *thread), 0);
 
         if (known)
             known->address = *thread;
     }
+}
+
+/* Without that offset, the only way from a thread id to its JavaThread is through the list. */
+static void index_java_threads(struct threads *threads)
+{
+    if (list_is_fresh(threads))
+        return;
+    read_java_list(threads);
+    index_threads(threads, &threads->java);
+}
+
+static void index_other_threads(struct threads *threads)
+{
+    uint64_t head = threads->library->symbols[SYM_OTHER_THREADS];
+    thread_list others = {0};
+
+    if (!head || threads->now_ns - threads->others_listed_ns < FRESH_NS)
+        return;
+    threads->others_listed_ns = threads->now_ns;
+    read_other_threads(threads->vm, head + threads->bias, &others);
+    index_threads(threads, &others);
+    free(others.items);
 }
 
 /* Every route is checked by the thread id that it leads to. */
@@ -132,11 +131,13 @@ static uint64_t find_address(struct threads *threads, struct known *known,
     const struct vm *vm = threads->vm;
     uint64_t address = clues->address;
 
-    if (!threads->pthread_offset)
+    if (!threads->pthread_offset && !address)
         index_java_threads(threads);
     else if (!address && clues->pthread)
         address =
             memory_word(&vm->memory, clues->pthread + (uint64_t)(int64_t)threads->pthread_offset);
+    if (!address && !known->address)
+        index_other_threads(threads);
     address = address ? address : known->address;
     return ns_tid_of(vm, address) == known->ns_tid ? address : 0;
 }
@@ -156,16 +157,27 @@ static bool looks_like_text(const char *text)
 /* The kernel's name is the full one cut to fit, but the JVM does not pass on main's. */
 static bool is_believable(const char *name, bool may_be_stale, const char *comm)
 {
-    if ((*comm && !strncmp(name, comm, COMM_SIZE - 1)) || same_text(name, "main"))
+    if (is_comm_of(comm, name) || same_text(name, "main"))
         return true;
     return looks_like_text(name) && !may_be_stale;
 }
 
-static void set_identity(struct known *known, const char *name, bool is_java)
+static const struct thread_kind *class_of(const struct threads *threads, uint64_t address)
 {
+    uint64_t vtable = memory_word(&threads->vm->memory, address);
+
+    return kind_of_class(libjvm_class_of(threads->library, vtable - threads->bias));
+}
+
+static void set_identity(struct threads *threads, struct known *known, const char *name,
+                         bool is_java)
+{
+    struct thread_kind kind =
+        kind_of_thread(class_of(threads, known->address), name, known->comm, is_java);
+
     free(known->identity.name);
-    known->identity.name = must_copy(name);
-    known->identity.role = role_of(name, is_java);
+    known->identity = (struct thread_identity){known->identity.tid, kind.role, must_copy(name),
+                                               kind.works, kind.drives};
     known->is_doubtful = false;
     known->sent_ns = 0;
 }
@@ -181,17 +193,22 @@ static const char *read_java_name(struct threads *threads, uint64_t address, con
     return name.text && is_believable(name.text, name.may_be_stale, comm) ? name.text : NULL;
 }
 
-static const char *read_vm_name(const struct vm *vm, uint64_t address, const char *comm,
+static const char *read_vm_name(const struct threads *threads, uint64_t address, const char *comm,
                                 char buffer[NAME_BYTES])
 {
+    const struct vm *vm = threads->vm;
+    const struct thread_kind *class = class_of(threads, address);
+
+    if (class && class->full_name)
+        return class->full_name;
     const char *name = memory_string(&vm->memory, vm_pointer(vm, address, VM_NAMED_THREAD_NAME),
                                      buffer, NAME_BYTES);
 
     /* Not every thread outside Java is a NamedThread, so that read may have found anything. */
     if (name && is_believable(name, false, comm) &&
-        (starts_with(name, comm) || role_of(name, false) != ROLE_OTHER))
+        (class || is_comm_of(comm, name) || kind_of_name(name)->role != ROLE_OTHER))
         return name;
-    return thread_kind_of(comm)->full_name;
+    return kind_of_name(comm)->full_name;
 }
 
 static void read_identity(struct threads *threads, struct known *known, const char *comm)
@@ -200,18 +217,19 @@ static void read_identity(struct threads *threads, struct known *known, const ch
     bool was_java = known->identity.role == ROLE_JAVA || known->identity.role == ROLE_COMPILER;
     /* A thread takes the kernel's name from its parent, and only then from Java. */
     bool renamed =
-        *known->comm && strcmp(known->comm, comm) != 0 && !starts_with(known->identity.name, comm);
+        *known->comm && strcmp(known->comm, comm) != 0 && !is_comm_of(comm, known->identity.name);
     char buffer[NAME_BYTES];
     const char *name = is_java ? read_java_name(threads, known->address, comm, buffer)
-                               : read_vm_name(threads->vm, known->address, comm, buffer);
+                               : read_vm_name(threads, known->address, comm, buffer);
 
     snprintf(known->comm, sizeof(known->comm), "%s", comm);
     /* A read that lost a race with the collector is tried again soon. */
     known->read_ns = is_java && !name ? threads->now_ns - FRESH_NS + 1 : threads->now_ns;
     if (name)
-        set_identity(known, name, is_java);
-    else if (renamed || !known->identity.name || (known->is_doubtful && is_java))
-        set_identity(known, comm, is_java || (was_java && !known->address));
+        set_identity(threads, known, name, is_java);
+    else if (renamed || !known->identity.name || (known->lacked_clues && known->address) ||
+             (known->is_doubtful && is_java))
+        set_identity(threads, known, comm, is_java || (was_java && !known->address));
 }
 
 void threads_learn(struct threads *threads, const struct name_event *event)
@@ -233,7 +251,7 @@ void threads_learn(struct threads *threads, const struct name_event *event)
         return;
     known->address = event->thread;
     known->comm[0] = '\0';
-    set_identity(known, name, true);
+    set_identity(threads, known, name, true);
     known->is_doubtful = is_doubtful;
     known->sent_ns = is_doubtful ? 0 : event->head.pause_ns;
 }
@@ -281,7 +299,8 @@ const struct thread_identity *threads_identify(struct threads *threads, struct t
     if (named && !*known->comm && clues.comm) /* its name came from the BPF programs */
         strncat(known->comm, clues.comm, COMM_SIZE - 1);
     bool is_fresh = named && threads->now_ns - known->read_ns < lifetime_ns(known, &clues) &&
-                    (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1));
+                    (!clues.comm || !strncmp(known->comm, clues.comm, COMM_SIZE - 1)) &&
+                    !(known->lacked_clues && (clues.pthread || clues.address));
 
     if (is_fresh && known->identity.tid)
         return &known->identity;
@@ -299,6 +318,7 @@ const struct thread_identity *threads_identify(struct threads *threads, struct t
         return NULL;
     known->address = find_address(threads, known, &clues);
     read_identity(threads, known, comm);
+    known->lacked_clues = !known->address && !clues.pthread && !clues.address;
     return &known->identity;
 }
 
@@ -325,53 +345,24 @@ void threads_start_round(struct threads *threads, int64_t now_ns)
                   HASH_COUNT(threads->by_ns_tid) < MAX_KNOWN ? now_ns - FORGET_NS : now_ns);
 }
 
-/* Reads the thread's struct pthread, and returns the place in it that pthread_of() gives, or -1. */
-static int read_pthread(const struct vm *vm, uint64_t thread, uint64_t *words)
-{
-    uint64_t pthread = vm_pointer(vm, vm_pointer(vm, thread, VM_OSTHREAD), VM_OSTHREAD_PTHREAD);
-
-    memset(words, 0, PTHREAD_BYTES);
-    /* It may end with its mapping; what could be read until there is enough. */
-    memory_read(&vm->memory, pthread, words, PTHREAD_BYTES);
-#ifdef __x86_64__
-    return 0;
-#else
-    const char *tid = memmem(words, PTHREAD_BYTES, &(pid_t){ns_tid_of(vm, thread)}, sizeof(pid_t));
-
-    return tid ? (int)(tid - (const char *)words) : -1;
-#endif
-}
-
-/* HotSpot keeps each Thread pointer under a pthread key, so at one distance for every thread. */
-static int32_t learn_pthread_offset(struct threads *threads)
-{
-    uint64_t first[PTHREAD_BYTES / sizeof(uint64_t)], last[COUNT_OF(first)];
-
-    read_java_list(threads);
-    if (!threads->java.count)
-        return 0;
-    uint64_t first_thread = threads->java.items[0];
-    uint64_t last_thread = threads->java.items[threads->java.count - 1];
-    int place = read_pthread(threads->vm, first_thread, first);
-
-    if (place < 0 || place != read_pthread(threads->vm, last_thread, last))
-        return 0;
-    for (size_t i = 0; i < COUNT_OF(first); i++)
-        if (first[i] == first_thread && last[i] == last_thread)
-            return (int32_t)(i * sizeof(uint64_t)) - place;
-    return 0;
-}
-
-struct threads *threads_new(const struct process *process, const struct vm *vm, int64_t now_ns)
+struct threads *threads_new(struct thread_sources sources, int64_t now_ns)
 {
     struct threads *threads = must_alloc(sizeof(*threads));
+    const struct vm *vm = sources.vm;
 
-    *threads = (struct threads){.process = process, .vm = vm, .now_ns = now_ns, .swept_ns = now_ns};
-    /* The newest thread may exit under the first attempt. */
+    *threads = (struct threads){.process = sources.process,
+                                .vm = vm,
+                                .library = sources.library,
+                                .bias = sources.bias,
+                                .now_ns = now_ns,
+                                .swept_ns = now_ns};
+    /* A thread may exit under the first attempt. */
     for (int attempt = 0;
-         attempt < 3 && !threads->pthread_offset && threads->java.count < MAX_JAVA_THREADS;
-         attempt++)
-        threads->pthread_offset = learn_pthread_offset(threads);
+         attempt < 3 && !threads->key_offset && threads->java.count < MAX_LISTED_THREADS;
+         attempt++) {
+        read_java_list(threads);
+        threads->key_offset = find_key_offset(vm, &threads->java);
+    }
     /* A short-lived JVM may be gone before its first pause is read. */
     for (size_t i = 0; i < threads->java.count && threads->java.count <= PRELOADED_THREADS; i++)
         threads_identify(threads,
@@ -380,8 +371,7 @@ struct threads *threads_new(const struct process *process, const struct vm *vm, 
     return threads;
 }
 
-struct thread_search threads_find(struct threads *threads, uint32_t offset, int32_t lowest,
-                                  int32_t highest)
+struct thread_search threads_find(struct threads *threads, uint32_t offset, uint64_t wanted)
 {
     struct thread_search found = {0};
 
@@ -389,15 +379,20 @@ struct thread_search threads_find(struct threads *threads, uint32_t offset, int3
     LIST_EACH (thread, threads->java) {
         int32_t number = (int32_t)memory_number(&threads->vm->memory, *thread + offset, 4);
 
-        if (number >= lowest && number <= highest && !found.count++)
+        if (is_among((int32_t)least(number, 63), wanted) && !found.count++)
             found.first = *thread;
     }
     return found;
 }
 
-int32_t threads_pthread_offset(const struct threads *threads)
+int32_t threads_key_offset(const struct threads *threads)
 {
-    return threads->pthread_offset;
+    return threads->key_offset;
+}
+
+void threads_set_pthread_offset(struct threads *threads, int32_t offset)
+{
+    threads->pthread_offset = offset;
 }
 
 void threads_free(struct threads *threads)

@@ -1,5 +1,6 @@
 #include "jvm/vmstructs.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
@@ -17,7 +18,9 @@ const char *const vm_flag_names[] = {
     [FLAG_Z] = "UseZGC",
     [FLAG_SHENANDOAH] = "UseShenandoahGC",
     [FLAG_EPSILON] = "UseEpsilonGC",
+    [FLAG_PAR_NEW] = "UseParNewGC",
     [FLAG_Z_GENERATIONAL] = "ZGenerational",
+    [FLAG_EVACUATION_TRACKING] = "ShenandoahEvacTracking",
     [FLAG_NUMA] = "UseNUMA",
     [FLAG_COMPRESSED_OOPS] = "UseCompressedOops",
     [FLAG_COMPRESSED_CLASSES] = "UseCompressedClassPointers",
@@ -48,16 +51,21 @@ static const struct {
 #include "jvm/vmstructs.def"
 };
 
-/* The exported variables that give the shape of the tables themselves. */
-struct shape {
-    uint64_t of[SYM_CONSTANT_VALUE + 1];
+struct tables {
+    uint64_t of[SYM_CONSTANT_VALUE + 1]; /* the exported variables that give their own shape */
+    char field_types[VM_ENTRIES][NAME_BYTES];
 };
 
-static void keep(struct vm *vm, const char *name, uint64_t value)
+/* Returns its entry, or UNKNOWN. */
+static int keep(struct vm *vm, const char *name, uint64_t value)
 {
-    for (size_t i = 0; i < COUNT_OF(wanted); i++)
-        if (*name == *wanted[i].name && !strcmp(name, wanted[i].name) && value <= INT64_MAX)
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        if (*name == *wanted[i].name && !strcmp(name, wanted[i].name) && value <= INT64_MAX) {
             vm->entries[wanted[i].id] = (int64_t)value;
+            return (int)wanted[i].id;
+        }
+    }
+    return UNKNOWN;
 }
 
 static char *name_at(const struct vm *vm, uint64_t pointer, char *buffer)
@@ -65,67 +73,78 @@ static char *name_at(const struct vm *vm, uint64_t pointer, char *buffer)
     return memory_string(&vm->memory, memory_word(&vm->memory, pointer), buffer, NAME_BYTES);
 }
 
-static bool read_field(struct vm *vm, const struct shape *shape, uint64_t entry)
+static bool read_field(struct vm *vm, struct tables *tables, uint64_t entry)
 {
     char type[NAME_BYTES], field[NAME_BYTES], name[2 * NAME_BYTES + 2];
 
-    if (!name_at(vm, entry + shape->of[SYM_FIELD_TYPE], type) ||
-        !name_at(vm, entry + shape->of[SYM_FIELD_NAME], field))
+    if (!name_at(vm, entry + tables->of[SYM_FIELD_TYPE], type) ||
+        !name_at(vm, entry + tables->of[SYM_FIELD_NAME], field))
         return false;
-    bool is_static = memory_number(&vm->memory, entry + shape->of[SYM_FIELD_IS_STATIC], 4);
+    bool is_static = memory_number(&vm->memory, entry + tables->of[SYM_FIELD_IS_STATIC], 4);
     uint64_t value = memory_word(
-        &vm->memory, entry + shape->of[is_static ? SYM_FIELD_ADDRESS : SYM_FIELD_OFFSET]);
+        &vm->memory, entry + tables->of[is_static ? SYM_FIELD_ADDRESS : SYM_FIELD_OFFSET]);
 
     snprintf(name, sizeof(name), "%s::%s", type, field);
-    if (is_static || value < MAX_OFFSET)
-        keep(vm, name, value);
+    int kept = is_static || value < MAX_OFFSET ? keep(vm, name, value) : UNKNOWN;
+
+    if (kept == UNKNOWN)
+        return true;
+    vm->shapes[kept] = (struct field_shape){.is_static = is_static, .is_instance = !is_static};
+    snprintf(tables->field_types[kept], NAME_BYTES, "%s",
+             or_else(name_at(vm, entry + tables->of[SYM_FIELD_VALUE_TYPE], type), ""));
     return true;
 }
 
-static bool read_type(struct vm *vm, const struct shape *shape, uint64_t entry)
+static bool read_type(struct vm *vm, struct tables *tables, uint64_t entry)
 {
     char name[NAME_BYTES];
-    uint64_t size = memory_word(&vm->memory, entry + shape->of[SYM_TYPE_SIZE]);
+    uint64_t size = memory_word(&vm->memory, entry + tables->of[SYM_TYPE_SIZE]);
 
-    if (!name_at(vm, entry + shape->of[SYM_TYPE_NAME], name))
+    if (!name_at(vm, entry + tables->of[SYM_TYPE_NAME], name))
         return false;
     if (size < MAX_OFFSET)
         keep(vm, name, size);
+    bool is_number = size <= sizeof(uint64_t) && __builtin_popcountll(size) == 1;
+
+    for (size_t i = 0; is_number && i < VM_ENTRIES; i++)
+        if (*name == *tables->field_types[i] && !strcmp(name, tables->field_types[i]))
+            vm->shapes[i].bytes = (uint8_t)size;
     return true;
 }
 
-static bool read_constant(struct vm *vm, const struct shape *shape, uint64_t entry)
+static bool read_constant(struct vm *vm, struct tables *tables, uint64_t entry)
 {
     char name[NAME_BYTES];
 
-    if (!name_at(vm, entry + shape->of[SYM_CONSTANT_NAME], name))
+    if (!name_at(vm, entry + tables->of[SYM_CONSTANT_NAME], name))
         return false;
-    keep(vm, name, memory_number(&vm->memory, entry + shape->of[SYM_CONSTANT_VALUE], 4));
+    keep(vm, name, memory_number(&vm->memory, entry + tables->of[SYM_CONSTANT_VALUE], 4));
     return true;
 }
 
-static void walk(struct vm *vm, const struct shape *shape, enum symbol table, enum symbol stride,
-                 bool (*read)(struct vm *, const struct shape *, uint64_t))
+static void walk(struct vm *vm, struct tables *tables, enum symbol table, enum symbol stride,
+                 bool (*read)(struct vm *, struct tables *, uint64_t))
 {
-    uint64_t step = shape->of[stride];
+    uint64_t step = tables->of[stride];
 
     for (uint64_t i = 0; step && step <= MAX_ENTRY_BYTES && i < MAX_TABLE_ENTRIES; i++)
-        if (!read(vm, shape, shape->of[table] + i * step))
+        if (!read(vm, tables, tables->of[table] + i * step))
             break;
 }
 
 void vm_read_tables(struct vm *vm, const uint64_t *symbols, uint64_t bias)
 {
-    struct shape shape;
+    struct tables *tables = must_alloc(sizeof(*tables));
 
     memset(vm->entries, UNKNOWN, sizeof(vm->entries));
     memory_start_caching(&vm->memory);
-    for (size_t i = 0; i < COUNT_OF(shape.of); i++)
-        shape.of[i] = symbols[i] ? memory_word(&vm->memory, symbols[i] + bias) : 0;
-    walk(vm, &shape, SYM_VM_STRUCTS, SYM_FIELD_STRIDE, read_field);
-    walk(vm, &shape, SYM_VM_TYPES, SYM_TYPE_STRIDE, read_type);
-    walk(vm, &shape, SYM_VM_CONSTANTS, SYM_CONSTANT_STRIDE, read_constant);
+    for (size_t i = 0; i < COUNT_OF(tables->of); i++)
+        tables->of[i] = symbols[i] ? memory_word(&vm->memory, symbols[i] + bias) : 0;
+    walk(vm, tables, SYM_VM_STRUCTS, SYM_FIELD_STRIDE, read_field);
+    walk(vm, tables, SYM_VM_TYPES, SYM_TYPE_STRIDE, read_type);
+    walk(vm, tables, SYM_VM_CONSTANTS, SYM_CONSTANT_STRIDE, read_constant);
     memory_stop_caching(&vm->memory);
+    free(tables);
 }
 
 static size_t flag_bytes(int flag)
@@ -158,14 +177,43 @@ uint64_t vm_entry(const struct vm *vm, enum vm_entry entry)
     return vm_has(vm, entry) ? (uint64_t)vm->entries[entry] : 0;
 }
 
+int32_t vm_constant(const struct vm *vm, enum vm_entry constant, int32_t otherwise)
+{
+    return vm_has(vm, constant) ? (int32_t)vm_entry(vm, constant) : otherwise;
+}
+
+uint64_t vm_bit(const struct vm *vm, enum vm_entry constant)
+{
+    return vm_has(vm, constant) && vm_entry(vm, constant) < 64
+               ? UINT64_C(1) << vm_entry(vm, constant)
+               : 0;
+}
+
+uint32_t vm_offset(const struct vm *vm, enum vm_entry field)
+{
+    return vm->shapes[field].is_static ? 0 : (uint32_t)vm_entry(vm, field);
+}
+
+uint64_t vm_address(const struct vm *vm, enum vm_entry field)
+{
+    return vm->shapes[field].is_instance ? 0 : vm_entry(vm, field);
+}
+
+static size_t bytes_of(const struct vm *vm, enum vm_entry field, size_t otherwise)
+{
+    return vm->shapes[field].bytes ? vm->shapes[field].bytes : otherwise;
+}
+
 uint64_t vm_field(const struct vm *vm, uint64_t object, enum vm_entry field)
 {
+    if (vm->shapes[field].is_static)
+        return vm_address(vm, field);
     return object && vm_has(vm, field) ? object + vm_entry(vm, field) : 0;
 }
 
 uint64_t vm_number(const struct vm *vm, uint64_t object, enum vm_entry field, size_t bytes)
 {
-    return memory_number(&vm->memory, vm_field(vm, object, field), bytes);
+    return memory_number(&vm->memory, vm_field(vm, object, field), bytes_of(vm, field, bytes));
 }
 
 uint64_t vm_pointer(const struct vm *vm, uint64_t object, enum vm_entry field)
@@ -175,7 +223,7 @@ uint64_t vm_pointer(const struct vm *vm, uint64_t object, enum vm_entry field)
 
 uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes)
 {
-    return memory_number(&vm->memory, vm_entry(vm, entry), bytes);
+    return memory_number(&vm->memory, vm_address(vm, entry), bytes_of(vm, entry, bytes));
 }
 
 /* HotSpot's UNSIGNED5: a byte of 192 or more has a successor. */

@@ -19,7 +19,9 @@ enum vm_flag {
     FLAG_Z,
     FLAG_SHENANDOAH,
     FLAG_EPSILON,
+    FLAG_PAR_NEW,
     FLAG_Z_GENERATIONAL,
+    FLAG_EVACUATION_TRACKING,
     FLAG_NUMA,
     FLAG_COMPRESSED_OOPS,
     FLAG_COMPRESSED_CLASSES,
@@ -47,6 +49,10 @@ struct vm {
     struct memory memory;
     int64_t entries[VM_ENTRIES]; /* UNKNOWN where this JVM has none */
     int64_t flags[VM_FLAGS];     /* likewise */
+    struct field_shape {
+        bool is_static, is_instance;
+        uint8_t bytes; /* 0 unless it is a number whose size the tables give */
+    } shapes[VM_ENTRIES];
 };
 
 /* `bias` is what the loader added to the library's addresses. */
@@ -69,13 +75,27 @@ static inline bool vm_is_generational_z(const struct vm *vm)
     return vm_flag_on(vm, FLAG_Z) && vm_has(vm, VM_Z_LOAD_SHIFT) && vm->flags[FLAG_Z_GENERATIONAL];
 }
 
+/* Whether a JNI critical section pins its object, instead of holding off collections. */
+static inline bool vm_pins_objects(const struct vm *vm)
+{
+    return vm_flag_on(vm, FLAG_SHENANDOAH) || vm_flag_on(vm, FLAG_EPSILON) ||
+           (vm_flag_on(vm, FLAG_G1) && vm_has(vm, VM_G1_PINNED_COUNT));
+}
+
 /* These give 0 when anything on the way is missing, so that they can be chained. */
-uint64_t vm_entry(const struct vm *vm, enum vm_entry entry);
-uint64_t vm_field(const struct vm *vm, uint64_t object, enum vm_entry field); /* its address */
+uint64_t vm_entry(const struct vm *vm, enum vm_entry entry);   /* a size, or a constant */
+uint32_t vm_offset(const struct vm *vm, enum vm_entry field);  /* of an instance's field */
+uint64_t vm_address(const struct vm *vm, enum vm_entry field); /* of a static one */
+uint64_t vm_bit(const struct vm *vm, enum vm_entry constant);  /* 1 << constant */
+/* The address of a field of either kind. */
+uint64_t vm_field(const struct vm *vm, uint64_t object, enum vm_entry field);
 uint64_t vm_pointer(const struct vm *vm, uint64_t object, enum vm_entry field);
+/* `bytes` counts only where the tables do not give the size. */
 uint64_t vm_number(const struct vm *vm, uint64_t object, enum vm_entry field, size_t bytes);
 uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes);
 uint64_t vm_packed_number(const struct vm *vm, uint64_t *at); /* moves `at` past it */
+/* For a constant that the oldest releases do not export. */
+int32_t vm_constant(const struct vm *vm, enum vm_entry constant, int32_t otherwise);
 /* These give NULL. */
 char *vm_symbol(const struct vm *vm, uint64_t symbol, char *buffer, size_t size);
 char *vm_pool_symbol(const struct vm *vm, uint64_t pool, uint64_t index, char *buffer, size_t size);

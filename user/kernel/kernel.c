@@ -17,7 +17,9 @@
 #include "base/descriptors.h"
 #include "kernel/closer.h"
 #include "kernel/loaded.h"
+#include "kernel/surroundings.h"
 #include "kernel/uprobes.h"
+#include "model/syscalls.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define RING_BYTES (4 << 20)
@@ -73,6 +75,8 @@ static void configure(struct kernel *kernel, const struct kernel_options *option
     bpf->rodata->detail_limit_bytes = RING_BYTES / 32 * (jvms == 1 ? 29ULL : 16ULL);
     bpf->rodata->essential_limit_bytes = RING_BYTES / 32 * (jvms == 1 ? 31ULL : 20ULL);
     set_name_rules(bpf, options);
+    for (int number = 0; number < MAX_SYSCALLS; number++)
+        bpf->rodata->syscall_subjects[number] = (__u8)syscall_subject(number);
     bpf->rodata->keep_timeline = options->timeline;
     bpf_map__set_max_entries(bpf->maps.ring, RING_BYTES);
     bpf_map__set_max_entries(bpf->maps.slot_of_pid, jvms);
@@ -85,6 +89,8 @@ static void configure(struct kernel *kernel, const struct kernel_options *option
     bpf_map__set_max_entries(bpf->maps.paced_threads, MAX_PACED_THREADS);
     bpf_map__set_max_entries(bpf->maps.closures, options->detail ? MAX_HANDSHAKES : 1);
     bpf_map__set_max_entries(bpf->maps.handshakes, options->detail ? MAX_HANDSHAKES : 1);
+    bpf_map__set_max_entries(bpf->maps.timed_tasks, options->detail ? MAX_TIMED_TASKS * cpus : 1);
+    bpf_map__set_max_entries(bpf->maps.evacuators, MAX_EVACUATORS);
     bpf_map__set_max_entries(bpf->maps.held, options->holds_descendants ? MAX_HELD : 1);
     bpf_program__set_autoload(bpf->progs.on_rename, options->holds_descendants);
     bpf->rodata->tick_ns = (__u64)resolution_ns(CLOCK_MONOTONIC_COARSE);
@@ -106,12 +112,15 @@ static bool explain(struct failure *failure, const char *step, int error)
     if (error == EPERM && geteuid() != 0 &&
         prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_IS_SET, CAP_BPF, 0, 0) <= 0)
         return fail(failure, REFUSED_PERMISSION, "no privilege to %s; run gcbpf with sudo", step);
+    if (is_locked_down())
+        return fail(failure, REFUSED_PERMISSION,
+                    "kernel lockdown is in confidentiality mode, which keeps BPF programs from "
+                    "reading the kernel's memory; boot with lockdown=integrity");
     if (error == EPERM)
-        return fail(
-            failure, REFUSED_PERMISSION,
-            "no privilege to %s: that takes CAP_BPF and CAP_PERFMON, no kernel lockdown, and "
-            "before Linux 5.11 enough `ulimit -l`",
-            step);
+        return fail(failure, REFUSED_PERMISSION,
+                    "no privilege to %s: that takes CAP_BPF and CAP_PERFMON, and "
+                    "before Linux 5.11 enough `ulimit -l`",
+                    step);
     return fail(failure, refusal_for(error),
                 "cannot %s: %s; gcbpf needs Linux 5.10 or later, and -v says more", step,
                 strerror(error));
@@ -227,6 +236,16 @@ int kernel_possible_cpus(void)
 const struct host_facts *kernel_facts(const struct kernel *kernel)
 {
     return &kernel->bpf->bss->host;
+}
+
+bool kernel_is_virtual(const struct kernel *kernel)
+{
+    return kernel_facts(kernel)->has_steal_clock || has_hypervisor() == true;
+}
+
+bool kernel_tells_steal(const struct kernel *kernel)
+{
+    return kernel_facts(kernel)->has_steal_clock || has_hypervisor() == false;
 }
 
 int64_t kernel_now_ns(const struct kernel *kernel)

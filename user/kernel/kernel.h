@@ -27,7 +27,9 @@ void kernel_unload(struct kernel *kernel);
 
 int kernel_possible_cpus(void);
 const struct host_facts *kernel_facts(const struct kernel *kernel);
-int64_t kernel_now_ns(const struct kernel *kernel); /* the clock of the events */
+bool kernel_is_virtual(const struct kernel *kernel);
+bool kernel_tells_steal(const struct kernel *kernel); /* also where there can be none */
+int64_t kernel_now_ns(const struct kernel *kernel);   /* the clock of the events */
 int kernel_ring_fd(const struct kernel *kernel);
 bool kernel_drain(struct kernel *kernel); /* true if the ring is empty now */
 int kernel_held_map(const struct kernel *kernel);

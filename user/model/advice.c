@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "model/java_frames.h"
+#include "model/kernel_tasks.h"
 
 #define ROUND_UP_FROM 900 /* thousandths of a CPU */
 #define FIRST_WITH_STRIP_MINING 10
@@ -38,6 +39,17 @@ static const char *advise_on_quota(const struct culprit *culprit, int64_t used_n
         or_else(culprit->cgroup, "its cgroup"), (double)now / 1000, cpus, cpus == 1 ? "" : "s");
 }
 
+/* The JVM also opens, renames and removes its logs, as it rotates them. */
+static bool makes_output(const struct culprit *culprit)
+{
+    static const char *const calls[] = {"write", "open", "rename", "unlink", "close"};
+
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (starts_with(culprit->syscall, calls[i]))
+            return true;
+    return false;
+}
+
 static const char *advise_on_io(const struct culprit *culprit, const struct jvm_info *jvm,
                                 struct arena *arena)
 {
@@ -48,7 +60,7 @@ static const char *advise_on_io(const struct culprit *culprit, const struct jvm_
                             "Set -XX:+PerfDisableSharedMem (jps and jstat will no longer see this "
                             "JVM), or put %s on tmpfs.",
                             file);
-    if (!starts_with(culprit->syscall, "write"))
+    if (!makes_output(culprit))
         return arena_printf(arena, "Keep %s in memory, or move it to faster storage.", file);
     if (jvm_has_flag(jvm, "Xlog:async"))
         return arena_printf(arena,
@@ -78,28 +90,41 @@ static const char *advise_on_straggler(const struct culprit *culprit, const stru
         or_else(late_method(culprit, arena), or_else(culprit->thread, "the late thread")), flags);
 }
 
+static const char *advise_on_memory(const struct culprit *culprit, struct arena *arena)
+{
+    if (culprit->limit)
+        return arena_printf(arena, "Raise %s of %s above %s, or lower -Xmx.", culprit->limit,
+                            or_else(culprit->cgroup, "its cgroup"),
+                            brief_bytes(culprit->limit_bytes).text);
+    if (kernel_task_of(culprit->kernel_stack) == KERNEL_RECLAIMS_HOST)
+        return "Free or add memory on the host, or lower -Xmx.";
+    return arena_printf(arena, "Raise the memory limit of %s, or lower -Xmx.",
+                        or_else(culprit->cgroup, "its cgroup"));
+}
+
 static const char *advise_on_kernel(const struct culprit *culprit, const struct jvm_info *jvm,
                                     struct arena *arena)
 {
     const char *whole_heap = jvm->sizes.heap_max_bytes == UNKNOWN
                                  ? "-Xms equal to -Xmx"
                                  : flag_with_size("-Xms", jvm->sizes.heap_max_bytes, arena);
-    bool faults = !culprit->kernel_stack.count;
+    enum kernel_task task = kernel_task_of(culprit->kernel_stack);
+    bool faults = !culprit->kernel_stack.count || task == KERNEL_FAULTS;
 
-    LIST_EACH (frame, culprit->kernel_stack) {
-        if (strstr(*frame, "compact"))
-            return arena_printf(
-                arena,
-                "The kernel compacts memory for huge pages. Set -XX:+AlwaysPreTouch and %s, "
-                "or set transparent_hugepage/defrag to defer.",
-                whole_heap);
-        if (strstr(*frame, "do_swap_page"))
-            return ADVICE_ON_SWAP;
-        if (strstr(*frame, "try_to_free") || strstr(*frame, "shrink_"))
-            return "The kernel reclaims memory during pauses. Raise the memory limit or lower "
-                   "-Xmx.";
-        faults |= strstr(*frame, "fault") != NULL;
-    }
+    if (task == KERNEL_COMPACTS)
+        return arena_printf(arena,
+                            "Set -XX:+AlwaysPreTouch and %s, so that huge pages are found at "
+                            "start-up. Or let the kernel compact in the background: write defer to "
+                            "/sys/kernel/mm/transparent_hugepage/defrag.",
+                            whole_heap);
+    if (task == KERNEL_BALANCES_NUMA)
+        return "Turn off automatic NUMA balancing, which makes the heap's pages fault again and "
+               "again: `sysctl kernel.numa_balancing=0`. Or bind the JVM to one node, with "
+               "`numactl --cpunodebind=0 --membind=0`.";
+    if (task == KERNEL_SWAPS_IN)
+        return ADVICE_ON_SWAP;
+    if (task == KERNEL_RECLAIMS_GROUP || task == KERNEL_RECLAIMS_HOST) /* in older recordings */
+        return advise_on_memory(culprit, arena);
     if (!faults || (jvm_has_flag(jvm, "AlwaysPreTouch") && jvm->sizes.heap_max_bytes != UNKNOWN &&
                     jvm->sizes.heap_initial_bytes >= jvm->sizes.heap_max_bytes))
         return "See the kernel stack of these pauses (--json) for what the kernel was doing.";
@@ -143,7 +168,7 @@ const char *advise_on_pause(const struct pause *pause, const struct record *abou
         return advise_on_quota(culprit, pause->cpu.on_cpu_ns,
                                pause->duration_ns - pause->breakdown[PART_THROTTLED], arena);
     case CAUSE_BLOCKED_IO:
-        if (same_text(pause->operation, "HeapDumper") && starts_with(culprit->syscall, "write"))
+        if (same_text(pause->operation, "HeapDumper") && makes_output(culprit))
             return arena_printf(
                 arena,
                 "The JVM stays paused until %s has taken the heap dump. Write dumps "
@@ -160,6 +185,8 @@ const char *advise_on_pause(const struct pause *pause, const struct record *abou
         return "Nothing in the JVM helps. Move to dedicated vCPUs or a less crowded host.";
     case CAUSE_SWAPPING:
         return ADVICE_ON_SWAP;
+    case CAUSE_MEMORY_PRESSURE:
+        return advise_on_memory(culprit, arena);
     case CAUSE_STOPPED:
         return advise_on_stop(culprit, arena);
     case CAUSE_UNKNOWN:
@@ -190,8 +217,7 @@ const char *advise_on_holdup(const struct holdup *holdup, const struct record *a
     case HOLDUP_CPU:
         return advise_on_rival(culprit, about->pid, arena);
     case HOLDUP_MEMORY:
-        return arena_printf(arena, "Raise the memory limit of %s, or lower -Xmx.",
-                            or_else(culprit->cgroup, "its cgroup"));
+        return advise_on_memory(culprit, arena);
     case HOLDUP_KINDS:
         break;
     }

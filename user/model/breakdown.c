@@ -292,12 +292,24 @@ static void break_down_operation(struct breakdown *breakdown, facts_list threads
     charge(breakdown, PART_OTHER, most(rest - HANDOVER_NS, 0), 0);
 }
 
+/* Workers wake side by side, so only the slowest counts. */
+static int64_t waking_ns(facts_list threads)
+{
+    int64_t slowest_ns = 0;
+
+    for (size_t i = 1; i < threads.count; i++)
+        if (threads.items[i].is_worker)
+            slowest_ns = most(slowest_ns, threads.items[i].awaited[SCHED_QUEUED_IDLE]);
+    return threads.items[0].whole[SCHED_QUEUED_IDLE] + slowest_ns;
+}
+
 struct breakdown break_down(facts_list threads, int64_t threads_total)
 {
     struct breakdown breakdown = {0};
 
     break_down_reaching(&breakdown, threads, threads_total);
     break_down_operation(&breakdown, threads);
+    breakdown.waking_ns = least(waking_ns(threads), breakdown.ns[PART_OTHER]);
     for (enum part part = 0; part < PARTS; part++)
         if (breakdown.ns[part] > breakdown.ns[breakdown.largest])
             breakdown.largest = part;

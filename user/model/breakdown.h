@@ -20,6 +20,7 @@ struct thread_facts {
     int64_t arrived_ns;
     bool is_still_awaited; /* it was told to stop, and has yet to */
     bool is_worker;        /* a GC thread that is given work in pauses */
+    bool works_in_cycles;  /* its CPU time is summed with a cycle's */
     uint64_t cpus_used;
     int64_t cpus_allowed;
     int64_t samples, kernel_samples;         /* in ticks */
@@ -38,6 +39,7 @@ struct breakdown {
     size_t suspect[PARTS]; /* the thread that gave most to each part */
     int64_t suspect_ns[PARTS];
     int64_t behind_own_ns; /* of the CPU wait */
+    int64_t waking_ns;     /* of the rest, at most: idle CPUs were waking up for it */
     size_t late_collector; /* the GC thread that held the safepoint up, or 0 */
     int64_t idle_ns,
         waiting_idle_ns; /* workers' spinning, and how much of it was for one held up */

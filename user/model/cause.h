@@ -29,6 +29,7 @@ enum culprit_fields {
     NAMES_QUOTA = 1 << 4,
     NAMES_FILE = 1 << 5,
     NAMES_STACK = 1 << 6,
+    NAMES_LIMIT = 1 << 7,
 };
 
 struct cause_traits {

@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "model/java_frames.h"
+#include "model/kernel_tasks.h"
 #include "model/purpose.h"
 
 static const char *contention_line(const struct culprit *culprit, int64_t pid, struct arena *arena)
@@ -84,6 +85,39 @@ const char *quota_line(const struct culprit *culprit, struct arena *arena)
                         brief_us(culprit->period_us).text, or_else(culprit->cgroup, "?"));
 }
 
+static const char *io_line(const struct culprit *culprit, const char *thread, struct arena *arena)
+{
+    return arena_printf(arena, "%s waited in %s%s %s%s", thread,
+                        or_else(culprit->syscall, "a page fault"), culprit->syscall ? "()" : "",
+                        culprit->file ? "on " : "for a disk", or_else(culprit->file, ""));
+}
+
+static const char *kernel_line(const struct pause *pause, struct arena *arena)
+{
+    static const char *const tasks[KERNEL_TASKS] = {[KERNEL_COMPACTS] =
+                                                        "compacting memory for huge pages: ",
+                                                    [KERNEL_BALANCES_NUMA] = "NUMA balancing: "};
+    const char *task = or_else(tasks[kernel_task_of(pause->verdict.culprit.kernel_stack)], "");
+
+    if (pause->cpu.system_ns <= 0) /* no tick fell there */
+        return arena_printf(arena, "%s%s page faults", task,
+                            brief_count(pause->cpu.minor_faults).text);
+    return arena_printf(arena, "%s%s of system time, %s page faults", task,
+                        brief_ns(pause->cpu.system_ns).text,
+                        brief_count(pause->cpu.minor_faults).text);
+}
+
+static const char *memory_line(const struct culprit *culprit, struct arena *arena)
+{
+    if (culprit->cgroup)
+        return arena_printf(arena, "%s has reached its %s of %s", culprit->cgroup,
+                            or_else(culprit->limit, "limit"),
+                            brief_bytes(culprit->limit_bytes).text);
+    return kernel_task_of(culprit->kernel_stack) == KERNEL_RECLAIMS_GROUP
+               ? "its cgroup, or one above it, has reached its memory limit"
+               : "the host is short of memory";
+}
+
 const char *culprit_line(const struct pause *pause, int64_t pid, struct arena *arena)
 {
     const struct culprit *culprit = &pause->verdict.culprit;
@@ -96,21 +130,19 @@ const char *culprit_line(const struct pause *pause, int64_t pid, struct arena *a
     case CAUSE_CPU_CONTENTION:
         return contention_line(culprit, pid, arena);
     case CAUSE_BLOCKED_IO:
-        return arena_printf(arena, "%s waited in %s%s on %s", thread,
-                            or_else(culprit->syscall, "a page fault"), culprit->syscall ? "()" : "",
-                            or_else(culprit->file, "an unknown file"));
+        return io_line(culprit, thread, arena);
     case CAUSE_SLOW_SAFEPOINT:
         return method ? arena_printf(arena, "%s was running %s", thread, method)
                       : arena_printf(arena, "%s was the last to stop", thread);
     case CAUSE_KERNEL_WORK:
-        if (pause->cpu.system_ns <= 0) /* no tick fell there */
-            return arena_printf(arena, "%s page faults", brief_count(pause->cpu.minor_faults).text);
-        return arena_printf(arena, "%s of system time, %s page faults",
-                            brief_ns(pause->cpu.system_ns).text,
-                            brief_count(pause->cpu.minor_faults).text);
+        return kernel_line(pause, arena);
+    case CAUSE_MEMORY_PRESSURE:
+        return memory_line(culprit, arena);
     case CAUSE_SWAPPING:
         return arena_printf(arena, "%s major faults", brief_count(pause->cpu.major_faults).text);
     case CAUSE_CPU_STEAL:
+        if (largest_part(pause) != PART_WORK) /* a note tells */
+            return NULL;
         return arena_printf(arena, "the hypervisor took %s", brief_ns(pause->cpu.steal_ns).text);
     case CAUSE_GC_WORK:
     case CAUSE_VM_WORK:

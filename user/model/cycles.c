@@ -225,6 +225,10 @@ bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point poin
     if (was_aborted(cycle))
         cycle->collection.outcome = "aborted";
     add_heap(cycles, cycle, point);
+    cycle->collection.evacuation = point.evacuation;
+    /* A cycle that was given up may have chosen a set, and a full collection has none. */
+    if (!point.evacuation.collection_set_bytes && cycle->collection.outcome)
+        cycle->collection.evacuation.collection_set_bytes = UNKNOWN;
     *collection = cycle->collection;
     *shown = cycle->shown;
     return true;

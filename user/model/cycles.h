@@ -8,6 +8,7 @@ struct cycle_point {
     int64_t at_ns;
     int64_t gc_cpu_ns, old_gc_cpu_ns, other_cpu_ns; /* UNKNOWN where it could not be read */
     int64_t heap_bytes, allocated_bytes;            /* likewise; the second is a running total */
+    struct evacuation evacuation;                   /* at its end */
 };
 
 bool is_minor_cycle(const char *name);

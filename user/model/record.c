@@ -40,12 +40,14 @@ const struct jvm_sizes unknown_sizes = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKN
 const struct gc unknown_gc = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
                               UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
                               UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NULL};
+const struct evacuation unknown_evacuation = {UNKNOWN, {{UNKNOWN, UNKNOWN}, {UNKNOWN, UNKNOWN}}};
 const struct named_thread no_thread = {.tid = UNKNOWN};
 const struct found_pause not_paused = {.age_ns = UNKNOWN, .phase = UNKNOWN};
 const struct culprit no_culprit = {.tid = UNKNOWN,
                                    .pid = UNKNOWN,
                                    .quota_us = UNKNOWN,
                                    .period_us = UNKNOWN,
+                                   .limit_bytes = UNKNOWN,
                                    .java.thread_kind = UNKNOWN};
 const struct requester no_requester = {
     .tid = UNKNOWN, .java.thread_kind = UNKNOWN, .client.pid = UNKNOWN};
@@ -97,6 +99,11 @@ long jvm_release(const struct jvm_info *jvm)
     return version ? strtol(version + (starts_with(version, "1.") ? 2 : 0), NULL, 10) : 0;
 }
 
+bool jvm_is_untested(const struct jvm_info *jvm)
+{
+    return jvm_release(jvm) > NEWEST_TESTED_RELEASE;
+}
+
 bool pause_passes(const struct pause *pause, int64_t min_ns)
 {
     int64_t total_ns = pause->duration_ns;
@@ -138,13 +145,14 @@ enum part largest_part(const struct pause *pause)
     return largest;
 }
 
-/* Stolen time is no part of the breakdown: it lies within the work. */
+/* Stolen time is no part of the breakdown: it lies within the work, or between its turns. */
 int64_t pause_cause_ns(const struct pause *pause)
 {
     const struct cpu_use *cpu = &pause->cpu;
     int64_t part_ns = pause->breakdown[largest_part(pause)];
 
-    if (pause_cause(pause) != CAUSE_CPU_STEAL || part_ns == UNKNOWN || cpu->steal_ns <= 0)
+    if (pause_cause(pause) != CAUSE_CPU_STEAL || part_ns == UNKNOWN || cpu->steal_ns <= 0 ||
+        largest_part(pause) != PART_WORK)
         return part_ns;
     return scaled(part_ns, cpu->steal_ns, most(cpu->on_cpu_ns, cpu->steal_ns));
 }
@@ -153,6 +161,16 @@ bool pause_is_mostly_cleanup(const struct pause *pause)
 {
     return pause->safepoint.cleanup_ns >= MS &&
            pause->safepoint.cleanup_ns > pause->duration_ns / 2;
+}
+
+const struct cleanup_task *pause_chief_task(const struct pause *pause)
+{
+    const struct cleanup_task *longest = NULL;
+
+    LIST_EACH (task, pause->safepoint.cleanup_tasks)
+        if (task->name && (!longest || task->duration_ns > longest->duration_ns))
+            longest = task;
+    return longest && longest->duration_ns >= pause->safepoint.cleanup_ns / 2 ? longest : NULL;
 }
 
 bool pause_has_note(const struct pause *pause, const char *code)

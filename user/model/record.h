@@ -16,6 +16,7 @@
 #include "model/finding.h"
 
 #define RECORD_FORMAT 1
+#define NEWEST_TESTED_RELEASE 28
 
 enum record_type {
 #define RECORD(id, ...) RECORD_##id,
@@ -173,9 +174,16 @@ struct gc {
     const char *cause;
 };
 
+struct cleanup_task {
+    const char *name;
+    int64_t duration_ns;
+};
+
 struct safepoint_stats {
     int64_t threads_total, threads_running, threads_waited_for;
+    int64_t threads_page_trap, threads_jni_critical;
     int64_t spin_ns, block_ns, cleanup_ns, operation_ns;
+    LIST(struct cleanup_task) cleanup_tasks;
 };
 
 struct cpu_use {
@@ -197,8 +205,9 @@ struct thread {
 };
 
 struct culprit {
-    int64_t tid, pid, quota_us, period_us;
+    int64_t tid, pid, quota_us, period_us, limit_bytes;
     const char *thread, *method, *comm, *cgroup, *syscall, *file;
+    const char *limit;               /* which of a cgroup's it is */
     const char *name, *rival_thread; /* of a rival that is a JVM, and of the JVM's own */
     text_list kernel_stack;
     struct java_place java;
@@ -251,6 +260,17 @@ struct phase {
     int64_t start_ns, duration_ns, worker_cpu_ns, mutator_cpu_ns;
 };
 
+struct moved {
+    int64_t evacuated_bytes, abandoned_bytes;
+};
+
+struct evacuation {
+    int64_t collection_set_bytes;
+    struct by_whom {
+        struct moved workers, mutators;
+    } moved;
+};
+
 struct collection {
     int64_t gc_id, start_ns, duration_ns;
     int64_t pauses, sum_of_pauses_ns, longest_pause_ns, concurrent_cpu_ns;
@@ -258,6 +278,7 @@ struct collection {
     const char *name, *cause;
     const char *outcome; /* "degenerated", "full" or "aborted" where a cycle was given up */
     LIST(struct phase) phases;
+    struct evacuation evacuation;
 };
 
 struct named_thread {
@@ -318,6 +339,7 @@ struct thread_total {
 struct collection_total {
     const char *name;
     int64_t collections, duration_ns, sum_of_pauses_ns, concurrent_cpu_ns, degenerated, full;
+    struct evacuation evacuation;
 };
 
 struct phase_total {
@@ -414,6 +436,7 @@ struct sink {
 
 extern const struct jvm_sizes unknown_sizes;
 extern const struct gc unknown_gc;
+extern const struct evacuation unknown_evacuation;
 extern const struct culprit no_culprit;
 extern const struct requester no_requester;
 extern const struct named_thread no_thread;
@@ -425,6 +448,7 @@ void lost_add(struct lost *sum, const struct lost *more);
 bool lost_anything(const struct lost *lost);
 bool jvm_has_flag(const struct jvm_info *jvm, const char *name);
 long jvm_release(const struct jvm_info *jvm); /* 8, 17 and so on, or 0 if it is unknown */
+bool jvm_is_untested(const struct jvm_info *jvm);
 bool pause_passes(const struct pause *pause, int64_t min_ns);
 enum gc_kind pause_kind(const struct pause *pause);
 bool pause_is_explicit_gc(const struct pause *pause); /* for System.gc() */
@@ -432,6 +456,8 @@ enum cause pause_cause(const struct pause *pause);
 enum part largest_part(const struct pause *pause);
 int64_t pause_cause_ns(const struct pause *pause); /* how much of it that cause accounts for */
 bool pause_is_mostly_cleanup(const struct pause *pause);
+/* The one that took most of its clean-up, or NULL. */
+const struct cleanup_task *pause_chief_task(const struct pause *pause);
 bool pause_has_note(const struct pause *pause, const char *code);
 const struct gc *pause_last_gc(const struct pause *pause); /* `unknown_gc` if it has none */
 bool pause_failed_evacuation(const struct pause *pause);

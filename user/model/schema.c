@@ -50,10 +50,17 @@ static const struct field gc[] = {
     NUMBER(finalizers), NUMBER(soft_references), END};
 #undef T
 
+#define T struct cleanup_task
+static const struct field cleanup_task[] = {TEXT(name), NUMBER(duration_ns), END};
+#undef T
+
 #define T struct safepoint_stats
 static const struct field safepoint[] = {
-    NUMBER(threads_total), NUMBER(threads_running), NUMBER(threads_waited_for), NUMBER(spin_ns),
-    NUMBER(block_ns), NUMBER(cleanup_ns), NUMBER(operation_ns), END};
+    NUMBER(threads_total), NUMBER(threads_running), NUMBER(threads_waited_for),
+    NUMBER(threads_page_trap), NUMBER(threads_jni_critical), NUMBER(spin_ns), NUMBER(block_ns),
+    NUMBER(cleanup_ns), NUMBER(operation_ns),
+    FIELD("cleanup_tasks", FIELD_LIST, cleanup_tasks, .fields = cleanup_task,
+          .item_bytes = sizeof(struct cleanup_task), .optional = true), END};
 #undef T
 
 #define T struct cpu_use
@@ -98,6 +105,7 @@ static const struct field culprit[] = {
     BLAME(name, FIELD_TEXT, NAMES_PROCESS), BLAME(rival_thread, FIELD_TEXT, NAMES_PROCESS),
     BLAME(cgroup, FIELD_TEXT, NAMES_CGROUP),
     BLAME(quota_us, FIELD_NUMBER, NAMES_QUOTA), BLAME(period_us, FIELD_NUMBER, NAMES_QUOTA),
+    BLAME(limit, FIELD_TEXT, NAMES_LIMIT), BLAME(limit_bytes, FIELD_NUMBER, NAMES_LIMIT),
     BLAME(syscall, FIELD_TEXT, NAMES_FILE), BLAME(file, FIELD_TEXT, NAMES_FILE),
     BLAME(kernel_stack, FIELD_TEXTS, NAMES_STACK), END};
 #undef T
@@ -117,6 +125,18 @@ static const struct field phase[] = {
     TEXT(name), NUMBER(start_ns), NUMBER(duration_ns), NUMBER(worker_cpu_ns),
     NUMBER(mutator_cpu_ns), END};
 #undef T
+
+#define T struct moved
+static const struct field moved[] = {NUMBER(evacuated_bytes), NUMBER(abandoned_bytes), END};
+#undef T
+
+#define T struct by_whom
+static const struct field by_whom[] = {OBJECT(workers, moved), OBJECT(mutators, moved), END};
+#undef T
+
+#define EVACUATION                                                                                 \
+    FIELD("collection_set_bytes", FIELD_NUMBER, IN(evacuation.collection_set_bytes), ),            \
+    FIELD("evacuation", FIELD_OBJECT, IN(evacuation.moved), .fields = by_whom, .optional = true)
 
 #define T struct found_pause
 static const struct field found_pause[] = {
@@ -184,7 +204,7 @@ static const struct field thread_total[] = {
 #define T struct collection_total
 static const struct field collection_total[] = {
     NUMBER(collections), NUMBER(duration_ns), NUMBER(sum_of_pauses_ns), NUMBER(concurrent_cpu_ns),
-    NUMBER(degenerated), NUMBER(full), END};
+    NUMBER(degenerated), NUMBER(full), EVACUATION, END};
 #undef T
 
 #define T struct phase_total
@@ -259,7 +279,7 @@ static const struct field collection[] = {
     ABOUT_A_JVM, NUMBER(gc_id), TEXT(name), TEXT(cause), NUMBER(start_ns), NUMBER(duration_ns),
     NUMBER(pauses), NUMBER(sum_of_pauses_ns), NUMBER(longest_pause_ns), NUMBER(concurrent_cpu_ns),
     NUMBER(heap_before_bytes), NUMBER(heap_after_bytes), NUMBER(allocated_bytes), NUMBER(live_bytes),
-    TEXT(outcome), ITEMS(FIELD_LIST, phases, phase), END};
+    TEXT(outcome), ITEMS(FIELD_LIST, phases, phase), EVACUATION, END};
 
 #undef IN
 #define IN(member) stall.member

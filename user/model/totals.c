@@ -198,10 +198,22 @@ static void add_optional(int64_t *sum, int64_t amount, bool first)
     add_known(sum, amount);
 }
 
+static void add_evacuation(struct evacuation *sum, const struct evacuation *more, bool is_first)
+{
+    const struct by_whom *moved = &more->moved;
+
+    add_optional(&sum->collection_set_bytes, more->collection_set_bytes, is_first);
+    add_optional(&sum->moved.workers.evacuated_bytes, moved->workers.evacuated_bytes, is_first);
+    add_optional(&sum->moved.workers.abandoned_bytes, moved->workers.abandoned_bytes, is_first);
+    add_optional(&sum->moved.mutators.evacuated_bytes, moved->mutators.evacuated_bytes, is_first);
+    add_optional(&sum->moved.mutators.abandoned_bytes, moved->mutators.abandoned_bytes, is_first);
+}
+
 static void add_collection(struct totals *totals, const struct collection *collection)
 {
     struct collection_total *row = ROW(totals, totals->details->collections, collection->name);
 
+    add_evacuation(&row->evacuation, &collection->evacuation, !row->collections);
     add_optional(&row->concurrent_cpu_ns, collection->concurrent_cpu_ns, !row->collections++);
     add_known(&totals->concurrent_cpu_ns, collection->concurrent_cpu_ns);
     add_known(&row->duration_ns, collection->duration_ns);

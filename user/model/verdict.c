@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "base/utf8.h"
+#include "model/kernel_tasks.h"
 
 #define MAX_NOTES 8
 /* Below these, one unlucky sample or tick could make a majority. */
@@ -76,12 +77,9 @@ bool mostly_in_kernel(facts_list threads, int64_t fault_ns)
     return all.system_ticks_ns >= ENOUGH_SYSTEM_TICKS_NS && all.system_ticks_ns > all.user_ticks_ns;
 }
 
-static bool stack_mentions(const struct culprit *culprit, const char *part_of_name)
+static bool reclaims(enum kernel_task task)
 {
-    LIST_EACH (frame, culprit->kernel_stack)
-        if (strstr(*frame, part_of_name))
-            return true;
-    return false;
+    return task == KERNEL_RECLAIMS_GROUP || task == KERNEL_RECLAIMS_HOST;
 }
 
 static void add_note(struct pause *pause, const char *code, const char *text)
@@ -98,7 +96,8 @@ static enum cause judge_work(const struct pause *pause, const struct evidence *e
     if (evidence->serves_a_tool)
         return CAUSE_VM_WORK;
     if (evidence->in_kernel)
-        return CAUSE_KERNEL_WORK;
+        return reclaims(kernel_task_of(evidence->culprit.kernel_stack)) ? CAUSE_MEMORY_PRESSURE
+                                                                        : CAUSE_KERNEL_WORK;
     return (pause->gc.count || evidence->collects) && !pause_is_mostly_cleanup(pause)
                ? CAUSE_GC_WORK
                : CAUSE_VM_WORK;
@@ -108,12 +107,16 @@ static enum cause judge_block(struct pause *pause, const struct evidence *eviden
                               struct arena *arena)
 {
     const struct culprit *culprit = &evidence->culprit;
+    enum kernel_task task = kernel_task_of(culprit->kernel_stack);
 
-    if (stack_mentions(culprit, "do_swap_page") || stack_mentions(culprit, "swapin") ||
-        (evidence->in_fault && !culprit->file && !culprit->kernel_stack.count &&
-         pause->cpu.major_faults > 0))
+    if (reclaims(task))
+        return CAUSE_MEMORY_PRESSURE;
+    if (task == KERNEL_COMPACTS || task == KERNEL_BALANCES_NUMA)
+        return CAUSE_KERNEL_WORK;
+    if (task == KERNEL_SWAPS_IN || (evidence->in_fault && !culprit->file &&
+                                    !culprit->kernel_stack.count && pause->cpu.major_faults > 0))
         return CAUSE_SWAPPING;
-    if (culprit->file || stack_mentions(culprit, "io_schedule"))
+    if (culprit->file || evidence->awaits_io || task == KERNEL_AWAITS_DISK)
         return CAUSE_BLOCKED_IO;
     /* A kernel lock, say. No cause names that, so say what is known and no more. */
     if (evidence->seen)
@@ -127,10 +130,22 @@ static enum cause judge_block(struct pause *pause, const struct evidence *eviden
     return CAUSE_UNKNOWN;
 }
 
-static enum cause find_cause(struct pause *pause, enum part largest,
+/* An idle CPU wakes in microseconds, unless it must wait for a hypervisor to run it. */
+static enum cause judge_rest(struct pause *pause, const struct breakdown *breakdown,
                              const struct evidence *evidence, struct arena *arena)
 {
-    switch (largest) {
+    if (breakdown->waking_ns < most(ENOUGH_STEAL_NS, breakdown->ns[PART_OTHER] / 2))
+        return CAUSE_UNKNOWN;
+    add_note(pause, "slow_wakeup",
+             arena_printf(arena, "idle CPUs took %s to wake up for its threads",
+                          brief_ns(breakdown->waking_ns).text));
+    return evidence->is_virtual ? CAUSE_CPU_STEAL : CAUSE_UNKNOWN;
+}
+
+static enum cause find_cause(struct pause *pause, const struct breakdown *breakdown,
+                             const struct evidence *evidence, struct arena *arena)
+{
+    switch (breakdown->largest) {
     case PART_WORK:
         return judge_work(pause, evidence);
     case PART_STRAGGLER:
@@ -144,6 +159,7 @@ static enum cause find_cause(struct pause *pause, enum part largest,
     case PART_STOPPED:
         return CAUSE_STOPPED;
     case PART_OTHER:
+        return judge_rest(pause, breakdown, evidence, arena);
     case PARTS:
         break;
     }
@@ -207,11 +223,14 @@ static void note_late_thread(struct pause *pause, facts_list threads,
 static void note_circumstances(struct pause *pause, const struct evidence *evidence,
                                struct arena *arena)
 {
+    const struct cleanup_task *task = pause_chief_task(pause);
+
     if (pause_is_mostly_cleanup(pause))
         add_note(pause, "slow_cleanup",
                  arena_printf(arena,
-                              "%s went to the safepoint's own clean-up, whatever the operation",
-                              brief_ns(pause->safepoint.cleanup_ns).text));
+                              "%s went to the safepoint's own clean-up%s%s, whatever the operation",
+                              brief_ns(pause->safepoint.cleanup_ns).text, task ? ", mostly " : "",
+                              task ? task->name : ""));
     else if (evidence->requests.count >= REPEATED_REQUESTS &&
              evidence->requests.total_ns >= COSTLY_REQUESTS_NS && pause->requester.thread &&
              !pause->requester.client.comm)
@@ -235,6 +254,17 @@ static void note_circumstances(struct pause *pause, const struct evidence *evide
         add_note(pause, "full_gc", "Shenandoah ran a full, stop-the-world collection");
 }
 
+/* The file is only what it happened to touch. */
+static void blame_limit(struct culprit *culprit, const struct culprit *limit)
+{
+    culprit->file = NULL;
+    if (kernel_task_of(culprit->kernel_stack) != KERNEL_RECLAIMS_GROUP || !limit->cgroup)
+        return;
+    culprit->cgroup = limit->cgroup;
+    culprit->limit = limit->limit;
+    culprit->limit_bytes = limit->limit_bytes;
+}
+
 void judge(struct pause *pause, facts_list threads, const struct breakdown *breakdown,
            const struct evidence *evidence, struct arena *arena)
 {
@@ -242,13 +272,15 @@ void judge(struct pause *pause, facts_list threads, const struct breakdown *brea
 
     memcpy(pause->breakdown, breakdown->ns, sizeof(pause->breakdown));
     *verdict = (struct verdict){.notes.items = arena_alloc(arena, MAX_NOTES * sizeof(struct note))};
-    verdict->cause = (int)find_cause(pause, breakdown->largest, evidence, arena);
+    verdict->cause = (int)find_cause(pause, breakdown, evidence, arena);
     verdict->finding = UNKNOWN; /* that takes the pauses before it */
     verdict->share = (double)scaled(10000, pause_cause_ns(pause), pause->duration_ns) / 10000;
     verdict->culprit =
         cause_traits(verdict->cause)->blame == BLAMES_CULPRIT ? evidence->culprit : no_culprit;
     if (verdict->cause == CAUSE_SWAPPING)
         verdict->culprit.file = NULL; /* the page came from swap, whatever it once was a copy of */
+    if (verdict->cause == CAUSE_MEMORY_PRESSURE)
+        blame_limit(&verdict->culprit, &evidence->memory_limit);
     if (verdict->cause == CAUSE_VM_WORK && !pause_is_mostly_cleanup(pause) &&
         !evidence->fills_heap) {
         verdict->culprit.tid = pause->requester.tid;

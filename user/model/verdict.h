@@ -12,13 +12,16 @@ struct repetition {
 struct evidence {
     struct culprit culprit;
     bool in_fault;            /* the blocked thread was in a page fault */
+    bool awaits_io;           /* by the kernel's own mark, or as its call is about a path */
+    bool is_virtual;          /* the host is a virtual machine */
     bool serves_a_tool;       /* whatever it collects on the way */
-    bool collects;            /* by its operation's name, for a pause that has no collection yet */
+    bool collects;            /* by its operation's name, where no collection can be seen (yet) */
     bool fills_heap;          /* the requester only happened to need memory */
     bool in_kernel;           /* most of the work was */
     bool seen;                /* the wait itself was captured */
     const char *release_file; /* on which the VM thread blocked after the release */
-    int64_t gc_workers;       /* that the JVM is set to use, or 0 */
+    struct culprit memory_limit; /* the one that it is closest to, if it is close */
+    int64_t gc_workers;          /* that the JVM is set to use, or 0 */
     int64_t quota_us, period_us;
     struct repetition requests; /* of this operation by this thread, so far */
 };

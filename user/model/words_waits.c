@@ -38,7 +38,8 @@ static struct words of_pause(const struct facts *facts, const struct pause *paus
     const char *blamed = culprit_line(pause, facts->about->pid, facts->arena);
 
     LIST_EACH (note, pause->verdict.notes)
-        if (same_text(note->code, "kernel_wait") || starts_with(note->code, "workers_exceed"))
+        if (same_text(note->code, "kernel_wait") || same_text(note->code, "slow_wakeup") ||
+            starts_with(note->code, "workers_exceed"))
             blamed = blamed ? SAY(facts, "%s; %s", blamed, or_else(note->text, "?")) : note->text;
     /* Where nobody is named, the line has one pause's figures. */
     if (blamed && facts->sums.pauses > 1 &&

@@ -117,24 +117,40 @@ struct words explain_serial_work(const struct facts *facts)
         "that is removed: one dead node in the old generation keeps all later ones alive."};
 }
 
+static const char *name_chief_task(const struct facts *facts)
+{
+    const struct pause *pause = example_pause(facts);
+    const struct cleanup_task *task = pause_chief_task(pause);
+
+    if (task)
+        return SAY(facts, " Of that one, %s went to %s.", brief_ns(task->duration_ns).text,
+                   task->name);
+    return pause->safepoint.cleanup_tasks.count
+               ? " No task that the JVM times took most of that one."
+               : "";
+}
+
 struct words explain_cleanup(const struct facts *facts)
 {
     long release = jvm_release(&facts->about->jvm);
-    int64_t threads = example_pause(facts)->safepoint.threads_total;
+    const struct safepoint_stats *stats = &example_pause(facts)->safepoint;
     const char *text =
         SAY(facts,
             "Pauses go to the safepoint's own clean-up, whatever their operation: %s took %s, the "
-            "longest %s.",
+            "longest %s.%s",
             say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
-            brief_ns(facts->sums.longest_ns).text);
+            brief_ns(facts->sums.longest_ns).text, name_chief_task(facts));
 
     if (release && release < FIRST_WITH_CONCURRENT_DEFLATION)
         return (struct words){
             text, SAY(facts,
                       "On this JDK that is a walk over idle monitors and all threads' stacks. JDK "
                       "17 does both outside pauses: move to it%s.",
-                      threads >= MANY_THREADS
-                          ? SAY(facts, ", or run fewer than these %" PRId64 " threads", threads)
+                      stats->threads_total >= MANY_THREADS
+                          ? SAY(facts, ", or run fewer than these %" PRId64 " threads",
+                                stats->threads_total)
                           : "")};
-    return (struct words){text, "Log the tag safepoint+cleanup to see which task it is."};
+    return (struct words){text, stats->cleanup_tasks.count
+                                    ? "JDK 25 has no such clean-up: move to it."
+                                    : "Trace it with --detail, to see which task it is."};
 }

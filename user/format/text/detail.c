@@ -125,15 +125,22 @@ static void put_statistics(struct screen *screen, const struct pause *pause)
                     brief_bytes(gc->heap_after_bytes).text);
     LIST_EACH (operation, pause->other_operations)
         screen_wrap(indented(screen), DIM, "also ran %s", or_else(*operation, "?"));
-    screen_wrap(indented(screen), DIM,
-                "asked for by \"%s\"; %s Java threads, %s running; user %s, system %s",
-                or_else(pause->requester.thread, "?"), brief_count(stats->threads_total).text,
-                brief_count(stats->threads_running).text, brief_ns(pause->cpu.user_ns).text,
+    screen_wrap(indented(screen), DIM, "asked for by \"%s\"; user %s, system %s",
+                or_else(pause->requester.thread, "?"), brief_ns(pause->cpu.user_ns).text,
                 brief_ns(pause->cpu.system_ns).text);
+    screen_wrap(indented(screen), DIM,
+                "%s Java threads: %s running, %s waited for, %s page traps, %s in JNI critical",
+                brief_count(stats->threads_total).text, brief_count(stats->threads_running).text,
+                brief_count(stats->threads_waited_for).text,
+                brief_count(stats->threads_page_trap).text,
+                brief_count(stats->threads_jni_critical).text);
     screen_wrap(indented(screen), DIM, "spin %s, block %s, clean-up %s, operation %s, release %s",
                 brief_ns(stats->spin_ns).text, brief_ns(stats->block_ns).text,
                 brief_ns(stats->cleanup_ns).text, brief_ns(stats->operation_ns).text,
                 brief_ns(pause->release_ns).text);
+    LIST_EACH (task, stats->cleanup_tasks)
+        screen_wrap(indented(screen), DIM, "clean-up: %s %s", or_else(task->name, "?"),
+                    brief_ns(task->duration_ns).text);
 }
 
 static void put_work(struct screen *screen, const struct pause *pause)
@@ -229,6 +236,21 @@ void put_phase(struct screen *screen, const struct phase *phase)
     screen_wrap(indented(screen), DIM, "%s %s: CPU of workers %s, of mutators %s",
                 or_else(phase->name, "?"), brief_ns(phase->duration_ns).text,
                 brief_ns(phase->worker_cpu_ns).text, brief_ns(phase->mutator_cpu_ns).text);
+}
+
+const char *evacuation_line(const struct evacuation *evacuation, struct arena *arena)
+{
+    const struct by_whom *moved = &evacuation->moved;
+    const char *set = arena_printf(arena, "collection set %s",
+                                   brief_fine_bytes(evacuation->collection_set_bytes).text);
+
+    if (moved->workers.evacuated_bytes <= 0 && moved->mutators.evacuated_bytes <= 0)
+        return evacuation->collection_set_bytes > 0 ? set : NULL;
+    return arena_printf(arena, "%s: workers evacuated %s and abandoned %s, mutators %s and %s", set,
+                        brief_fine_bytes(moved->workers.evacuated_bytes).text,
+                        brief_fine_bytes(moved->workers.abandoned_bytes).text,
+                        brief_fine_bytes(moved->mutators.evacuated_bytes).text,
+                        brief_fine_bytes(moved->mutators.abandoned_bytes).text);
 }
 
 void put_release(struct screen *screen, const struct pause *pause)

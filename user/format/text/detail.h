@@ -21,4 +21,6 @@ void put_phase(struct screen *screen, const struct phase *phase);
 void put_times_heading(struct screen *screen);
 void put_times(struct screen *screen, const int64_t *ns);
 /* For a pause that only its release delay takes past --min. */
+/* NULL if there was none, or nothing is known of it. */
+const char *evacuation_line(const struct evacuation *evacuation, struct arena *arena);
 void put_release(struct screen *screen, const struct pause *pause);

@@ -158,6 +158,21 @@ static void put_phases(struct screen *screen, const struct summary *summary)
     }
 }
 
+static void put_evacuation(struct screen *screen, const struct summary *summary)
+{
+    struct arena arena = {0};
+
+    LIST_EACH (total, summary->by_collection) {
+        const char *line = evacuation_line(&total->evacuation, &arena);
+
+        if (!line)
+            continue;
+        screen_print(screen, PLAIN, "  ");
+        screen_wrap(screen, PLAIN, "In all, %s", line);
+    }
+    arena_free(&arena);
+}
+
 static void put_threads(struct screen *screen, const struct summary *summary)
 {
     start_table(screen, "By thread");
@@ -258,6 +273,7 @@ static void put_pause_tables(struct screen *screen, const struct summary *summar
     put_totals(screen, "By requester", summary->by_requester, summary->total_ns);
     put_collections(screen, summary);
     put_phases(screen, summary);
+    put_evacuation(screen, summary);
     put_threads(screen, summary);
     put_worst(screen, summary);
 }

@@ -91,6 +91,11 @@ static void put_jvm(struct text *text, const struct record *record)
                 same_text(jvm->hooks, "usdt") ? "USDT probes" : "symbols",
                 same_text(jvm->timing, "estimated") ? " alone" : "",
                 text->is_live && isatty(text->stream->fd) ? " Ctrl-C to end." : "");
+    if (jvm_is_untested(jvm))
+        screen_wrap(
+            &text->table.screen, WARNING,
+            "This JDK is newer than any tested: `gcbpf doctor -p %s` lists what is unknown.",
+            brief_count(record->pid).text);
     text->is_live = false;
     jvm_of(text, record)->lacks_symbols = same_text(jvm->timing, "estimated");
     jvm_of(text, record)->heap_max_bytes = jvm->sizes.heap_max_bytes;
@@ -159,10 +164,14 @@ static void put_cycle(struct text *text, const struct record *record)
                     brief_count(cycle->pauses).text, cycle->pauses == 1 ? "" : "s",
                     brief_ns(cycle->concurrent_cpu_ns).text, has_heap ? ", " : "",
                     has_heap ? heap.text : "");
-    arena_free(&arena);
     LIST_EACH (phase, cycle->phases)
         if (text->table.has_details || starts_with(phase->name, "Concurrent evacuation"))
             put_phase(&text->table.screen, phase);
+    const char *evacuated = evacuation_line(&cycle->evacuation, &arena);
+
+    if (evacuated)
+        screen_wrap(indented(&text->table.screen), DIM, "%s", evacuated);
+    arena_free(&arena);
 }
 
 static void put_lost(struct text *text, const struct record *record)

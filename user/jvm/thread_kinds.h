@@ -1,4 +1,4 @@
-/* Who a thread is, and what its name says about it. thread_names.def has the table. */
+/* Who a thread is, and what its class and its name say about it. thread_kinds.def has the table. */
 #pragma once
 
 #include <sys/types.h>
@@ -20,6 +20,8 @@ struct thread_identity {
     pid_t tid; /* 0 for a thread in a container that exited before it was looked up */
     enum role role;
     char *name;
+    unsigned works; /* enum workplace */
+    bool drives;
 };
 
 enum workplace {
@@ -28,17 +30,23 @@ enum workplace {
 };
 
 struct thread_kind {
-    const char *prefix;
+    const char *prefix, *suffix, *contains;
+    const char *full_name; /* for a thread whose name HotSpot keeps in no field */
     enum role role;
     unsigned works;
-    bool old_generation;
+    bool old_generation, is_pooled;
     bool drives; /* a collector that cannot fall back on a pause without it */
-    const char *contains;
-    const char *full_name; /* for a thread whose name HotSpot keeps in no field */
 };
 
+/* NULL for a class that is not in the table. */
+const struct thread_kind *kind_of_class(const char *class_name);
 /* Never NULL: a name that is not in the table has ROLE_OTHER. */
-const struct thread_kind *thread_kind_of(const char *name);
-enum role role_of(const char *name, bool is_java);
-/* For the BPF programs. Returns how many there are. */
+const struct thread_kind *kind_of_name(const char *name);
+/* From all that is known. `class` may be NULL, and `comm` is the kernel's name for it. */
+struct thread_kind kind_of_thread(const struct thread_kind *class, const char *name,
+                                  const char *comm, bool is_java);
+/* Whether the kernel's name for a thread is this one, cut to fit. */
+bool is_comm_of(const char *comm, const char *name);
+/* These two are for the BPF programs. The second returns how many there are. */
+enum cpu_class cpu_class_of(const struct thread_kind *kind);
 size_t list_name_rules(struct name_rule rules[MAX_NAME_RULES]);

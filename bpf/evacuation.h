@@ -1,0 +1,121 @@
+/*
+ * Shenandoah's evacuation. The collection set is summed from the table of regions as evacuation
+ * starts. With -XX:+ShenandoahEvacTracking each thread counts what it moves, and the JVM zeroes
+ * those counts between cycles only if it logs them. So they are read at both ends of a cycle.
+ */
+#pragma once
+
+#include "roles.h"
+#include "sums.h"
+#include "thread_walk.h"
+
+#define DESTINATIONS 3 /* young to young, old to old, and promotion */
+#define OBJECT_ALIGNMENT 8
+
+struct evacuator_note {
+    __u64 cycle_ns;
+    struct moved_bytes before;
+};
+
+MAP(evacuators, BPF_MAP_TYPE_LRU_HASH, __u32, struct evacuator_note, 0);
+
+/* `place` holds a pointer to the region. */
+__noinline __s64 bytes_to_collect(__u32 index, __u64 place)
+{
+    struct jvm_slot *slot = slot_at(index);
+    __u64 region = user_word(place);
+
+    if (!slot || !region)
+        return -1;
+    const struct evacuation_layout *layout = &slot->layout.evacuation;
+    __s32 state = user_int(region + layout->state);
+
+    if (!is_among(state, layout->collected_states))
+        return state < 0 ? -1 : 0;
+    __u64 bottom = user_word(region + layout->bottom), top = user_word(region + layout->top);
+
+    return bottom && top >= bottom ? (__s64)(top - bottom) : -1;
+}
+
+SUM_OVER_POINTERS(sum_regions, bytes_to_collect)
+
+GLOBAL measure_collection_set(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    if (slot)
+        slot->collection_set_bytes = sum_regions(index, slot->layout.evacuation.regions,
+                                                 slot->layout.evacuation.region_count);
+    return 0;
+}
+
+/* Their layout is not exported, so they are believed only if they make sense. */
+INLINE bool read_moved(__u64 counts, struct moved_bytes *moved)
+{
+    for (__u64 i = 0; i < DESTINATIONS; i++) {
+        struct {
+            __u64 objects, bytes;
+        } pair[2]; /* done, and tried */
+
+        if (bpf_probe_read_user(pair, sizeof(pair), (void *)(counts + i * sizeof(pair))) ||
+            pair[0].objects * OBJECT_ALIGNMENT > pair[0].bytes ||
+            (pair[0].bytes | pair[1].bytes) % OBJECT_ALIGNMENT)
+            return false;
+        moved->done += (__s64)pair[0].bytes;
+        moved->tried += (__s64)pair[1].bytes;
+    }
+    return moved->tried >= moved->done;
+}
+
+/* A thread's first visit in a cycle notes where it stands. `found` counts those in doubt. */
+INLINE void add_moved(struct walk *walk, struct task_struct *task)
+{
+    struct jvm_slot *slot = slot_at(walk->index);
+    __u64 thread = slot ? hotspot_thread(&slot->layout, pthread_of(task)) : 0;
+    __u32 tid = (__u32)BPF_CORE_READ(task, pid);
+
+    /* The JVM's own sums leave the VM thread out. */
+    if (!slot || !thread || tid == slot->vm_tid)
+        return;
+    struct evacuator_note now = {.cycle_ns = slot->cycle_ns};
+    __u64 counts = user_word(thread + slot->layout.evacuation.thread_counts);
+
+    if (!read_moved(counts, &now.before)) {
+        walk->found++;
+        return;
+    }
+    const struct evacuator_note *note = bpf_map_lookup_elem(&evacuators, &tid);
+    struct moved_bytes moved = now.before;
+
+    if (note && note->cycle_ns == now.cycle_ns) {
+        moved.done -= note->before.done;
+        moved.tried -= note->before.tried;
+    } else {
+        walk->found += moved.tried && BPF_CORE_READ(task, start_time) < now.cycle_ns;
+        bpf_map_update_elem(&evacuators, &tid, &now, BPF_ANY);
+    }
+    struct moved_bytes *sum = class_of_task(slot, task) == NO_COLLECTOR ? &walk->moved[BY_MUTATORS]
+                                                                        : &walk->moved[BY_WORKERS];
+
+    sum->done += moved.done;
+    sum->tried += moved.tried;
+}
+
+THREAD_WALK(sum_moved, add_moved)
+
+/* For the mark of a cycle's start or end. */
+INLINE void follow_evacuation(struct jvm_slot *slot, struct mark_event *mark)
+{
+    const struct evacuation_layout *layout = &slot->layout.evacuation;
+    struct walk walk;
+
+    if (mark->kind == MARK_CYCLE_START) {
+        slot->cycle_ns = mark->head.pause_ns;
+        slot->collection_set_bytes = 0;
+    }
+    mark->collection_set_bytes = layout->regions ? slot->collection_set_bytes : -1;
+    if (layout->thread_counts && sum_moved(slot_index(slot), &walk) && !walk.found)
+        __builtin_memcpy(mark->moved, walk.moved, sizeof(mark->moved));
+    else
+        __builtin_memset(mark->moved, -1, sizeof(mark->moved));
+}

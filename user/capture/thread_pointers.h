@@ -1,0 +1,11 @@
+/*
+ * The BPF programs find a thread's Thread from its thread pointer. How far that is from the
+ * pthread_t depends on the C library and the processor, so it is measured, and not assumed.
+ */
+#pragma once
+
+#include "jvm/jvm.h"
+#include "kernel/kernel.h"
+
+/* Sets the way in the JVM's layout and in its slot, or leaves it unknown and returns false. */
+bool measure_thread_pointers(struct kernel *kernel, struct jvm *jvm, struct jvm_slot *slot);

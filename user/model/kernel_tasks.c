@@ -1,0 +1,31 @@
+#include "model/kernel_tasks.h"
+
+#include <string.h>
+
+#include "base/utf8.h"
+
+#define MAX_SIGNS 6
+
+/* Parts of the names of functions, since any one may be inlined or renamed. */
+static const char *const signs[KERNEL_OTHER][MAX_SIGNS] = {
+    [KERNEL_COMPACTS] = {"compact_zone", "direct_compact", "compact_pages"},
+    [KERNEL_RECLAIMS_GROUP] = {"over_high", "reclaim_high", "free_mem_cgroup_pages",
+                               "mem_cgroup_oom"},
+    [KERNEL_RECLAIMS_HOST] = {"try_to_free_pages", "direct_reclaim", "reclaim_throttle",
+                              "shrink_node", "shrink_lruvec", "node_reclaim"},
+    [KERNEL_SWAPS_IN] = {"do_swap_page", "swapin"},
+    [KERNEL_BALANCES_NUMA] = {"numa_page", "migrate_misplaced", "task_numa_", "prot_numa"},
+    [KERNEL_AWAITS_DISK] = {"io_schedule", "fsync", "sync_file", "write_and_wait", "jbd2_",
+                            "xlog_"},
+    [KERNEL_FAULTS] = {"fault"},
+};
+
+enum kernel_task kernel_task_of(text_list stack)
+{
+    for (enum kernel_task task = 0; task < KERNEL_OTHER; task++)
+        for (size_t i = 0; i < MAX_SIGNS && signs[task][i]; i++)
+            LIST_EACH (frame, stack)
+                if (strstr(or_else(*frame, ""), signs[task][i]))
+                    return task;
+    return KERNEL_OTHER;
+}
