@@ -12,6 +12,9 @@ MB = SIZES["M"]
 OLD = re.compile(r"(?i:tenured|ParOldGen|mark-sweep).* total \d+K, used (\d+)K")
 G1_USED = re.compile(r"garbage-first heap .* used (\d+)K")
 G1_YOUNG = re.compile(r"region size \d+K, \d+ young \((\d+)K\)")
+G1_EDEN_AND_SURVIVORS = re.compile(
+    r"region size \d+M, \d+ eden \((\d+)M\), \d+ survivor \((\d+)M\)"
+)
 METASPACE = re.compile(r"Metaspace(?: +used |: \S+->)(\d+)K")
 COMMITTED = re.compile(r"(?:Pause|\[(?:Full )?GC).*->\d+[BKMG]\((\d+)([BKMG])\)")
 CYCLE = re.compile(r"Collection \(.*\) (\d+)M\(\d+%\)->(\d+)M")
@@ -62,8 +65,12 @@ class HeapLog:
 def old_in(text: str) -> Optional[int]:
     if old := OLD.search(text):
         return int(old[1]) * KB
-    used, young = G1_USED.search(text), G1_YOUNG.search(text)
-    return max(int(used[1]) - int(young[1]), 0) * KB if used and young else None
+    used = G1_USED.search(text)
+    if used and (young := G1_YOUNG.search(text)):
+        return max(int(used[1]) - int(young[1]), 0) * KB
+    if used and (young := G1_EDEN_AND_SURVIVORS.search(text)):
+        return max(int(used[1]) * KB - (int(young[1]) + int(young[2])) * MB, 0)
+    return None
 
 
 def sizes_in(lines: list[str]) -> Sizes:

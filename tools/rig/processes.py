@@ -148,9 +148,15 @@ class Jvm(Owned):
 
 
 def thread_ids(pid: int, prefix: str) -> list[int]:
+    name = prefix.encode()
+    spellings = (
+        name[:15],
+        name[:7] + b".." + name[-6:],
+    )  # since JDK 26, a long name loses its middle
+
     def matches(task: Path) -> bool:
         try:
-            return (task / "comm").read_bytes().startswith(prefix.encode()[:15])
+            return (task / "comm").read_bytes().startswith(spellings)
         except (FileNotFoundError, ProcessLookupError):
             return False
 

@@ -89,9 +89,12 @@ static bool leaves(const struct machine_code *function, size_t at)
 {
     /* Pops of %rbx, %r12 to %r15 and %rbp. */
     static const char epilogue[] = "\x5b\x41\x5c\x41\x5d\x41\x5e\x41\x5f\x5d";
+    /* Newer compilers load them instead: the last mov -offset(%rbp), %register; leave; ret. */
+    bool loads_last = (bytes_at(function, at, 4) & 0xc7c7fffb) == 0xc0458b48 &&
+                      bytes_at(function, at + 4, 2) == 0xc3c9;
 
-    return at + strlen(epilogue) <= function->bytes &&
-           !memcmp(function->code + at, epilogue, strlen(epilogue));
+    return loads_last || (at + strlen(epilogue) <= function->bytes &&
+                          !memcmp(function->code + at, epilogue, strlen(epilogue)));
 }
 
 #else
