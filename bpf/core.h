@@ -268,6 +268,14 @@ INLINE void read_counters(struct task_struct *task, enum access access,
     counters->system_ticks_ns = READ(access, task, stime);
     counters->minor_faults = READ(access, task, min_flt);
     counters->major_faults = READ(access, task, maj_flt);
+    counters->numa_faults = counters->numa_scan = counters->numa_restarts = 0;
+    if (bpf_core_field_exists(task->numa_scan_seq)) {
+        counters->numa_faults = READ(access, task, numa_faults_locality[0]) +
+                                READ(access, task, numa_faults_locality[1]);
+        counters->numa_scan = (__u32)READ(access, task, numa_scan_seq);
+        counters->numa_restarts =
+            !READ(access, task, numa_faults_locality[2]); /* failed migrations */
+    }
     counters->steal_ns = host.has_steal_clock ? stolen_ns(task_run_queue(task, access), access) : 0;
 }
 

@@ -112,6 +112,8 @@ INLINE void follow_evacuation(struct jvm_slot *slot, struct mark_event *mark)
     if (mark->kind == MARK_CYCLE_START) {
         slot->cycle_ns = mark->head.pause_ns;
         slot->collection_set_bytes = 0;
+    } else if (layout->regions && !slot->collection_set_bytes) {
+        measure_collection_set(slot_index(slot)); /* it may have been given up before evacuation */
     }
     mark->collection_set_bytes = layout->regions ? slot->collection_set_bytes : -1;
     if (layout->thread_counts && sum_moved(slot_index(slot), &walk) && !walk.found)

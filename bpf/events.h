@@ -51,6 +51,9 @@ struct event_head {
 
 struct cpu_counters {
     __u64 user_ticks_ns, system_ticks_ns, steal_ns, minor_faults, major_faults;
+    __u64 numa_faults; /* in pages */
+    __u32 numa_scan,
+        numa_restarts; /* in a reading: whether the count starts anew with the next scan */
 };
 
 enum arrival_flag {

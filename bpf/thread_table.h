@@ -175,6 +175,9 @@ INLINE void add_counters(struct thread_entry *entry, struct task_struct *task, e
     sum->system_ticks_ns += now.system_ticks_ns - then->system_ticks_ns;
     sum->minor_faults += now.minor_faults - then->minor_faults;
     sum->major_faults += now.major_faults - then->major_faults;
+    sum->numa_faults += then->numa_restarts && now.numa_scan != then->numa_scan
+                            ? now.numa_faults
+                            : elapsed_ns(then->numa_faults, now.numa_faults);
     sum->steal_ns += min_ns(elapsed_ns(then->steal_ns, now.steal_ns), slice_ns);
     entry->counting = false;
 }

@@ -94,7 +94,7 @@ test-live: all workloads $(INSTRUMENTED_BINARIES) ## run the tests on real JVMs;
 test-guest: static workloads ## run the checks that need Linux 6.1 in QEMU
 	$(TOOL) pytest tests/guest
 
-test-kernels: ## trace a JVM on Linux 5.10, 6.1, 6.12 and arm64 in QEMU; GUESTS picks some
+test-kernels: ## trace a JVM in QEMU: Linux 5.10 to sid's, arm64, NUMA, many CPUs; GUESTS picks some
 	$(call prepare,kernels,static workloads static-arm64)
 	$(TOOL) tools.guest $(GUESTS)
 

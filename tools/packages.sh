@@ -20,12 +20,12 @@ test)
     wanted="$demo $guest libcmocka-dev python3-pytest python3-jsonschema python3-yaml binutils
         bindfs e2fsprogs procps mount util-linux strace prometheus systemd chromium chromium-driver
         python3-selenium libclang-rt-dev dpkg-dev lintian wrk libtomcat10-embed-java libh2-java
-        patchelf musl-tools"
+        patchelf musl numactl"
     ;;
 jdks) wanted="python3 patchelf" ;;
 deb) wanted="$build dpkg-dev" ;;
 cross) wanted="$build lld python3" ;;
-kernels) wanted="$demo $guest util-linux" ;;
+kernels) wanted="$demo $guest util-linux numactl" ;;
 fuzz) wanted="$demo binutils libclang-rt-dev" ;;
 bench) wanted="$demo libbpf-tools bpftrace" ;;
 lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black

@@ -272,6 +272,8 @@ struct task_struct {
     __u64 stime;
     unsigned long min_flt;
     unsigned long maj_flt;
+    int numa_scan_seq;
+    unsigned long numa_faults_locality[3];
     char comm[16];
     struct fs_struct *fs;
     struct files_struct *files;

@@ -9,11 +9,12 @@ from tools.guest import boot
 from tools.rig import holdups
 
 
-def test_cgroup_v2_pressure_swap_and_the_freezer_on_linux_6_1():
+def test_cgroup_v2_pressure_swap_the_freezer_and_lockdown_on_linux_6_1():
     if os.geteuid() != 0:
         pytest.skip("fetching the guest needs root")
     if os.uname().machine != "x86_64" or not Path("/etc/debian_version").exists():
         pytest.skip("the guest needs an x86-64 host with Debian's archive")
-    in_pauses = ["quota-on-parent", "swap", "freezer"]
-    passed, console = boot.check(boot.GUESTS["6.1"], ["2", *in_pauses, *holdups.IN_A_GUEST])
+    in_pauses = ["quota-on-parent", "swap", "freezer", "memory-high"]
+    checks = ["basics", *in_pauses, *holdups.IN_A_GUEST, "lockdown"]
+    passed, console = boot.check(boot.GUESTS["6.1"], ["2", *checks])
     assert passed, console

@@ -10,6 +10,7 @@ ADVICE = {
     "quota": "from 0.1 to ",
     "neighbour": "cruncher",
     "slow-pipe": "-Xlog:async",
+    "rotated-log": "-Xlog:async",
     "frozen-hsperfdata": "-XX:+PerfDisableSharedMem",
     "counted-loop": "Stragglers.checksum",
     "first-touch": "-XX:+AlwaysPreTouch",

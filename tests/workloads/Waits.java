@@ -35,6 +35,15 @@ final class Waits {
 
     private static native void holdCritical(byte[] array, int milliseconds);
 
+    /** How many threads are in holdCritical(), after a moment for them to get into their sections. */
+    static long holders() throws InterruptedException {
+        long count = Thread.getAllStackTraces().values().stream()
+                .filter(stack -> stack.length > 0 && stack[0].getMethodName().equals("holdCritical"))
+                .count();
+        Thread.sleep(100);
+        return count;
+    }
+
     /** Idles as a server's event loop does. */
     static void select(int milliseconds) throws IOException {
         try (Selector selector = Selector.open()) {

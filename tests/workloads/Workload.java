@@ -36,7 +36,8 @@ public final class Workload {
             case "churn": churn(number(words, 1)); break;
             case "strings": copies(words[1], number(words, 2)); break;
             case "rename-among": Thread.currentThread().setName(copies(words[1], number(words, 2))); break;
-            case "hoard": hoard(number(words, 1)); break;
+            case "hoard": hoard(number(words, 1), 16); break;
+            case "pages": hoard(number(words, 1), 4); break;
             case "drop": HOARD.clear(); break;
             case "gc": repeat(words, System::gc); break;
             case "dump": repeat(words, () -> THREADS.dumpAllThreads(false, false)); break;
@@ -66,6 +67,7 @@ public final class Workload {
             case "feel": once(words[1], () -> Waits.feel(number(words, 2), number(words, 3))); break;
             case "felt": print(Waits.felt()); break;
             case "hold": Waits.hold(words[1], number(words, 2)); break;
+            case "holders": print(Waits.holders()); break;
             case "select": Waits.select(number(words, 1)); break;
             case "compress": Waits.compress(); break;
             case "arena": Waits.closeSharedArena(); break;
@@ -198,9 +200,9 @@ public final class Workload {
         }
     }
 
-    private static void hoard(int megabytes) {
-        for (int i = 0; i < megabytes * 64; i++) {
-            HOARD.add(new byte[16 * 1024]);
+    private static void hoard(int megabytes, int kilobytesEach) {
+        for (int i = 0; i < megabytes * 1024 / kilobytesEach; i++) {
+            HOARD.add(new byte[kilobytesEach * 1024]);
         }
     }
 }

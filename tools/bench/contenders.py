@@ -64,6 +64,14 @@ def gcbpf(jvm: Jvm) -> Tool:
     return Tool(GCBPF, "-p", jvm.pid)
 
 
+def gcbpf_with_1024_cpus(jvm: Jvm) -> Tool:
+    """It alone is shown a kernel with room for so many, as a hypervisor may give any guest."""
+    script = 'mount --bind "$0" /sys/devices/system/cpu/possible && exec "$@"'
+    with tempfile.NamedTemporaryFile("w") as possible:
+        print("0-1023", file=possible, flush=True)
+        return Tool("unshare", "-m", "sh", "-c", script, possible.name, GCBPF, "-p", jvm.pid)
+
+
 def javagc(jvm: Jvm) -> Tool:
     return Tool("stdbuf", "-oL", "/usr/sbin/javagc", "-p", jvm.pid)
 

@@ -11,6 +11,12 @@ int empty_switch(void)
     return 0;
 }
 
+SEC("tp_btf/sched_waking")
+int empty_waking(void)
+{
+    return 0;
+}
+
 SEC("tp_btf/sched_wakeup")
 int empty_wakeup(void)
 {

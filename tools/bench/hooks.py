@@ -54,7 +54,7 @@ def scheduler_hooks() -> None:
         with contender(jvm):
             play_ping_pong()
             prefix = "on" if name == "gcbpf" else "empty"
-            return mean_ns(f"{prefix}_switch", f"{prefix}_wakeup")
+            return mean_ns(f"{prefix}_switch", f"{prefix}_waking", f"{prefix}_wakeup")
 
     cpus = os.sched_getaffinity(0)
     statistics_fd = libbpf.bpf_enable_stats(0)

@@ -102,6 +102,20 @@ def idle_threads() -> None:
     show_ratio(samples, "3000: gcbpf", "30: gcbpf")
 
 
+def possible_cpus() -> None:
+    tools = {"as they are": contenders.gcbpf, "1,024": contenders.gcbpf_with_1024_cpus}
+    with pinned_jvm(first=["empty:50000"]) as jvm:
+
+        def whole_us(name: str) -> float:
+            with tools[name](jvm):
+                loop_us(jvm)
+                return loop_us(jvm)
+
+        samples = interleaved(tools, 2 * ROUNDS, whole_us)
+    show("An empty safepoint in a loop, whole, by the host's possible CPUs (us)", samples)
+    show_ratio(samples, "1,024", "as they are")
+
+
 def throughput() -> None:
     jvm = functools.partial(pinned_jvm, first=["live:100", "churn:20000"])
     samples = side_by_side(jvm, OURS_AND_CONTROL, "time:churn:600", 9, 2 * ROUNDS)

@@ -5,7 +5,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.rig.debian import output, unpacked
@@ -22,6 +22,7 @@ class Guest:
     name: str
     suite: str
     architecture: str = "amd64"
+    hardware: str = "-smp 2"
 
     def root(self) -> Path:
         """The host's own files serve a guest of its architecture."""
@@ -43,6 +44,17 @@ GUESTS = {
         Guest("6.1-arm64", "bookworm", "arm64"),
     )
 }
+
+
+TWO_NODES = replace(
+    GUESTS["6.1"],
+    hardware="-smp 2,sockets=2"
+    + "".join(
+        f" -object memory-backend-ram,id=m{node},size=768M -numa node,memdev=m{node},cpus={node}"
+        for node in (0, 1)
+    ),
+)
+MANY_CPUS = replace(GUESTS["6.12"], hardware="-smp 12,maxcpus=255")
 
 
 def module_files(kernel: Path) -> list[Path]:
@@ -91,7 +103,7 @@ def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
     """Runs a command in the checkout. Returns whether it passed, and the console's text."""
     kernel = unpacked(f"linux-{guest.name}", guest.suite, guest.architecture, [])
     package, program, machine, console = {
-        "amd64": ("x86", "x86_64", ["-cpu", "max"], "ttyS0"),
+        "amd64": ("x86", "x86_64", ["-cpu", "max,-erms,-fsrm"], "ttyS0"),  # those go byte by byte
         "arm64": ("arm", "aarch64", ["-M", "virt", "-cpu", "cortex-a72"], "ttyAMA0"),
     }[guest.architecture]
     share = "local,security_model=none,readonly=on,multidevs=remap"
@@ -105,8 +117,7 @@ def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
                 *machine,
                 "-accel",
                 "tcg,thread=multi",
-                "-smp",
-                "2",
+                *guest.hardware.split(),
                 "-m",
                 "1536",
                 "-nic",

@@ -1,4 +1,4 @@
-"""Runs inside a guest: checks.py PAUSES SCENARIO..."""
+"""Runs inside a guest: checks.py PAUSES CHECK..."""
 
 import json
 import os
@@ -7,9 +7,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
+from tools.guest import machine, memory
 from tools.rig import faults, holdups, jdks, scenarios
 from tools.rig.logs import Log
 from tools.rig.processes import GCBPF, Jvm, Tracer, gcbpf, of_type, wait_for
@@ -30,6 +32,7 @@ def check_counts(directory: Path) -> bool:
     return (
         logged == [pause["operation"] for pause in pauses]
         and pauses[-1]["requester"]["thread"] == "main"
+        and all(pause["cpu"]["steal_ns"] is None for pause in pauses)  # QEMU has no such clock
         and all(gc["id"] is not None and gc["cause"] for pause in pauses for gc in pause["gc"])
         and all(
             sum(ns for key, ns in thread.items() if key.endswith("_ns")) == pause["duration_ns"]
@@ -100,7 +103,7 @@ def attach_and_dump_threads(jvm: Jvm) -> int:
 
 
 def check_scenario(name: str, count: int, directory: Path) -> bool:
-    with {**scenarios.ON_ANY_HOST, **scenarios.IN_A_GUEST}[name](directory) as scene:
+    with {**scenarios.ON_ANY_HOST, **memory.SCENARIOS}[name](directory) as scene:
         pauses = scene.play(count)
     wrong = [pause for pause in pauses if not scenarios.is_right(scene, pause)]
     print(
@@ -111,8 +114,10 @@ def check_scenario(name: str, count: int, directory: Path) -> bool:
         *(pause["verdict"]["cause"] for pause in pauses),
     )
     for pause in wrong or pauses[:1]:
-        print(pause["breakdown"], pause["verdict"])
-    return len(pauses) == count and not wrong
+        print(pause["breakdown"], pause["cpu"], pause["verdict"])
+    advice = " ".join(given["text"] for given in scene.summary["advice"])
+    print("advice:", advice)
+    return len(pauses) == count and not wrong and scene.advice in advice
 
 
 def check_holdup(name: str) -> bool:
@@ -139,21 +144,43 @@ def check_open_pause(directory: Path) -> bool:
     return bool(culprit.get("file") == str(pipe.path) and culprit["kernel_stack"])
 
 
+def check_basics() -> bool:
+    return all(
+        [
+            check_counts(Path(tempfile.mkdtemp())),
+            check_launch_and_discovery(),
+            check_profile_and_stacks(),
+            check_open_pause(Path(tempfile.mkdtemp())),
+        ]
+    )
+
+
+def check_frozen_by_limit() -> bool:
+    with memory.limited(Path(), room=-30 * memory.MB) as scene:
+        with Tracer("-p", scene.jvm.pid) as tracer:
+            scene.jvm.send("hoard:4")
+            (pause, *_) = tracer.await_records("open_pause")
+    print("frozen by a limit:", pause["verdict"])
+    return scenarios.is_right(scene, pause)
+
+
 def check(name: str, count: int) -> bool:
+    own = {"basics": check_basics, "frozen-by-limit": check_frozen_by_limit, **machine.CHECKS}
+    if name in own:
+        return own[name]()
     if name in holdups.FAULTS:
         return check_holdup(name)
     return check_scenario(name, count, Path(tempfile.mkdtemp()))
 
 
 def main(count: str, *names: str) -> int:
-    results = [
-        check_counts(Path(tempfile.mkdtemp())),
-        check_launch_and_discovery(),
-        check_profile_and_stacks(),
-        check_open_pause(Path(tempfile.mkdtemp())),
-        *(check(name, int(count)) for name in names),
-    ]
-    return not all(results)
+    failed = []
+    for name in names:
+        start = time.monotonic()
+        failed += [] if check(name, int(count)) else [name]
+        print(f"{name} took {time.monotonic() - start:.0f} s\n")
+    print("failed:", *failed or ["none"])
+    return bool(failed)
 
 
 if __name__ == "__main__":

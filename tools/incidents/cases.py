@@ -46,6 +46,10 @@ def heap(size: str, more: str = "") -> str:
     return f"-Xms{size} -Xmx{size} -XX:+AlwaysPreTouch {more}"
 
 
+def in_a_guest(name: str, finding: str, advice: str) -> Case:
+    return Case(name, finding, IN_GUEST, "", on("Serial", since=17, until=17), "change", advice)
+
+
 @contextlib.contextmanager
 def a_stop(run: Run, pid: int) -> Iterator[Callable[[], None]]:
     def stop() -> None:
@@ -175,10 +179,14 @@ CASES = [
     Case("FirstTouch", "kernel_work", "Loader",
          "-Xms2g -Xmx2g -Xmn40m -XX:MaxTenuringThreshold=0 -XX:-UseTransparentHugePages",
          on(*GENERATIONAL)),
-    Case("Swapped", "swapping", IN_GUEST, "", on("Serial", since=17, until=17), "change",
-         "cgroup swap"),
-    Case("MemoryLimit", "memory_pressure", IN_GUEST, "", on("Serial", since=17, until=17),
-         "change", "Raise the memory limit"),
+    in_a_guest("Swapped", "swapping", "cgroup swap"),
+    in_a_guest("MemoryLimit", "memory_pressure", "Raise the memory limit"),
+    in_a_guest("MemoryHigh", "memory_pressure", "Raise memory.high"),
+    in_a_guest("MemoryMax", "memory_pressure", "Raise memory.max"),
+    in_a_guest("HugePages", "kernel_work", "-XX:+AlwaysPreTouch and -Xms400m, so that huge"),
+    in_a_guest("HugePagesDeferred", "kernel_work", "write defer"),
+    in_a_guest("NumaBalancing", "kernel_work", "kernel.numa_balancing=0"),
+    in_a_guest("NumaBound", "kernel_work", "numactl --cpunodebind=0 --membind=0"),
     Case("NappingAgent", "unknown", "Orders", heap("128m", f"-Xmn16m {NAPPING_AGENT}"),
          on(*GENERATIONAL), None),
     Case("Orders", None, "Orders", "-Xmx512m", on(*ALL), None),

@@ -184,7 +184,8 @@ class Outcome:
 
 
 def try_in_guest(case: Case, keep: Optional[Path]) -> Outcome:
-    passed, console = boot.check(boot.GUESTS["6.1"], [case.name], in_guest.__name__)
+    guest = boot.TWO_NODES if case.name in in_guest.ON_TWO_NODES else boot.GUESTS["6.1"]
+    passed, console = boot.check(guest, [case.name], in_guest.__name__)
     if not passed:
         raise DidNotStart(console)
     before, after = json.loads(console.split(in_guest.MARK)[1].splitlines()[0])

@@ -182,13 +182,13 @@ class LogPipe:
 
 
 @contextlib.contextmanager
-def loop_filesystem(directory: Path, megabytes: int = 32) -> Iterator[Path]:
+def loop_filesystem(directory: Path, megabytes: int = 32, options: str = "loop") -> Iterator[Path]:
     image, mount = directory / "image", directory / "mount"
     mount.mkdir()
     subprocess.run(
         ["/sbin/mkfs.ext4", "-q", image, f"{megabytes}M"], check=True, capture_output=True
     )
-    subprocess.run(["mount", "-o", "loop", image, mount], check=True)
+    subprocess.run(["mount", "-o", options, image, mount], check=True)
     try:
         yield mount
     finally:
@@ -205,6 +205,14 @@ def frozen(mount: Path) -> Iterator[None]:
     finally:
         fcntl.ioctl(fd, FITHAW, 0)
         os.close(fd)
+
+
+@contextlib.contextmanager
+def stalling_disk(directory: Path) -> Iterator[tuple[Path, Callable[[], ContextManager[None]]]]:
+    """Yields a filesystem, and a way to have the disk under it hang for a while."""
+    with loop_filesystem(directory, 64) as outer:
+        with loop_filesystem(outer, options="loop,dirsync") as mount:
+            yield mount, lambda: frozen(outer)
 
 
 def favour(pid: int) -> None:

@@ -114,3 +114,18 @@ def stripped_jdk(jdk: Jdk, directory: Path, *options: str) -> Jdk:
     copy = copy_jdk(jdk, directory)
     subprocess.run(["strip", *options, copy.libjvm], check=True)
     return copy
+
+
+def on_musl(jdk: Jdk, directory: Path, shim: Path) -> Jdk:
+    """A build for glibc that runs on musl, so that its threads are laid out as on Alpine."""
+    copy = copy_jdk(jdk, directory)
+    for file, change in (
+        (copy.java, ["--set-interpreter", "/lib/ld-musl-x86_64.so.1"]),
+        (copy.java, ["--add-needed", str(shim)]),
+        # musl knows a library that is already loaded only if it has searched for it.
+        (copy.java, ["--add-rpath", str(copy.libjvm.parent)]),
+        (copy.java, ["--add-needed", "libjvm.so"]),
+        (copy.libjvm, ["--remove-needed", "ld-linux-x86-64.so.2"]),
+    ):
+        subprocess.run(["patchelf", *change, file], check=True)
+    return copy

@@ -32,6 +32,7 @@ class Scene:
     # The fault has struck a pause that lasts this long. The JVM's own work takes well under half.
     affected_ns: int = 150_000_000
     summary: Record = field(default_factory=dict)
+    advice: str = ""  # in the summary
 
     def affected(self, pauses: list[Record]) -> list[Record]:
         return [
@@ -174,6 +175,34 @@ def frozen_log(directory: Path) -> Iterator[Scene]:
                 lambda: collect_while(jvm, faults.frozen(mount)),
                 "blocked_io",
                 {"thread": "VM Thread", "syscall": "write", "file": f"{mount}/gc.log"},
+            )
+
+
+@contextlib.contextmanager
+def rotated_log(directory: Path) -> Iterator[Scene]:
+    with faults.stalling_disk(directory) as (mount, stalled):
+        with Jvm(
+            *WARM, "-Xlog:gc:file=gc.log::filecount=1,filesize=1", first=LIVE, cwd=mount
+        ) as jvm:
+            yield Scene(
+                jvm,
+                lambda: collect_while(jvm, stalled()),
+                "blocked_io",
+                {"thread": "VM Thread", "syscall": "unlink", "file": f"{mount}/gc.log.0"},
+            )
+
+
+@contextlib.contextmanager
+def synced_mapping(directory: Path) -> Iterator[Scene]:
+    with faults.stalling_disk(directory) as (mount, stalled):
+        (mount / "data").write_bytes(b"x")
+        agent = [f"-agentpath:{WORKLOADS}/gc_agent.so=/dev/null", f"-Dagent.syncs={mount}/data"]
+        with Jvm(*WARM, *agent, first=LIVE) as jvm:
+            yield Scene(
+                jvm,
+                lambda: collect_while(jvm, stalled()),
+                "blocked_io",
+                {"thread": "VM Thread", "syscall": "msync", "file": f"{mount}/data"},
             )
 
 
@@ -322,22 +351,6 @@ def first_touch(_: Path) -> Iterator[Scene]:
 
 
 @contextlib.contextmanager
-def swapped(_: Path, may_swap: bool = True) -> Iterator[Scene]:
-    """Only for a guest with cgroup v2 and slow swap."""
-    with faults.Cgroup("memory") as group:
-        group.write("memory.swap.max", "max" if may_swap else 0)
-        with Jvm("-XX:+UseSerialGC", first=["live:5", "gc:1"], prefix=group.joining()) as jvm:
-            usual = usual_ns(jvm)
-
-            def provoke() -> None:
-                with contextlib.suppress(BlockingIOError):
-                    group.write("memory.reclaim", "20M")
-                jvm.do("gc:1")
-
-            yield Scene(jvm, provoke, "swapping", {}, "GenCollectFull", usual * 4)
-
-
-@contextlib.contextmanager
 def neighbour_and_slow_pipe(directory: Path) -> Iterator[Scene]:
     with slow_pipe(directory) as scene:
         faults.pin(scene.jvm.pid, faults.last_cpu())
@@ -355,6 +368,8 @@ ON_ANY_HOST: dict[str, Scenario] = {
     "quota-on-one-worker": functools.partial(hindered_worker, by_quota=True),
     "slow-pipe": slow_pipe,
     "frozen-log": frozen_log,
+    "rotated-log": rotated_log,
+    "synced-mapping": synced_mapping,
     "frozen-hsperfdata": frozen_hsperfdata,
     "mapped-file": mapped_file,
     "counted-loop": straggler,
@@ -364,7 +379,6 @@ ON_ANY_HOST: dict[str, Scenario] = {
     "first-touch": first_touch,
     "two-faults": neighbour_and_slow_pipe,
 }
-IN_A_GUEST: dict[str, Scenario] = {"swap": swapped}
 
 
 def is_right(scene: Scene, pause: Record) -> bool:

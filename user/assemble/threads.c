@@ -34,7 +34,10 @@ static struct thread_facts facts_of(const struct thread_event *thread,
         .system_ticks_ns = (int64_t)thread->counters.system_ticks_ns,
         .steal_ns = (int64_t)thread->counters.steal_ns,
         .minor_faults = (int64_t)thread->counters.minor_faults,
-        .major_faults = (int64_t)thread->counters.major_faults};
+        .major_faults = (int64_t)thread->counters.major_faults,
+        /* The fault of a huge page is counted for each of its small ones. */
+        .numa_faults =
+            (int64_t)min_ns(thread->counters.numa_faults, thread->counters.minor_faults)};
 
     memcpy(facts.whole, times->ns[CLOCK_PAUSE], sizeof(facts.whole));
     memcpy(facts.reaching, times->ns[CLOCK_REACHING], sizeof(facts.reaching));

@@ -102,14 +102,13 @@ static const char *advise_on_memory(const struct culprit *culprit, struct arena 
                         or_else(culprit->cgroup, "its cgroup"));
 }
 
-static const char *advise_on_kernel(const struct culprit *culprit, const struct jvm_info *jvm,
+static const char *advise_on_kernel(const struct pause *pause, const struct jvm_info *jvm,
                                     struct arena *arena)
 {
     const char *whole_heap = jvm->sizes.heap_max_bytes == UNKNOWN
                                  ? "-Xms equal to -Xmx"
                                  : flag_with_size("-Xms", jvm->sizes.heap_max_bytes, arena);
-    enum kernel_task task = kernel_task_of(culprit->kernel_stack);
-    bool faults = !culprit->kernel_stack.count || task == KERNEL_FAULTS;
+    enum kernel_task task = kernel_task_in(pause);
 
     if (task == KERNEL_COMPACTS)
         return arena_printf(arena,
@@ -124,9 +123,10 @@ static const char *advise_on_kernel(const struct culprit *culprit, const struct 
     if (task == KERNEL_SWAPS_IN)
         return ADVICE_ON_SWAP;
     if (task == KERNEL_RECLAIMS_GROUP || task == KERNEL_RECLAIMS_HOST) /* in older recordings */
-        return advise_on_memory(culprit, arena);
-    if (!faults || (jvm_has_flag(jvm, "AlwaysPreTouch") && jvm->sizes.heap_max_bytes != UNKNOWN &&
-                    jvm->sizes.heap_initial_bytes >= jvm->sizes.heap_max_bytes))
+        return advise_on_memory(&pause->verdict.culprit, arena);
+    if (task != KERNEL_FAULTS ||
+        (jvm_has_flag(jvm, "AlwaysPreTouch") && jvm->sizes.heap_max_bytes != UNKNOWN &&
+         jvm->sizes.heap_initial_bytes >= jvm->sizes.heap_max_bytes))
         return "See the kernel stack of these pauses (--json) for what the kernel was doing.";
     if (jvm_has_flag(jvm, "AlwaysPreTouch"))
         return arena_printf(arena, "Set %s, so that the heap does not grow during pauses.",
@@ -178,7 +178,7 @@ const char *advise_on_pause(const struct pause *pause, const struct record *abou
     case CAUSE_SLOW_SAFEPOINT:
         return advise_on_straggler(culprit, jvm, arena);
     case CAUSE_KERNEL_WORK:
-        return advise_on_kernel(culprit, jvm, arena);
+        return advise_on_kernel(pause, jvm, arena);
     case CAUSE_CPU_CONTENTION:
         return advise_on_rival(culprit, about->pid, arena);
     case CAUSE_CPU_STEAL:

@@ -27,7 +27,7 @@ struct thread_facts {
     int64_t operation_samples, idle_samples; /* after the safepoint was reached */
     int64_t waiting_samples;                 /* idle, and no other worker was busy */
     int64_t user_ticks_ns, system_ticks_ns;
-    int64_t steal_ns, minor_faults, major_faults;
+    int64_t steal_ns, minor_faults, major_faults, numa_faults;
 };
 
 /* The VM thread comes first. */

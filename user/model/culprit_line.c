@@ -97,7 +97,7 @@ static const char *kernel_line(const struct pause *pause, struct arena *arena)
     static const char *const tasks[KERNEL_TASKS] = {[KERNEL_COMPACTS] =
                                                         "compacting memory for huge pages: ",
                                                     [KERNEL_BALANCES_NUMA] = "NUMA balancing: "};
-    const char *task = or_else(tasks[kernel_task_of(pause->verdict.culprit.kernel_stack)], "");
+    const char *task = or_else(tasks[kernel_task_in(pause)], "");
 
     if (pause->cpu.system_ns <= 0) /* no tick fell there */
         return arena_printf(arena, "%s%s page faults", task,

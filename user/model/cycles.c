@@ -226,7 +226,7 @@ bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point poin
         cycle->collection.outcome = "aborted";
     add_heap(cycles, cycle, point);
     cycle->collection.evacuation = point.evacuation;
-    /* A cycle that was given up may have chosen a set, and a full collection has none. */
+    /* It did not get as far as a set, or it finished with that of the cycle before. */
     if (!point.evacuation.collection_set_bytes && cycle->collection.outcome)
         cycle->collection.evacuation.collection_set_bytes = UNKNOWN;
     *collection = cycle->collection;

@@ -8,7 +8,7 @@
 
 /* Parts of the names of functions, since any one may be inlined or renamed. */
 static const char *const signs[KERNEL_OTHER][MAX_SIGNS] = {
-    [KERNEL_COMPACTS] = {"compact_zone", "direct_compact", "compact_pages"},
+    [KERNEL_COMPACTS] = {"compact_zone", "compact_pages"},
     [KERNEL_RECLAIMS_GROUP] = {"over_high", "reclaim_high", "free_mem_cgroup_pages",
                                "mem_cgroup_oom"},
     [KERNEL_RECLAIMS_HOST] = {"try_to_free_pages", "direct_reclaim", "reclaim_throttle",
@@ -28,4 +28,14 @@ enum kernel_task kernel_task_of(text_list stack)
                 if (strstr(or_else(*frame, ""), signs[task][i]))
                     return task;
     return KERNEL_OTHER;
+}
+
+enum kernel_task kernel_task_in(const struct pause *pause)
+{
+    text_list stack = pause->verdict.culprit.kernel_stack;
+    enum kernel_task task = stack.count ? kernel_task_of(stack) : KERNEL_FAULTS;
+
+    if (task == KERNEL_FAULTS && pause->cpu.numa_faults > most(pause->cpu.minor_faults, 0) / 2)
+        return KERNEL_BALANCES_NUMA;
+    return task;
 }

@@ -17,3 +17,5 @@ enum kernel_task {
 };
 
 enum kernel_task kernel_task_of(text_list stack);
+/* From its counts of faults too: a hinting fault that moves no page looks like any other. */
+enum kernel_task kernel_task_in(const struct pause *pause);

@@ -187,7 +187,7 @@ struct safepoint_stats {
 };
 
 struct cpu_use {
-    int64_t on_cpu_ns, user_ns, system_ns, steal_ns, minor_faults, major_faults;
+    int64_t on_cpu_ns, user_ns, system_ns, steal_ns, minor_faults, major_faults, numa_faults;
     const char *split;
 };
 

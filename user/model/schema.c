@@ -66,7 +66,7 @@ static const struct field safepoint[] = {
 #define T struct cpu_use
 static const struct field cpu[] = {
     NUMBER(on_cpu_ns), NUMBER(user_ns), NUMBER(system_ns), TEXT(split), NUMBER(steal_ns),
-    NUMBER(minor_faults), NUMBER(major_faults), END};
+    NUMBER(minor_faults), NUMBER(major_faults), NUMBER(numa_faults), END};
 #undef T
 
 #define T struct thread

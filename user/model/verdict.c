@@ -35,6 +35,7 @@ static struct thread_facts sum_collector_threads(facts_list threads)
         all.steal_ns += thread->steal_ns;
         all.minor_faults += thread->minor_faults;
         all.major_faults += thread->major_faults;
+        all.numa_faults += thread->numa_faults;
     }
     return all;
 }
@@ -49,7 +50,8 @@ struct cpu_use sum_cpu_use(facts_list threads, bool has_steal)
                           .steal_ns =
                               has_steal ? least(all.steal_ns, all.whole[SCHED_ON_CPU]) : UNKNOWN,
                           .minor_faults = all.minor_faults,
-                          .major_faults = all.major_faults};
+                          .major_faults = all.major_faults,
+                          .numa_faults = all.numa_faults};
 
     if (user + system > 0) {
         int64_t executed_ns = use.on_cpu_ns - most(use.steal_ns, 0);

@@ -1,0 +1,147 @@
+"""The faults of memory. They set limits and sysctls, so they are only for a guest."""
+
+import contextlib
+import functools
+import mmap
+import os
+import subprocess
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from tools.rig import faults
+from tools.rig.processes import Jvm
+from tools.rig.scenarios import Scenario, Scene, usual_ns
+
+MB = 1 << 20
+HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage")
+# Every survivor is copied straight into old space that has never been touched.
+PROMOTING = ["-XX:+UseSerialGC", "-XX:MaxTenuringThreshold=0", "-XX:-UsePerfData", "-Xint"]
+
+
+@contextlib.contextmanager
+def set_to(path: Path, value: object) -> Iterator[None]:
+    before = path.read_text()
+    path.write_text(str(value))
+    try:
+        yield
+    finally:
+        path.write_text(before.partition("[")[2].partition("]")[0] or before)
+
+
+def free_bytes() -> int:
+    return os.sysconf("SC_AVPHYS_PAGES") * mmap.PAGESIZE
+
+
+@contextlib.contextmanager
+def swapped(_: Path, may_swap: bool = True) -> Iterator[Scene]:
+    with faults.Cgroup("memory") as group:
+        group.write("memory.swap.max", "max" if may_swap else 0)
+        with Jvm("-XX:+UseSerialGC", first=["live:5", "gc:1"], prefix=group.joining()) as jvm:
+            usual = usual_ns(jvm)
+
+            def provoke() -> None:
+                with contextlib.suppress(BlockingIOError):
+                    group.write("memory.reclaim", "20M")
+                jvm.do("gc:1")
+
+            yield Scene(jvm, provoke, "swapping", {}, "GenCollectFull", usual * 4)
+
+
+@contextlib.contextmanager
+def limited(_: Path, limit: str = "memory.high", room: int = -4 * MB) -> Iterator[Scene]:
+    """The limit is on the group above the JVM's. With memory.high and no swap it is put to sleep,
+    and with memory.max it must swap out a page for each that it takes."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(set_to(HUGE_PAGES / "enabled", "never"))
+        group = stack.enter_context(faults.Cgroup("memory"))
+        leaf = stack.enter_context(faults.Cgroup("memory", parent=group))
+        group.write("memory.swap.max", 0 if limit == "memory.high" else "max")
+        jvm = stack.enter_context(Jvm(*PROMOTING, "-Xmn2500k", first=["hoard:5"]))
+        leaf.add(jvm.pid)  # only now, so that its code is not among what is reclaimed
+        jvm.do("hoard:100")
+        size = int((group.path / "memory.stat").read_text().split()[1]) // MB * MB + room  # anon
+        group.write(limit, size)
+        stack.callback(group.write, limit, "max")
+        culprit = {"cgroup": group.name, "limit": limit, "limit_bytes": size}
+        yield Scene(jvm, lambda: jvm.do("hoard:2"), "memory_pressure", culprit, "Alloc", 1)
+
+
+@contextlib.contextmanager
+def fragmented() -> Iterator[None]:
+    """Leaves half of the memory free, but none of it in pieces as large as a huge page."""
+    Path("/proc/sys/vm/drop_caches").write_text("1")
+    piece = b"x" * (256 << 10)
+    size = (free_bytes() - 120 * MB) // 2 // MB * MB
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as kept:
+        with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as freed:
+            for area in (kept, freed):
+                area.madvise(mmap.MADV_NOHUGEPAGE)
+            while kept.tell() < size:
+                kept.write(piece)
+                freed.write(piece)
+        yield
+
+
+@contextlib.contextmanager
+def compacting(_: Path, flags: Sequence[str] = (), defrag: str = "madvise") -> Iterator[Scene]:
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(set_to(HUGE_PAGES / "enabled", "madvise"))
+        stack.enter_context(set_to(HUGE_PAGES / "defrag", defrag))
+        stack.enter_context(set_to(Path("/proc/sys/vm/compaction_proactiveness"), 0))
+        stack.enter_context(fragmented())
+        jvm = stack.enter_context(
+            Jvm(
+                *PROMOTING,
+                "-Xms400m",
+                "-Xmx400m",
+                "-Xmn30m",
+                "-XX:+UseTransparentHugePages",
+                *flags,
+                first=["hoard:120"],
+            )
+        )
+        yield Scene(
+            jvm, lambda: jvm.do("hoard:24"), "kernel_work", {}, "Alloc", 1, advice="huge pages"
+        )
+
+
+@contextlib.contextmanager
+def balancing(
+    _: Path, is_on: bool = True, moves: bool = True, prefix: Sequence[str] = ()
+) -> Iterator[Scene]:
+    """On two nodes. The kernel scans often, and pages follow a JVM that `moves` between them."""
+    subprocess.run(["mount", "-t", "debugfs", "none", "/sys/kernel/debug"], capture_output=True)
+    scanning = Path("/sys/kernel/debug/sched/numa_balancing")
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(set_to(HUGE_PAGES / "enabled", "never"))
+        stack.enter_context(set_to(Path("/proc/sys/kernel/numa_balancing"), int(is_on)))
+        for name in ("scan_delay_ms", "scan_period_min_ms", "scan_period_max_ms"):
+            stack.enter_context(set_to(scanning / name, 100))
+        stack.enter_context(set_to(scanning / "scan_size_mb", 4096))
+        jvm = stack.enter_context(
+            Jvm(
+                "-XX:+UseSerialGC",
+                "-XX:+AlwaysPreTouch",
+                "-Xmn20m",
+                first=["pages:150", "gc:1"],
+                prefix=prefix,
+            )
+        )
+        cpus = [faults.first_cpu(), faults.last_cpu()]
+
+        def provoke() -> None:
+            cpus.reverse()
+            if moves and not prefix:
+                faults.pin(jvm.pid, cpus[0])
+            jvm.do("hiccup:1500", "gc:1")
+
+        yield Scene(jvm, provoke, "kernel_work", {}, "GenCollectFull", 1, advice="numa_balancing")
+
+
+SCENARIOS: dict[str, Scenario] = {
+    "swap": swapped,
+    "memory-high": limited,
+    "memory-max": functools.partial(limited, limit="memory.max"),
+    "compaction": compacting,
+    "numa": balancing,
+}
