@@ -13,7 +13,7 @@
 #define OBJECT_ALIGNMENT 8
 
 struct evacuator_note {
-    __u64 cycle_ns;
+    __u64 cycle_ns, ran_ns, is_read;
     struct moved_bytes before;
 };
 
@@ -67,32 +67,39 @@ INLINE bool read_moved(__u64 counts, struct moved_bytes *moved)
     return moved->tried >= moved->done;
 }
 
-/* A thread's first visit in a cycle notes where it stands. `found` counts those in doubt. */
+/*
+ * A thread's first visit in a cycle notes where it stands. `found` counts those in doubt. NUMA
+ * balancing keeps an idle thread unreadable, which does not matter as long as it stays idle.
+ */
 INLINE void add_moved(struct walk *walk, struct task_struct *task)
 {
     struct jvm_slot *slot = slot_at(walk->index);
-    __u64 thread = slot ? hotspot_thread(&slot->layout, pthread_of(task)) : 0;
     __u32 tid = (__u32)BPF_CORE_READ(task, pid);
 
-    /* The JVM's own sums leave the VM thread out. */
-    if (!slot || !thread || tid == slot->vm_tid)
+    if (!slot || tid == slot->vm_tid) /* the JVM's own sums leave that one out */
         return;
-    struct evacuator_note now = {.cycle_ns = slot->cycle_ns};
-    __u64 counts = user_word(thread + slot->layout.evacuation.thread_counts);
+    const struct jvm_layout *layout = &slot->layout;
+    struct evacuator_note now = {slot->cycle_ns, BPF_CORE_READ(task, se.sum_exec_runtime), 0, {}};
+    __s64 thread = read_count(pthread_of(task) + (__u64)(__s64)layout->thread_from_pthread);
 
-    if (!read_moved(counts, &now.before)) {
-        walk->found++;
+    if (!thread) /* it is none of HotSpot's */
         return;
-    }
+    now.is_read =
+        thread > 0 &&
+        read_moved(user_word((__u64)thread + layout->evacuation.thread_counts), &now.before);
     const struct evacuator_note *note = bpf_map_lookup_elem(&evacuators, &tid);
     struct moved_bytes moved = now.before;
 
-    if (note && note->cycle_ns == now.cycle_ns) {
+    if (!note || note->cycle_ns != now.cycle_ns) {
+        walk->found +=
+            !now.is_read || (moved.tried && BPF_CORE_READ(task, start_time) < now.cycle_ns);
+        bpf_map_update_elem(&evacuators, &tid, &now, BPF_ANY);
+    } else if (note->is_read && now.is_read) {
         moved.done -= note->before.done;
         moved.tried -= note->before.tried;
     } else {
-        walk->found += moved.tried && BPF_CORE_READ(task, start_time) < now.cycle_ns;
-        bpf_map_update_elem(&evacuators, &tid, &now, BPF_ANY);
+        walk->found += note->ran_ns != now.ran_ns && (!now.is_read || moved.tried);
+        return;
     }
     struct moved_bytes *sum = class_of_task(slot, task) == NO_COLLECTOR ? &walk->moved[BY_MUTATORS]
                                                                         : &walk->moved[BY_WORKERS];
@@ -116,7 +123,8 @@ INLINE void follow_evacuation(struct jvm_slot *slot, struct mark_event *mark)
         measure_collection_set(slot_index(slot)); /* it may have been given up before evacuation */
     }
     mark->collection_set_bytes = layout->regions ? slot->collection_set_bytes : -1;
-    if (layout->thread_counts && sum_moved(slot_index(slot), &walk) && !walk.found)
+    if (layout->thread_counts && slot->layout.thread_from_pthread &&
+        sum_moved(slot_index(slot), &walk) && !walk.found)
         __builtin_memcpy(mark->moved, walk.moved, sizeof(mark->moved));
     else
         __builtin_memset(mark->moved, -1, sizeof(mark->moved));

@@ -85,6 +85,7 @@ struct thread_event {
     struct cpu_counters counters;
     struct arrival arrival;
     struct rival rival;
+    __u64 waking_ns;    /* from its wakers' calls until a CPU had it in its queue */
     __u64 pthread;      /* see pthread_of() */
     __u64 cpus_used;    /* a bit for each that it has left, modulo 64 */
     __u32 cpus_allowed; /* on joining */
@@ -164,6 +165,13 @@ enum evidence_kind {
     EVIDENCE_MEMORY_LIMIT, /* no wait: the limit that the JVM is closest to, by end or by look */
 };
 
+enum memory_limit {
+    LIMIT_MAX,
+    LIMIT_HIGH,
+    LIMIT_OF_V1,
+    MEMORY_LIMITS,
+};
+
 /* When room is short, the lower gives way. */
 enum evidence_priority {
     OF_BYSTANDER,
@@ -197,7 +205,7 @@ struct evidence_event {
     __s32 syscall; /* negative in a fault */
     __u16 file_mode;
     __u8 kind, priority;
-    __u8 awaits_io, is_soft_limit;
+    __u8 awaits_io, limit;
     __u64 stack[MAX_STACK_DEPTH];
     struct path_names path;            /* for a call that is given a path, of its directory */
     char given_path[GIVEN_PATH_BYTES]; /* untrusted */

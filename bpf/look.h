@@ -110,7 +110,7 @@ int look_at_task(struct bpf_iter__task *context)
     zero_event(&sighting.evidence, sizeof(sighting.evidence));
     sighting.evidence.head = sighting.thread.head;
     sighting.evidence.kind = EVIDENCE_MEMORY_LIMIT;
-    describe_limit(&sighting.evidence, (struct mem_cgroup *)group);
+    describe_limit(&sighting.evidence, task, (struct mem_cgroup *)group);
     bpf_seq_write(context->meta->seq, &sighting, sizeof(sighting));
     return 0;
 }

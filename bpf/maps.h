@@ -53,6 +53,7 @@ struct lane {
 struct tid_cell {
     __u64 turned_away; /* see crowd.h */
     __u64 named;       /* see names.h */
+    __u64 class;       /* see roles.h */
     __u64 waking;      /* see sched_hooks.h */
 };
 

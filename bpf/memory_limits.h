@@ -41,12 +41,16 @@ __noinline __u64 find_fullest_group(__u64 task)
     return fullest;
 }
 
-INLINE void describe_limit(struct evidence_event *evidence, struct mem_cgroup *group)
+INLINE void describe_limit(struct evidence_event *evidence, struct task_struct *task,
+                           struct mem_cgroup *group)
 {
     if (!bpf_core_type_exists(struct mem_cgroup))
         return;
     evidence->limit_pages = limit_pages(group);
-    evidence->is_soft_limit = evidence->limit_pages < BPF_CORE_READ(group, memory.max);
+    evidence->limit =
+        evidence->limit_pages < BPF_CORE_READ(group, memory.max) ? LIMIT_HIGH : LIMIT_MAX;
+    if (BPF_CORE_READ(group, css.cgroup, root) != BPF_CORE_READ(task, cgroups, dfl_cgrp, root))
+        evidence->limit = LIMIT_OF_V1;
     name_cgroup(&evidence->path, BPF_CORE_READ(group, css.cgroup));
 }
 
@@ -62,7 +66,7 @@ GLOBAL report_memory_limit(__u32 index)
 
     if (!evidence)
         return 0;
-    describe_limit(evidence, (struct mem_cgroup *)group);
+    describe_limit(evidence, current_task(), (struct mem_cgroup *)group);
     bpf_ringbuf_submit(evidence, BPF_RB_NO_WAKEUP);
     return 0;
 }

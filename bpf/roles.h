@@ -24,35 +24,52 @@ GLOBAL match_name(__u64 front, __u64 back)
     return NO_COLLECTOR;
 }
 
-GLOBAL match_class(__u32 index, __u64 pthread, __u32 by_name)
+/* Its place among the JVM's classes, from 1, or 0. */
+GLOBAL find_class(__u32 index, __u64 pthread)
 {
     struct jvm_slot *slot = slot_at(index);
     __u64 vtable = slot ? user_word(hotspot_thread(&slot->layout, pthread)) : 0;
 
-    for (int i = 0; slot && vtable && i < MAX_THREAD_CLASSES; i++) {
-        const struct thread_class *class = &slot->layout.thread_classes[i];
-
-        if (class->vtable == vtable)
-            return (int)(class->is_pooled && by_name != NO_COLLECTOR ? by_name : class->cpu_class);
-    }
-    return (int)by_name;
+    for (int i = 0; slot && vtable && i < MAX_THREAD_CLASSES; i++)
+        if (slot->layout.thread_classes[i].vtable == vtable)
+            return i + 1;
+    return 0;
 }
 
-/* A cpu_class, or NO_COLLECTOR. */
-INLINE __u32 class_of(const struct jvm_slot *slot, __u64 pthread, const char *comm)
+/* A cpu_class, or NO_COLLECTOR. `comm` is an address. */
+GLOBAL class_at(__u32 index, __u32 place, __u64 comm)
 {
+    struct jvm_slot *slot = slot_at(index);
+    struct thread_class class = {0, NO_COLLECTOR, true};
     __u64 words[2] = {};
 
-    bpf_probe_read_kernel(words, sizeof(words), comm);
-    return (__u32)match_class(slot_index(slot), pthread, (__u32)match_name(words[0], words[1]));
+    if (slot && place)
+        class = slot->layout.thread_classes[(place - 1) % MAX_THREAD_CLASSES];
+    if (!class.is_pooled)
+        return (int)class.cpu_class;
+    bpf_probe_read_kernel(words, sizeof(words), (void *)comm);
+    int by_name = match_name(words[0], words[1]);
+
+    return by_name == NO_COLLECTOR ? (int)class.cpu_class : by_name;
 }
 
+/* Once read, its class is noted in its cell: its memory may be unreadable the next time. */
 INLINE __u32 class_of_task(const struct jvm_slot *slot, struct task_struct *task)
 {
-    return class_of(slot, pthread_of(task), __builtin_preserve_access_index(&task->comm[0]));
+    struct tid_cell *cell = cell_of((__u32)BPF_CORE_READ(task, pid));
+    __u64 birth = BPF_CORE_READ(task, start_time) << 8, note = cell ? cell->class : 0;
+
+    if ((note & ~TAG_MASK) != birth || !(note & TAG_MASK))
+        note = birth | (__u8)find_class(slot_index(slot), pthread_of(task));
+    if (cell)
+        cell->class = note;
+    return (__u32)class_at(slot_index(slot), note & TAG_MASK,
+                           as_number(task) + bpf_core_field_offset(struct task_struct, comm));
 }
 
 INLINE bool is_collector(const struct jvm_slot *slot, const struct thread_event *thread)
 {
-    return class_of(slot, thread->pthread, thread->comm) != NO_COLLECTOR;
+    __u32 place = (__u32)find_class(slot_index(slot), thread->pthread);
+
+    return class_at(slot_index(slot), place, as_number(thread->comm)) != NO_COLLECTOR;
 }

@@ -252,8 +252,10 @@ static __noinline int track_wakeup(struct task_struct *task, bool born)
         return 0;
     if (!clock_released(&slot->pause.clock)) {
         bool is_of_this_sleep = waking > entry->event.times.charged_ns[CLOCK_PAUSE];
+        __u64 waking_ns = is_of_this_sleep ? elapsed_ns(waking, now) : 0;
 
-        weight = wake_entry(slot, entry, task, is_of_this_sleep ? min_ns(waking, now) : now);
+        entry->event.waking_ns += waking_ns;
+        weight = wake_entry(slot, entry, task, now - waking_ns);
     } else if (first) {
         entry->absent = true;
     } else if (tid == slot->vm_tid && slot->vm_blocked_ns) {

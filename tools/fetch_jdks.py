@@ -1,7 +1,7 @@
 """Fetches the JDKs of the test matrix. With --for-tests, only those that `make test` runs, and
-lacking micromamba is no error."""
+one that cannot be had is no error."""
 
-import shutil
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -49,18 +49,28 @@ def fetch_from_sid(name: str) -> None:
         relocate(scratch / "tree", jdks.CACHE / "jdks" / name)
 
 
+def fetch(name: str) -> bool:
+    if jdks.fetched(name):
+        return True
+    print(f"Fetching {name} into {jdks.CACHE / 'jdks'}", flush=True)
+    try:
+        if name not in jdks.FROM_SID:
+            fetch_from_conda(name)
+        elif os.uname().machine == "x86_64":
+            fetch_from_sid(name)
+        else:
+            raise RuntimeError("it is unpacked only on x86-64")
+    except (RuntimeError, FileNotFoundError) as error:
+        print(f"{name} is left out: {error}", file=sys.stderr)
+        return False
+    return True
+
+
 def main(for_tests: bool) -> int:
-    has_conda = bool(shutil.which("micromamba"))
-    if not has_conda:
-        print("micromamba is not installed, so conda-forge's JDKs are left out.", file=sys.stderr)
-    names = [*jdks.FROM_CONDA, jdks.UNNAMED_THREADS] if has_conda else []
+    names = [*jdks.FROM_CONDA, jdks.UNNAMED_THREADS]
     names += [jdks.NEWEST_RELEASE] if for_tests else jdks.FROM_SID
     (jdks.CACHE / "jdks").mkdir(parents=True, exist_ok=True)
-    for name in names:
-        if not jdks.fetched(name):
-            print(f"Fetching {name} into {jdks.CACHE / 'jdks'}", flush=True)
-            (fetch_from_sid if name in jdks.FROM_SID else fetch_from_conda)(name)
-    return not (has_conda or for_tests)
+    return not (all([fetch(name) for name in names]) or for_tests)
 
 
 sys.exit(main(sys.argv[1:] == ["--for-tests"]))

@@ -25,7 +25,7 @@ test)
 jdks) wanted="python3 patchelf" ;;
 deb) wanted="$build dpkg-dev" ;;
 cross) wanted="$build lld python3" ;;
-kernels) wanted="$demo $guest util-linux numactl" ;;
+kernels) wanted="$demo $guest util-linux numactl procps" ;;
 fuzz) wanted="$demo binutils libclang-rt-dev" ;;
 bench) wanted="$demo libbpf-tools bpftrace" ;;
 lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black

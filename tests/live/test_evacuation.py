@@ -13,7 +13,7 @@ pytestmark = pytest.mark.beside_guest
 
 SIZE = r"(\d+[BKMG])"
 TRACKING = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShenandoahEvacTracking"]
-WORK = ["again:other:churn:20", "churn:500", "stop", "join", "gc:3", "sleep:100"]
+WORK = ["again:other:churn:20", "churn:500", "stop", "join", "checksum:15", "gc:3", "sleep:100"]
 
 
 def each_mode(since):

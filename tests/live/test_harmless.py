@@ -1,6 +1,7 @@
 """Tracing leaves the JVM, and the kernel, as they were."""
 
 import random
+import re
 import signal
 import subprocess
 import time
@@ -9,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from common import QUIET, check_pause
+from common import QUIET, check_pause, need
+from tools.rig import jdks
 from tools.rig.bpf import bpftool, descriptors_of
 from tools.rig.processes import GCBPF, Jvm, Owned, Tracer, gcbpf, of_type, wait_for
 
@@ -64,6 +66,20 @@ def test_many_attaches_change_nothing(attaches):
         assert code_of(jvm.pid) == code
         assert jvm.end() == 0
     wait_for(lambda: not objects & objects_in_kernel(), "the kernel to free gcbpf's objects")
+
+
+@pytest.mark.parametrize("name", ["conda-11", jdks.NEWEST_RELEASE])
+def test_all_that_stays_is_the_kernels_own_page(name):
+    def special_mappings():
+        return set(re.findall(r"\[[\w-]+\]$", Path(f"/proc/{jvm.pid}/maps").read_text(), re.M))
+
+    with Jvm(jdk=need(name), first=["gc:1"]) as jvm:
+        before = special_mappings()
+        with Tracer("-p", jvm.pid) as tracer:
+            jvm.do("churn:100", "gc:1")
+            tracer.finish()
+        print(special_mappings() - before)
+        assert special_mappings() - before <= {"[uprobes]"}
 
 
 def test_two_tracers_of_one_jvm_both_get_it_right(log):

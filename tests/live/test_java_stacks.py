@@ -17,7 +17,7 @@ MODES = {
     "c2": [*EAGER, "-XX:-TieredCompilation"],
 }
 SYSTEM_GC = ["java.lang.Runtime.gc", "java.lang.System.gc"]
-fetched = each_jdk(lambda jdk: jdk.name.startswith("conda"))
+fetched = each_jdk(lambda jdk: jdk.name.startswith(("conda", "sid")))
 
 
 def called(jvm, tracer, command, operation):
@@ -86,7 +86,7 @@ def test_a_renamed_requester_goes_by_its_new_name():
             assert pause["requester"]["thread"] == name
 
 
-@each_jdk(lambda jdk: jdk.name.startswith("conda") and jdk.feature >= 21)
+@each_jdk(lambda jdk: jdk.name.startswith(("conda", "sid")) and jdk.feature >= 21)
 def test_a_carrier_is_said_to_be_one(jdk, tmp_path):
     with Jvm(*MODES["c2"], jdk=jdk) as jvm, Tracer("-p", jvm.pid, "-o", tmp_path / "r") as tracer:
         pause, trace = called(jvm, tracer, "call:gc:virtual:2", is_explicit)

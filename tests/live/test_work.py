@@ -29,7 +29,13 @@ def until_sampled(jvm, tracer, samples, *commands):
 
 @pytest.mark.parametrize("stress", phases.STRESSES)
 @pytest.mark.parametrize("collector", ["G1", pytest.param("Parallel", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", [pytest.param("conda-17", marks=pytest.mark.slow), "conda-25"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ["conda-17", *jdks.FROM_SID]),
+        "conda-25",
+    ],
+)
 def test_shares_equal_the_jvms_own_phase_times(name, collector, stress, tmp_path):
     compared = phases.compare(need(name), collector, stress, tmp_path / "log")
     assert compared.largest_error() <= 10, (compared.shares, compared.logged)

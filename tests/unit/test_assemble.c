@@ -295,7 +295,31 @@ TEST(an_unknown_mark_is_no_stall)
     assert_int_equal(records.count, 0);
 }
 
-RUN_TESTS(CASE(a_quota_is_named), CASE(a_neighbour_is_named), CASE(a_blocked_log_is_named),
+static bool with_unreadable_tracers(struct event_head *event, size_t bytes __attribute__((unused)))
+{
+    struct pause_event *pause = (struct pause_event *)(void *)event;
+
+    for (size_t i = 0; event->type == EVENT_PAUSE && i < pause->gc_count; i++)
+        pause->gcs[i].tracer_vtable = 0;
+    return event->type == EVENT_PAUSE;
+}
+
+TEST(a_collection_whose_tracer_could_not_be_read_is_counted_as_lost)
+{
+    played("quota");
+    size_t count = 0;
+
+    LIST_EACH (record, records)
+        count += (*record)->type == RECORD_COLLECTION;
+    assert_true(count > 0);
+    assert_int_equal(
+        played_with("quota", (struct playback){.edit = with_unreadable_tracers}).lost.gc_events,
+        count);
+    assert_int_equal(first_pause()->gc.count, 0);
+}
+
+RUN_TESTS(CASE(a_collection_whose_tracer_could_not_be_read_is_counted_as_lost),
+          CASE(a_quota_is_named), CASE(a_neighbour_is_named), CASE(a_blocked_log_is_named),
           CASE(a_straggler_is_named), CASE(first_touch_is_kernel_work),
           CASE(collections_equal_the_gc_log), CASE(a_cycle_has_its_pauses_and_phases),
           CASE(events_bear_out_the_times_and_nothing_is_lost),

@@ -165,7 +165,29 @@ TEST(an_end_without_its_start_gives_nothing)
     assert_false(cycles_end(cycles, "Z", at(4, 0, 0, 0), &ended, &shown));
 }
 
-RUN_TESTS(CASE(a_cycle_sums_its_pauses_and_leaves_their_cpu_time_out),
+static int64_t set_of_cycle(int64_t id, const char *last_pause)
+{
+    struct cycle_point end = at(2, 0, 0, 0);
+
+    end.evacuation.collection_set_bytes = 100;
+    cycles_start(cycles, "Shenandoah", id, NULL, at(1, 0, 0, 0));
+    add_pause(of_cycle(id), "ShenandoahInitMark", 1, 0, false);
+    add_pause(of_cycle(id), last_pause, 1, 0, false);
+    assert_true(cycles_end(cycles, "Shenandoah", end, &ended, &shown));
+    return ended.evacuation.collection_set_bytes;
+}
+
+TEST(a_collection_set_belongs_to_the_cycle_that_chose_it)
+{
+    start_afresh();
+    assert_int_equal(set_of_cycle(1, "ShenandoahFinalUpdateRefs"), 100);
+    assert_int_equal(set_of_cycle(2, "ShenandoahDegeneratedGC"), 100);
+    assert_int_equal(set_of_cycle(3, "ShenandoahFinalMarkStartEvac"), 100);
+    assert_int_equal(set_of_cycle(4, "ShenandoahDegeneratedGC"), UNKNOWN);
+}
+
+RUN_TESTS(CASE(a_collection_set_belongs_to_the_cycle_that_chose_it),
+          CASE(a_cycle_sums_its_pauses_and_leaves_their_cpu_time_out),
           CASE(a_minor_cycle_inside_a_major_one_keeps_its_own),
           CASE(g1_takes_the_cause_of_the_young_pause_whichever_comes_first),
           CASE(a_g1_cycle_without_its_remark_and_cleanup_was_aborted),

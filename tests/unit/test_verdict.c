@@ -242,6 +242,72 @@ TEST(a_block_is_io_only_on_evidence)
     assert_int_equal(JUDGE(NO_EVIDENCE, vm).verdict.cause, CAUSE_UNKNOWN);
 }
 
+TEST(the_kernels_mark_makes_a_wait_io_without_a_file)
+{
+    struct evidence evidence = with_stack("__wait_on_buffer", NULL);
+
+    evidence.awaits_io = true;
+    assert_int_equal(JUDGE(evidence, {.whole = {[SCHED_BLOCKED] = 99 * MS}}).verdict.cause,
+                     CAUSE_BLOCKED_IO);
+}
+
+TEST(a_wait_for_a_page_that_is_being_moved_is_neither_io_nor_swap)
+{
+    struct evidence evidence = NO_EVIDENCE;
+
+    evidence.awaits_io = true;
+    evidence.culprit.kernel_stack =
+        (text_list){(const char *[]){"migration_entry_wait", "do_swap_page"}, 2};
+    assert_int_equal(JUDGE(evidence, {.whole = {[SCHED_BLOCKED] = 99 * MS}}).verdict.cause,
+                     CAUSE_KERNEL_WORK);
+}
+
+static struct verdict under_limit(const char *function, enum sched_state state)
+{
+    struct evidence evidence = with_stack(function, "/lib/libjvm.so");
+    struct thread_facts vm = {0};
+
+    vm.whole[state] = 99 * MS;
+    evidence.in_kernel = true;
+    evidence.memory_limit =
+        (struct culprit){.cgroup = "/pod", .limit = "memory.high", .limit_bytes = 4096};
+    return JUDGE(evidence, vm).verdict;
+}
+
+TEST(a_memory_limit_is_blamed_only_for_its_own_reclaim)
+{
+    struct verdict asleep = under_limit("__mem_cgroup_handle_over_high", SCHED_BLOCKED);
+    struct verdict of_host = under_limit("try_to_free_pages", SCHED_ON_CPU);
+
+    assert_int_equal(asleep.cause, CAUSE_MEMORY_PRESSURE);
+    assert_string_equal(asleep.culprit.cgroup, "/pod");
+    assert_int_equal(asleep.culprit.limit_bytes, 4096);
+    assert_null(asleep.culprit.file);
+    assert_string_equal(under_limit("try_to_free_mem_cgroup_pages", SCHED_ON_CPU).culprit.cgroup,
+                        "/pod");
+    assert_int_equal(of_host.cause, CAUSE_MEMORY_PRESSURE);
+    assert_null(of_host.culprit.cgroup);
+    assert_int_equal(under_limit("handle_mm_fault", SCHED_ON_CPU).cause, CAUSE_KERNEL_WORK);
+}
+
+TEST(idle_cpus_that_are_slow_to_wake_are_the_hypervisors_doing_where_there_is_one)
+{
+    struct evidence evidence = NO_EVIDENCE;
+    struct thread_facts worker = WORKER([SCHED_ON_CPU] = 9 * MS, [SCHED_QUEUED_IDLE] = 90 * MS);
+
+    worker.waking_ns = 90 * MS;
+    struct pause pause = JUDGE(evidence, VM_AWAITING_WORKERS, worker);
+
+    assert_int_equal(pause.verdict.cause, CAUSE_UNKNOWN);
+    assert_true(pause_has_note(&pause, "slow_wakeup"));
+    evidence.is_virtual = true;
+    pause = JUDGE(evidence, VM_AWAITING_WORKERS, worker);
+    assert_int_equal(pause.verdict.cause, CAUSE_CPU_STEAL);
+    assert_float_equal(pause.verdict.share, 0.9, 0.01);
+    worker.waking_ns = 0; /* as beside a quota that another process has used up */
+    assert_int_equal(JUDGE(evidence, VM_AWAITING_WORKERS, worker).verdict.cause, CAUSE_UNKNOWN);
+}
+
 static bool is_repetition(int64_t count, int64_t total_ms)
 {
     struct thread_facts vm = {.role = ROLE_VM, .whole = {[SCHED_ON_CPU] = MS}};
@@ -276,4 +342,8 @@ RUN_TESTS(CASE(workers_queued_behind_each_other_are_work_with_a_note),
           CASE(kernel_work_takes_enough_samples_or_faults),
           CASE(a_spinning_worker_shares_the_cause_of_the_one_that_it_waits_for),
           CASE(a_block_is_io_only_on_evidence),
+          CASE(a_wait_for_a_page_that_is_being_moved_is_neither_io_nor_swap),
+          CASE(the_kernels_mark_makes_a_wait_io_without_a_file),
+          CASE(a_memory_limit_is_blamed_only_for_its_own_reclaim),
+          CASE(idle_cpus_that_are_slow_to_wake_are_the_hypervisors_doing_where_there_is_one),
           CASE(requests_are_noted_once_they_are_several_and_costly))

@@ -23,6 +23,7 @@ class Guest:
     suite: str
     architecture: str = "amd64"
     hardware: str = "-smp 2"
+    arguments: str = ""  # for the kernel
 
     def root(self) -> Path:
         """The host's own files serve a guest of its architecture."""
@@ -54,7 +55,7 @@ TWO_NODES = replace(
         for node in (0, 1)
     ),
 )
-MANY_CPUS = replace(GUESTS["6.12"], hardware="-smp 12,maxcpus=255")
+MANY_CPUS = replace(GUESTS["6.1"], hardware="-smp 66", arguments="possible_cpus=1024")
 
 
 def module_files(kernel: Path) -> list[Path]:
@@ -130,11 +131,11 @@ def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
                 "stdio",
                 "-no-reboot",
                 "-kernel",
-                str(next(kernel.glob("boot/vmlinuz-*"))),
+                str(next(kernel.glob("**/vmlinuz*"))),
                 "-initrd",
                 str(write_initramfs(guest, kernel, command, scratch)),
                 "-append",
-                f"console={console} quiet panic=-1 mitigations=off",
+                f"console={console} quiet panic=-1 mitigations=off {guest.arguments}",
                 "-virtfs",
                 f"{share},path={guest.root()},mount_tag=root",
                 "-virtfs",

@@ -11,6 +11,7 @@ from tools.guest import memory
 from tools.rig import faults
 from tools.rig.processes import WORKLOADS, Jvm, Tracer, gcbpf, of_type
 
+FULL_SCAN_NS = 20_000  # for each CPU: after a shorter pause only some run queues are scanned
 QUICK = ["-XX:+UseSerialGC", "-Xint", "-Xms16m", "-Xmx16m"]
 
 
@@ -103,6 +104,7 @@ def check_many_cpus() -> bool:
     )
     return (
         len(pauses) >= 302
+        and sum(pause["duration_ns"] < len(cpus) * FULL_SCAN_NS for pause in pauses) > 100
         and not of_type(records, "lost")
         and all(far[0] in each for each in tids)
         and all(set(far) <= each for each, pause in zip(tids, pauses) if pause["gc"])

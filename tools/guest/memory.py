@@ -67,6 +67,30 @@ def limited(_: Path, limit: str = "memory.high", room: int = -4 * MB) -> Iterato
 
 
 @contextlib.contextmanager
+def crowded_host(_: Path, is_crowded: bool = True) -> Iterator[Scene]:
+    """Memory is full, and the kernel's own reclaimer hardly gets a CPU."""
+    (reclaimer,) = map(int, subprocess.check_output(["pgrep", "kswapd"]).split())
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(set_to(HUGE_PAGES / "enabled", "never"))
+        jvm = stack.enter_context(Jvm(*PROMOTING, "-Xmn10m", first=["hoard:20"]))
+        faults.pin(jvm.pid, faults.first_cpu())
+        os.sched_setaffinity(reclaimer, faults.last_cpu())
+        os.sched_setscheduler(reclaimer, os.SCHED_IDLE, os.sched_param(0))
+        stack.callback(os.sched_setscheduler, reclaimer, os.SCHED_OTHER, os.sched_param(0))
+        stack.enter_context(faults.neighbours(1, faults.last_cpu()))
+
+        def provoke() -> None:
+            if is_crowded:
+                flags = mmap.MAP_PRIVATE | mmap.MAP_POPULATE
+                stack.enter_context(mmap.mmap(-1, free_bytes(), flags))
+            jvm.do("hoard:8")
+
+        yield Scene(
+            jvm, provoke, "memory_pressure", {"cgroup": None}, "Alloc", 1, advice="on the host"
+        )
+
+
+@contextlib.contextmanager
 def fragmented() -> Iterator[None]:
     """Leaves half of the memory free, but none of it in pieces as large as a huge page."""
     Path("/proc/sys/vm/drop_caches").write_text("1")
@@ -142,6 +166,7 @@ SCENARIOS: dict[str, Scenario] = {
     "swap": swapped,
     "memory-high": limited,
     "memory-max": functools.partial(limited, limit="memory.max"),
+    "crowded-host": crowded_host,
     "compaction": compacting,
     "numa": balancing,
 }

@@ -183,6 +183,7 @@ CASES = [
     in_a_guest("MemoryLimit", "memory_pressure", "Raise the memory limit"),
     in_a_guest("MemoryHigh", "memory_pressure", "Raise memory.high"),
     in_a_guest("MemoryMax", "memory_pressure", "Raise memory.max"),
+    in_a_guest("CrowdedHost", "memory_pressure", "Free or add memory on the host"),
     in_a_guest("HugePages", "kernel_work", "-XX:+AlwaysPreTouch and -Xms400m, so that huge"),
     in_a_guest("HugePagesDeferred", "kernel_work", "write defer"),
     in_a_guest("NumaBalancing", "kernel_work", "kernel.numa_balancing=0"),

@@ -39,6 +39,7 @@ INCIDENTS: dict[str, Incident] = {
     "MemoryLimit": memory_limit,
     "MemoryHigh": of_scenario("memory-high", room=100 * memory.MB),
     "MemoryMax": of_scenario("memory-max", room=100 * memory.MB),
+    "CrowdedHost": of_scenario("crowded-host", is_crowded=False),
     "HugePages": of_scenario("compaction", flags=["-XX:+AlwaysPreTouch"]),
     "HugePagesDeferred": of_scenario("compaction", defrag="defer"),
     "NumaBalancing": of_scenario("numa", is_on=False),

@@ -24,7 +24,10 @@ def output(*command: Any, **options: Any) -> str:
 def mirror() -> str:
     """The archive that this machine's apt is set up to use."""
     listing = output("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)")
-    return next(uri for uri in listing.split() if uri.rstrip("/").endswith("/debian"))
+    for uri in listing.split():
+        if uri.rstrip("/").endswith("/debian"):
+            return uri
+    raise RuntimeError("apt has no archive of Debian's among its sources")
 
 
 class Archive:
@@ -49,9 +52,14 @@ class Archive:
         ]
         output("apt-get", *self.options, "update")
 
-    def kernel_package(self, architecture: str) -> str:
-        listing = output("apt-cache", *self.options, "depends", f"linux-image-{architecture}")
-        return next(word for word in listing.split()[1:] if word.startswith("linux-image-"))
+    def needs(self, package: str, *prefixes: str) -> list[str]:
+        listing = output("apt-cache", *self.options, "depends", "--important", package)
+        return [word for word in listing.split()[1:] if word.startswith(prefixes)]
+
+    def kernel_packages(self, architecture: str) -> list[str]:
+        """Newer releases have the image and its modules in packages of their own."""
+        image = self.needs(f"linux-image-{architecture}", "linux-image-")[0]
+        return [image, *self.needs(image, "linux-base-", "linux-binary-", "linux-modules-")]
 
     def unpack(self, packages: list[str], into: Path, dependencies: bool) -> None:
         action = ["install", "-y", "--download-only", "--no-install-recommends"]
@@ -76,7 +84,7 @@ def unpacked(name: str, suite: str, architecture: str, packages: list[str]) -> P
     with tempfile.TemporaryDirectory(dir=tree.parent) as scratch:
         archive = Archive(suite, architecture, Path(scratch))
         archive.unpack(
-            packages or [archive.kernel_package(architecture)],
+            packages or archive.kernel_packages(architecture),
             Path(scratch) / "tree",
             dependencies=bool(packages),
         )

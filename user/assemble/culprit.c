@@ -146,6 +146,9 @@ static void explain_throttle(struct assembly *assembly, const struct pause_parts
 static struct culprit nearest_memory_limit(struct assembly *assembly,
                                            const struct pause_parts *parts)
 {
+    static const char *const files[MEMORY_LIMITS] = {[LIMIT_MAX] = "memory.max",
+                                                     [LIMIT_HIGH] = "memory.high",
+                                                     [LIMIT_OF_V1] = "memory.limit_in_bytes"};
     size_t vm_thread = 0;
     const struct evidence_event *evidence = weightiest(parts, EVIDENCE_MEMORY_LIMIT, &vm_thread);
     struct culprit culprit = no_culprit;
@@ -153,7 +156,7 @@ static struct culprit nearest_memory_limit(struct assembly *assembly,
     if (!evidence)
         return culprit;
     culprit.cgroup = path_of(&evidence->path, &assembly->arena);
-    culprit.limit = evidence->is_soft_limit ? "memory.high" : "memory.max";
+    culprit.limit = files[evidence->limit % MEMORY_LIMITS];
     culprit.limit_bytes =
         scaled(if_plausible((int64_t)evidence->limit_pages), assembly->traits.page_bytes, 1);
     return culprit;

@@ -28,6 +28,7 @@ static struct thread_facts facts_of(const struct thread_event *thread,
     struct thread_facts facts = {
         /* One that never left the CPU again went on into native code, at an unknown moment. */
         .arrived_ns = (int64_t)thread->arrival.at_ns,
+        .waking_ns = (int64_t)min_ns(thread->waking_ns, times->ns[CLOCK_PAUSE][SCHED_QUEUED_IDLE]),
         .cpus_used = thread->cpus_used,
         .cpus_allowed = thread->cpus_allowed,
         .user_ticks_ns = (int64_t)thread->counters.user_ticks_ns,

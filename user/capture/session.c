@@ -70,6 +70,7 @@ static void free_slot(struct session *session, int index)
     if (!target->is_abandoned) {
         departure.refusal = target->work.refusal;
         departure.lacks_pressure = !target->work.had_gauges;
+        departure.why_no_threads = target->work.why_no_threads;
         departure.was_alive = target->work.was_alive;
     }
     event_free(session->exit_watches[index]);

@@ -22,7 +22,8 @@ struct departure {
     const struct record *refusal; /* NULL if it exited, or the trace ended */
     const struct record *summary; /* NULL if it was refused */
     bool was_traced, was_alive;
-    bool lacks_pressure; /* its cgroup has no such files */
+    const char *why_no_threads; /* see measure_thread_pointers() */
+    bool lacks_pressure;        /* its cgroup has no such files */
 };
 
 /* Whoever brings the JVMs. */

@@ -76,7 +76,7 @@ static bool attach(struct target_job *self, struct failure *failure)
 {
     struct capture *capture = self->capture;
     struct jvm *jvm = self->jvm;
-    bool finds_threads = measure_thread_pointers(capture->kernel, jvm, self->slot);
+    self->why_no_threads = measure_thread_pointers(capture->kernel, jvm, self->slot);
     struct traits traits = traits_of(jvm, capture);
     uint64_t offsets[MAX_SITES];
 
@@ -100,10 +100,8 @@ static bool attach(struct target_job *self, struct failure *failure)
     jvm->about.time_ns = self->attached_ns + capture->wall_offset_ns;
     publish(capture->publisher, &jvm->about, true);
     debug("PID %d: %zu probes", jvm->process.pid, jvm->site_count);
-    if (!finds_threads && threads_key_offset(jvm->threads))
-        complain("PID %d: late threads' methods and Java stacks will be unknown, since its C "
-                 "library keeps threads in a way that is new to gcbpf",
-                 jvm->process.pid);
+    if (self->why_no_threads && threads_key_offset(jvm->threads))
+        complain("PID %d: %s", jvm->process.pid, self->why_no_threads);
     if (capture->detail && !jvm->has_handshakes)
         complain("PID %d: --detail cannot show all handshakes, which takes JDK 11 or later, with "
                  "symbols",

@@ -5,6 +5,8 @@
 #include "kernel/open_pauses.h"
 
 #define WITNESSES 8
+#define ATTEMPTS 3
+#define UNKNOWN_SINCE "late threads' methods and stacks are unknown, since "
 
 struct survey {
     struct {
@@ -42,22 +44,25 @@ static void compare(void *context, const struct sighting *sighting)
     }
 }
 
-bool measure_thread_pointers(struct kernel *kernel, struct jvm *jvm, struct jvm_slot *slot)
+const char *measure_thread_pointers(struct kernel *kernel, struct jvm *jvm, struct jvm_slot *slot)
 {
     struct look_request request = {.index = slot->pause.vm.head.slot,
                                    .pid = (__u32)jvm->process.pid};
     int32_t key_offset = threads_key_offset(jvm->threads);
     struct survey survey = {0};
 
-    if (!key_offset)
-        return false;
-    choose_witnesses(&survey, &jvm->vm);
-    kernel_look(kernel, &request, compare, &survey);
-    if (!survey.seen || survey.agreeing < survey.seen ||
-        survey.distance != (int16_t)survey.distance)
-        return false;
+    for (int attempt = 0; key_offset && !survey.seen && attempt < ATTEMPTS; attempt++) {
+        survey = (struct survey){0};
+        choose_witnesses(&survey, &jvm->vm);
+        kernel_look(kernel, &request, compare, &survey);
+    }
+    if (key_offset && !survey.seen)
+        return UNKNOWN_SINCE
+            "the kernel did not show its threads, as when gcbpf is short of descriptors";
+    if (!key_offset || survey.agreeing < survey.seen || survey.distance != (int16_t)survey.distance)
+        return UNKNOWN_SINCE "its C library keeps threads in a way that is new to gcbpf";
     slot->layout.thread_from_pthread = jvm->layout.thread_from_pthread =
         key_offset + (int32_t)survey.distance;
     threads_set_pthread_offset(jvm->threads, jvm->layout.thread_from_pthread);
-    return true;
+    return NULL;
 }

@@ -7,5 +7,5 @@
 #include "jvm/jvm.h"
 #include "kernel/kernel.h"
 
-/* Sets the way in the JVM's layout and in its slot, or leaves it unknown and returns false. */
-bool measure_thread_pointers(struct kernel *kernel, struct jvm *jvm, struct jvm_slot *slot);
+/* Sets the way in the JVM's layout and in its slot, or leaves it unknown and returns why. */
+const char *measure_thread_pointers(struct kernel *kernel, struct jvm *jvm, struct jvm_slot *slot);

@@ -260,6 +260,8 @@ static void hear_departure(struct session_client *client, const struct departure
 
     if (departure->refusal)
         say_of_jvm(doctor, ALARM, departure->pid, departure->refusal->jvm.message);
+    if (departure->summary && departure->why_no_threads)
+        say_of_jvm(doctor, WARNING, departure->pid, departure->why_no_threads);
     if (departure->summary && departure->lacks_pressure)
         say_of_jvm(doctor, WARNING, departure->pid,
                    "waits for the CPU and memory are seen only in pauses; run it in a cgroup v2 "

@@ -34,7 +34,7 @@ static const char help[] =
     "\n"
     "How to hook them:\n"
     "      --hooks KIND       auto (default), usdt or symbols\n"
-    "      --detail           more probes, at more cost: also show handshakes\n"
+    "      --detail           more probes, at more cost: handshakes, and each clean-up task\n"
     "      --no-sampling      take no samples: no work by activity, and no profile\n"
     "      --debug-dir DIR    look for debug symbols in DIR/.build-id (default /usr/lib/debug)\n"
     "\n"

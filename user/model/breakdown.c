@@ -299,8 +299,8 @@ static int64_t waking_ns(facts_list threads)
 
     for (size_t i = 1; i < threads.count; i++)
         if (threads.items[i].is_worker)
-            slowest_ns = most(slowest_ns, threads.items[i].awaited[SCHED_QUEUED_IDLE]);
-    return threads.items[0].whole[SCHED_QUEUED_IDLE] + slowest_ns;
+            slowest_ns = most(slowest_ns, threads.items[i].waking_ns);
+    return threads.items[0].waking_ns + slowest_ns;
 }
 
 struct breakdown break_down(facts_list threads, int64_t threads_total)

@@ -17,7 +17,7 @@ struct thread_facts {
     int64_t awaited[SCHED_STATES];  /* after that, while the VM thread waited */
     enum role role;
     enum lateness lateness;
-    int64_t arrived_ns;
+    int64_t arrived_ns, waking_ns;
     bool is_still_awaited; /* it was told to stop, and has yet to */
     bool is_worker;        /* a GC thread that is given work in pauses */
     bool works_in_cycles;  /* its CPU time is summed with a cycle's */

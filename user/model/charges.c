@@ -15,7 +15,7 @@ static int64_t disturbed_ns(const struct pause *pause)
 {
     int64_t ns = least(pause_cause_ns(pause), pause->duration_ns);
 
-    if (pause_cause(pause) != CAUSE_KERNEL_WORK)
+    if (pause_cause(pause) != CAUSE_KERNEL_WORK || largest_part(pause) != PART_WORK)
         return ns;
     /* What an operation that collects nothing asks of the kernel is its own cost. */
     return pause->gc.count

@@ -11,7 +11,7 @@
 #define LEAST_CYCLE_PAUSES 2 /* G1's remark and clean-up; the two ends of Shenandoah's mark */
 
 struct cycle {
-    bool open, shown, in_phase, was_interrupted, has_had_minors;
+    bool open, shown, in_phase, was_interrupted, has_had_minors, has_updated_references;
     struct collection collection;
     struct cycle_point start, phase_start;
     int64_t not_concurrent_ns; /* GC threads' time in pauses, or in a cycle inside this one */
@@ -23,6 +23,7 @@ struct cycles {
     int64_t last_minor_id;
     char *last_minor_cause;
     int64_t allocated_and_told; /* up to where the running total has been given */
+    bool has_set_left; /* the last cycle chose a collection set, and did not finish with it */
 };
 
 struct cycles *cycles_new(void)
@@ -163,6 +164,8 @@ void cycles_add_pause(struct cycles *cycles, const struct pause *pause, const st
     struct collection *collection = &cycles->under_way[found].collection;
 
     cycles->under_way[found].shown |= shown;
+    cycles->under_way[found].has_updated_references |=
+        same_text(pause->operation, "ShenandoahFinalUpdateRefs");
     collection->pauses++;
     collection->sum_of_pauses_ns += pause->duration_ns;
     collection->longest_pause_ns = most(collection->longest_pause_ns, pause->duration_ns);
@@ -191,6 +194,18 @@ static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_po
                                  ? UNKNOWN
                                  : used_since(fresh_bytes, end.heap_bytes);
     cycles->allocated_and_told = most(cycles->allocated_and_told, end.allocated_bytes);
+}
+
+/* A cycle that ends in a pause may have had no set, or only have gone on with the last one's. */
+static void add_evacuation(struct cycles *cycles, struct cycle *cycle, struct evacuation evacuation)
+{
+    const char *outcome = cycle->collection.outcome;
+
+    if (outcome && (!evacuation.collection_set_bytes || cycles->has_set_left))
+        evacuation.collection_set_bytes = UNKNOWN;
+    cycles->has_set_left =
+        evacuation.collection_set_bytes > 0 && !outcome && !cycle->has_updated_references;
+    cycle->collection.evacuation = evacuation;
 }
 
 /* G1 also gives a mark up when the pause that began it has freed enough. */
@@ -225,10 +240,7 @@ bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point poin
     if (was_aborted(cycle))
         cycle->collection.outcome = "aborted";
     add_heap(cycles, cycle, point);
-    cycle->collection.evacuation = point.evacuation;
-    /* It did not get as far as a set, or it finished with that of the cycle before. */
-    if (!point.evacuation.collection_set_bytes && cycle->collection.outcome)
-        cycle->collection.evacuation.collection_set_bytes = UNKNOWN;
+    add_evacuation(cycles, cycle, point.evacuation);
     *collection = cycle->collection;
     *shown = cycle->shown;
     return true;

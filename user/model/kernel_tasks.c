@@ -13,6 +13,7 @@ static const char *const signs[KERNEL_OTHER][MAX_SIGNS] = {
                                "mem_cgroup_oom"},
     [KERNEL_RECLAIMS_HOST] = {"try_to_free_pages", "direct_reclaim", "reclaim_throttle",
                               "shrink_node", "shrink_lruvec", "node_reclaim"},
+    [KERNEL_AWAITS_MOVE] = {"migration_entry_wait", "entry_wait_on_locked"},
     [KERNEL_SWAPS_IN] = {"do_swap_page", "swapin"},
     [KERNEL_BALANCES_NUMA] = {"numa_page", "migrate_misplaced", "task_numa_", "prot_numa"},
     [KERNEL_AWAITS_DISK] = {"io_schedule", "fsync", "sync_file", "write_and_wait", "jbd2_",
@@ -37,5 +38,5 @@ enum kernel_task kernel_task_in(const struct pause *pause)
 
     if (task == KERNEL_FAULTS && pause->cpu.numa_faults > most(pause->cpu.minor_faults, 0) / 2)
         return KERNEL_BALANCES_NUMA;
-    return task;
+    return task == KERNEL_AWAITS_MOVE && pause->cpu.numa_faults > 0 ? KERNEL_BALANCES_NUMA : task;
 }

@@ -8,8 +8,9 @@ enum kernel_task {
     KERNEL_COMPACTS,       /* for a huge page */
     KERNEL_RECLAIMS_GROUP, /* for a cgroup's limit */
     KERNEL_RECLAIMS_HOST,
-    KERNEL_SWAPS_IN,
     KERNEL_BALANCES_NUMA,
+    KERNEL_AWAITS_MOVE, /* of a page, by another thread. The kernel takes that for swap and I/O */
+    KERNEL_SWAPS_IN,
     KERNEL_AWAITS_DISK,
     KERNEL_FAULTS,
     KERNEL_OTHER,

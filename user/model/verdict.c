@@ -113,7 +113,7 @@ static enum cause judge_block(struct pause *pause, const struct evidence *eviden
 
     if (reclaims(task))
         return CAUSE_MEMORY_PRESSURE;
-    if (task == KERNEL_COMPACTS || task == KERNEL_BALANCES_NUMA)
+    if (task == KERNEL_COMPACTS || task == KERNEL_BALANCES_NUMA || task == KERNEL_AWAITS_MOVE)
         return CAUSE_KERNEL_WORK;
     if (task == KERNEL_SWAPS_IN || (evidence->in_fault && !culprit->file &&
                                     !culprit->kernel_stack.count && pause->cpu.major_faults > 0))

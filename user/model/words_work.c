@@ -151,6 +151,6 @@ struct words explain_cleanup(const struct facts *facts)
                                 stats->threads_total)
                           : "")};
     return (struct words){text, stats->cleanup_tasks.count
-                                    ? "JDK 25 has no such clean-up: move to it."
+                                    ? "No flag shortens it on this JDK. JDK 25 has no clean-up."
                                     : "Trace it with --detail, to see which task it is."};
 }
