@@ -27,7 +27,10 @@ COLUMNS: dict[str, Values] = {
         for pause in of_type(records, "pause")
         if pause["operation"] == "ThreadDump"
     ],
-    "Threads running": of_pauses("threads_running"),
+    "Running": of_pauses("threads_running"),
+    "Waited for": of_pauses("threads_waited_for"),
+    "Page traps": of_pauses("threads_page_trap"),
+    "JNI critical": of_pauses("threads_jni_critical"),
     "Clean-up": of_pauses("cleanup_ns"),
 }
 
@@ -66,7 +69,7 @@ def print_row(title: str, jdk: jdks.Jdk) -> None:
 def main() -> None:
     print("", "Build", "Collectors", "Hooks", "Timing", *COLUMNS, "", sep=" | ")
     print("|---" * (len(COLUMNS) + 4) + "|")
-    for jdk in jdks.everything():
+    for jdk in filter(None, [jdks.fetched(jdks.UNNAMED_THREADS), *jdks.everything()]):
         print_row(jdk.name, jdk)
     with tempfile.TemporaryDirectory() as directory:
         print_row(

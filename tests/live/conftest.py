@@ -22,11 +22,13 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A case is slow if it also runs on the other build of its release. One that must run alone
+    """A case is slow if it also runs on the other build of its release, or on a JDK of sid's
+    but the newest released. One that must run alone
     is slow too if it also runs on the releases before and after its own."""
     cases = {item.nodeid for item in items}
     for item in items:
         stand_ins = [(name, [twin]) for name, twin in TWINS.items()]
+        stand_ins += [(name, []) for name in jdks.FROM_SID if name != jdks.NEWEST_RELEASE]
         if not item.get_closest_marker("beside_guest"):
             stand_ins += NEIGHBOURS.items()
         for name, others in stand_ins:

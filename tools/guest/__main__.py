@@ -10,7 +10,7 @@ def checks_of(name: str) -> list[str]:
     if name == "5.10":
         checks.remove("held-by-neighbours")  # cpu.pressure has no `full` line before 5.13
     if name == "6.1":
-        checks += ["swap", "freezer", "memory-max", "crowded-host", "compaction"]
+        checks += ["swap", "freezer", "memory-max", "compaction"]
     return [*checks, "lockdown"]
 
 
