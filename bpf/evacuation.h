@@ -12,6 +12,12 @@
 #define DESTINATIONS 3 /* young to young, old to old, and promotion */
 #define OBJECT_ALIGNMENT 8
 
+enum stage {
+    DONE,
+    TRIED,
+    STAGES
+}; /* in the order of their counts */
+
 struct evacuator_note {
     __u64 cycle_ns, ran_ns, is_read;
     struct moved_bytes before;
@@ -49,22 +55,31 @@ GLOBAL measure_collection_set(__u32 index)
     return 0;
 }
 
-/* Their layout is not exported, so they are believed only if they make sense. */
-INLINE bool read_moved(__u64 counts, struct moved_bytes *moved)
+/* Or -1. Their layout is not exported, so the counts are believed only if they make sense. */
+__noinline __s64 bytes_moved(__u64 counts, __u32 stage)
 {
+    __u64 sum = 0;
+
     for (__u64 i = 0; i < DESTINATIONS; i++) {
         struct {
             __u64 objects, bytes;
-        } pair[2]; /* done, and tried */
+        } count;
+        __u64 place = counts + (i * STAGES + stage) * sizeof(count);
 
-        if (bpf_probe_read_user(pair, sizeof(pair), (void *)(counts + i * sizeof(pair))) ||
-            pair[0].objects * OBJECT_ALIGNMENT > pair[0].bytes ||
-            (pair[0].bytes | pair[1].bytes) % OBJECT_ALIGNMENT)
-            return false;
-        moved->done += (__s64)pair[0].bytes;
-        moved->tried += (__s64)pair[1].bytes;
+        if (bpf_probe_read_user(&count, sizeof(count), (void *)place) ||
+            count.bytes % OBJECT_ALIGNMENT ||
+            (stage == DONE && count.objects * OBJECT_ALIGNMENT > count.bytes))
+            return -1;
+        sum += count.bytes;
     }
-    return moved->tried >= moved->done;
+    return (__s64)sum;
+}
+
+INLINE bool read_moved(__u64 counts, struct moved_bytes *moved)
+{
+    moved->done = bytes_moved(counts, DONE);
+    moved->tried = bytes_moved(counts, TRIED);
+    return moved->done >= 0 && moved->tried >= moved->done;
 }
 
 /*

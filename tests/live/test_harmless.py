@@ -78,7 +78,6 @@ def test_all_that_stays_is_the_kernels_own_page(name):
         with Tracer("-p", jvm.pid) as tracer:
             jvm.do("churn:100", "gc:1")
             tracer.finish()
-        print(special_mappings() - before)
         assert special_mappings() - before <= {"[uprobes]"}
 
 
