@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     *jvm = (struct jvm){
         .process.directory = -1, .library_handle = -1, .library = library, .vm = unknown_vm("", 0)};
     libjvm_add_debug_file(library, as_file(data, size, 0));
-    jvm->threads = threads_new(&jvm->process, &jvm->vm, 1);
+    jvm->threads = threads_new((struct thread_sources){&jvm->process, &jvm->vm, library, 0}, 1);
     jvm->gc_causes = read_gc_causes(file, &jvm->arena);
     LIST_EACH (cause, jvm->gc_causes)
         require_text(*cause);
