@@ -8,6 +8,7 @@ PARTS = {
     "hooks": hooks.scheduler_hooks,
     "throughput": pauses.throughput,
     "threads": pauses.idle_threads,
+    "running": pauses.running_threads,
     "cpus": pauses.possible_cpus,
     "stalls": pauses.stalls,
     "start": footprint.start_and_end,

@@ -1,6 +1,7 @@
 """What the JVM pays: per pause, in throughput, and while probes come and go."""
 
 import functools
+import os
 import statistics
 import time
 from typing import Callable, Iterable
@@ -100,6 +101,16 @@ def idle_threads() -> None:
         samples |= {f"{count}: {name}": [ns / 20_000 for ns in both[name]] for name in both}
     show("Added to an empty safepoint, by idle threads (us)", samples)
     show_ratio(samples, "3000: gcbpf", "30: gcbpf")
+
+
+def running_threads() -> None:
+    """A thread in compiled code passes one more probe as it stops. It needs a CPU of its own."""
+    with pinned_jvm(first=["empty:50000", "loop:looper:1", "sleep:500"]) as jvm:
+        (tid,) = jvm.threads("looper")
+        os.sched_setaffinity(tid, os.sched_getaffinity(0) - os.sched_getaffinity(jvm.pid))
+        names = ["nothing", "-Xlog:safepoint", "gcbpf"]
+        samples = added(jvm, names, lambda: int(jvm.do(f"{PACED}:empty:1")) / 1000, 3 * ROUNDS)
+    show("Added to a safepoint that stops one running thread, one every 6 ms (us)", samples)
 
 
 def possible_cpus() -> None:
