@@ -12,7 +12,7 @@ from tools.rig.processes import Jvm, Owned, Tracer, gcbpf, of_type, wait_for
 from tools.rig.servers import Server, fetch
 
 
-FEW = 50  # descriptors: enough for a JVM or two, but not for four
+FEW = 56  # descriptors: enough for a JVM or two, but not for four
 
 
 def limited(descriptors):
@@ -55,7 +55,7 @@ def test_jvms_named_by_pid_are_traced_as_far_as_they_fit(four):
 
 
 def test_every_limit_too_low_to_start_is_named(four):
-    for descriptors in range(6, 48):
+    for descriptors in range(6, FEW):
         result = gcbpf("-p", four[0].pid, "-d", "1ms", prefix=limited(descriptors))
         if result.returncode == 0:
             assert descriptors > 24 and "Tracing PID" in result.stdout

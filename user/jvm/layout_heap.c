@@ -1,8 +1,12 @@
 #include "jvm/layout_heap.h"
 
+#include <stdlib.h>
+
 #include "jvm/sites.h"
+#include "jvm/thread_lists.h"
 
 #define WORD_BYTES 8
+#define OLD_LIST_THREADS 16 /* in JDK 11's ThreadsList, which starts with its length */
 #define Z_PARTITION_STRIDE 4096
 #define SAME_FILE_BYTES 1024 /* one source file's statics lie this close together */
 
@@ -198,6 +202,26 @@ static void plan_strings(struct jvm *jvm)
             SUM(jvm, HEAP_STRINGS, WORD(library->item_counts[i] + jvm->bias));
 }
 
+/* JDK 11 has the array of later releases, but exports only its linked list, which must agree. */
+static void plan_unexported_threads(struct jvm *jvm)
+{
+    const struct memory *memory = &jvm->vm.memory;
+    uint64_t place = jvm_symbol(jvm, SYM_THREAD_LIST);
+    thread_list linked = {0};
+
+    read_java_threads(&jvm->vm, &linked);
+    uint64_t array = memory_word(memory, memory_word(memory, place) + OLD_LIST_THREADS);
+    uint64_t oldest = memory_word(memory, array);
+
+    LIST_EACH (thread, linked) {
+        if (*thread == oldest) {
+            jvm->layout.heap.thread_list = place;
+            jvm->layout.heap.list_threads = OLD_LIST_THREADS;
+        }
+    }
+    free(linked.items);
+}
+
 static void plan_allocations(struct jvm *jvm)
 {
     struct heap_layout *heap = &jvm->layout.heap;
@@ -209,6 +233,8 @@ static void plan_allocations(struct jvm *jvm)
     heap->exited_bytes = jvm_symbol(jvm, SYM_EXITED_BYTES);
     if (heap->thread_bytes && vm_has(vm, VM_LIST_LENGTH) && vm_has(vm, VM_LIST_THREADS))
         heap->thread_list = vm_address(vm, VM_THREAD_LIST);
+    else if (heap->thread_bytes && vm_has(vm, VM_FIRST_THREAD))
+        plan_unexported_threads(jvm);
 }
 
 static void plan_failures(struct jvm *jvm, enum symbol report)
