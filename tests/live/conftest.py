@@ -11,6 +11,7 @@ TWINS = {"conda-17": "java-17-openjdk", "temurin-25": "conda-25"}
 NEIGHBOURS = {
     "conda-11": ["conda-8", "java-17-openjdk"],
     "conda-21": ["java-17-openjdk", "conda-25"],
+    "conda-25": ["java-17-openjdk", jdks.NEWEST_RELEASE],
 }
 
 
