@@ -98,7 +98,11 @@ def test_shenandoah_phases_and_failures_equal_the_log(jdk, tmp_path):
     gave_up = {int(id) for id in re.findall(r"GC\((\d+)\) Pause (?:Degenerated|Full)", log)}
     aborted = {id for id, cycle in cycles.items() if cycle["outcome"] == "aborted"}
     assert {id for id, cycle in cycles.items() if cycle["outcome"]} - aborted == gave_up != set()
-    assert not aborted & {int(id) for id in re.findall(r"GC\((\d+)\) Pause Final Mark", log)}
+    marked = {int(id) for id in re.findall(r"GC\((\d+)\) Pause Final Mark", log)}
+    assert {id + 1 for id in aborted & marked} <= gave_up | {max(cycles) + 1}
+    for id in re.findall(r"GC\((\d+)\) Pause Degenerated GC \(Evacuation\)", log):
+        assert int(id) - 1 in aborted or int(id) - 1 not in ours
+    assert {cycles[id]["live_bytes"] for id in aborted} <= {None}
     # The log names only the first thread to fail in each cycle.
     failures = len(re.findall(r"Failed to allocate (?!.*evacuation)", log))
     stalls = of_type(records, "stall")

@@ -186,7 +186,33 @@ TEST(a_collection_set_belongs_to_the_cycle_that_chose_it)
     assert_int_equal(set_of_cycle(4, "ShenandoahDegeneratedGC"), UNKNOWN);
 }
 
-RUN_TESTS(CASE(a_collection_set_belongs_to_the_cycle_that_chose_it),
+static void end_with(const char *last_phase, const char *last_pause)
+{
+    start_afresh();
+    cycles_start(cycles, "Shenandoah", 1, NULL, at(1, 0, 0, 0));
+    add_pause(of_cycle(1), "ShenandoahInitMark", 1, 0, false);
+    add_pause(of_cycle(1), last_pause, 1, 0, false);
+    cycles_start_phase(cycles, last_phase, at(2, 0, 0, 0));
+    cycles_end_phase(cycles, at(3, 0, 0, 0));
+    assert_true(
+        cycles_end(cycles, "Shenandoah", (struct cycle_point){.heap_bytes = 90}, &ended, &shown));
+}
+
+TEST(only_a_whole_cycle_of_shenandoahs_tells_what_is_live)
+{
+    end_with("Concurrent cleanup", "ShenandoahFinalUpdateRefs");
+    assert_true(!ended.outcome && ended.live_bytes == 90);
+    end_with("Concurrent cleanup (Young)", "ShenandoahFinalUpdateRefs");
+    assert_true(!ended.outcome && ended.live_bytes == UNKNOWN);
+    end_with("Concurrent evacuation", "ShenandoahFinalMarkStartEvac");
+    assert_string_equal(ended.outcome, "aborted");
+    assert_int_equal(ended.live_bytes, UNKNOWN);
+    end_with("Concurrent marking", "ShenandoahDegeneratedGC");
+    assert_int_equal(ended.live_bytes, UNKNOWN);
+}
+
+RUN_TESTS(CASE(only_a_whole_cycle_of_shenandoahs_tells_what_is_live),
+          CASE(a_collection_set_belongs_to_the_cycle_that_chose_it),
           CASE(a_cycle_sums_its_pauses_and_leaves_their_cpu_time_out),
           CASE(a_minor_cycle_inside_a_major_one_keeps_its_own),
           CASE(g1_takes_the_cause_of_the_young_pause_whichever_comes_first),

@@ -1,6 +1,7 @@
 #include "model/cycles.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/units.h"
@@ -47,6 +48,16 @@ void cycles_free(struct cycles *cycles)
 bool is_minor_cycle(const char *name)
 {
     return same_text(name, "ZGC Minor");
+}
+
+/* A degenerated cycle goes on with an earlier one's marks, and keeps all that is newer. */
+bool covers_whole_heap(const struct collection *collection)
+{
+    LIST_EACH (phase, collection->phases)
+        if (phase->name && (strstr(phase->name, "(Young)") || strstr(phase->name, "(Old)")))
+            return false;
+    return !is_minor_cycle(collection->name) &&
+           (!collection->outcome || same_text(collection->outcome, "full"));
 }
 
 /* G1's cycle has the cause of the young pause that set it off. Either may be heard of first. */
@@ -190,7 +201,7 @@ static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_po
     collection->heap_before_bytes = cycle->start.heap_bytes;
     collection->heap_after_bytes = end.heap_bytes;
     collection->allocated_bytes = used_since(cycles->allocated_and_told, end.allocated_bytes);
-    collection->live_bytes = is_minor_cycle(collection->name) || is_blurred
+    collection->live_bytes = !covers_whole_heap(collection) || is_blurred
                                  ? UNKNOWN
                                  : used_since(fresh_bytes, end.heap_bytes);
     cycles->allocated_and_told = most(cycles->allocated_and_told, end.allocated_bytes);
@@ -200,12 +211,22 @@ static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_po
 static void add_evacuation(struct cycles *cycles, struct cycle *cycle, struct evacuation evacuation)
 {
     const char *outcome = cycle->collection.outcome;
+    bool ends_in_pause = outcome && !same_text(outcome, "aborted");
 
     if (outcome && (!evacuation.collection_set_bytes || cycles->has_set_left))
         evacuation.collection_set_bytes = UNKNOWN;
     cycles->has_set_left =
-        evacuation.collection_set_bytes > 0 && !outcome && !cycle->has_updated_references;
+        evacuation.collection_set_bytes > 0 && !ends_in_pause && !cycle->has_updated_references;
     cycle->collection.evacuation = evacuation;
+}
+
+/* A whole cycle of Shenandoah's goes on to its clean-up. */
+static bool ends_while_moving(const struct collection *collection)
+{
+    size_t count = collection->phases.count;
+    const char *last = count ? collection->phases.items[count - 1].name : NULL;
+
+    return starts_with(last, "Concurrent evacuation") || starts_with(last, "Concurrent update");
 }
 
 /* G1 also gives a mark up when the pause that began it has freed enough. */
@@ -214,7 +235,9 @@ static bool was_aborted(const struct cycle *cycle)
     const struct collection *collection = &cycle->collection;
 
     if (same_text(collection->name, "G1Old") || same_text(collection->name, "Shenandoah"))
-        return !collection->outcome && collection->pauses < LEAST_CYCLE_PAUSES;
+        return !collection->outcome &&
+               (collection->pauses < LEAST_CYCLE_PAUSES ||
+                (ends_while_moving(collection) && !cycle->has_updated_references));
     return cycle->was_interrupted;
 }
 

@@ -12,6 +12,8 @@ struct cycle_point {
 };
 
 bool is_minor_cycle(const char *name);
+/* Whether what a cycle left is a measure of what is live. */
+bool covers_whole_heap(const struct collection *collection);
 
 struct cycles *cycles_new(void);
 void cycles_free(struct cycles *cycles);

@@ -142,9 +142,11 @@ static void add_collection(struct heap_totals *heap, const struct collection *co
     if (same_text(jvm->collector, "G1") || same_text(jvm->collector, "CMS"))
         return;
     keep_known(&heap->after_bytes, collection->heap_after_bytes);
-    if (collection->live_bytes == UNKNOWN) {
+    if (same_text(collection->outcome, "aborted"))
+        return;
+    if (collection->live_bytes == UNKNOWN || !covers_whole_heap(collection)) {
         if (collection->heap_after_bytes != UNKNOWN)
-            note_live(heap, collection->heap_after_bytes, !is_minor_cycle(collection->name));
+            note_live(heap, collection->heap_after_bytes, covers_whole_heap(collection));
         heap->is_full &= leaves_little_room(heap->sums.live_bytes, UNKNOWN, jvm);
         return;
     }

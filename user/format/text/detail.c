@@ -128,12 +128,12 @@ static void put_statistics(struct screen *screen, const struct pause *pause)
     screen_wrap(indented(screen), DIM, "asked for by \"%s\"; user %s, system %s",
                 or_else(pause->requester.thread, "?"), brief_ns(pause->cpu.user_ns).text,
                 brief_ns(pause->cpu.system_ns).text);
-    screen_wrap(indented(screen), DIM,
-                "%s Java threads: %s running, %s waited for, %s page traps, %s in JNI critical",
-                brief_count(stats->threads_total).text, brief_count(stats->threads_running).text,
-                brief_count(stats->threads_waited_for).text,
-                brief_count(stats->threads_page_trap).text,
-                brief_count(stats->threads_jni_critical).text);
+    screen_wrap(
+        indented(screen), DIM,
+        "%s Java threads: %s running, %s waited for, %s hit the polling page, %s in JNI critical",
+        brief_count(stats->threads_total).text, brief_count(stats->threads_running).text,
+        brief_count(stats->threads_waited_for).text, brief_count(stats->threads_page_trap).text,
+        brief_count(stats->threads_jni_critical).text);
     screen_wrap(indented(screen), DIM, "spin %s, block %s, clean-up %s, operation %s, release %s",
                 brief_ns(stats->spin_ns).text, brief_ns(stats->block_ns).text,
                 brief_ns(stats->cleanup_ns).text, brief_ns(stats->operation_ns).text,
@@ -246,7 +246,8 @@ const char *evacuation_line(const struct evacuation *evacuation, struct arena *a
 
     if (moved->workers.evacuated_bytes <= 0 && moved->mutators.evacuated_bytes <= 0)
         return evacuation->collection_set_bytes > 0 ? set : NULL;
-    return arena_printf(arena, "%s: workers evacuated %s and abandoned %s, mutators %s and %s", set,
+    return arena_printf(arena,
+                        "%s: workers evacuated %s (%s abandoned), mutators %s (%s abandoned)", set,
                         brief_fine_bytes(moved->workers.evacuated_bytes).text,
                         brief_fine_bytes(moved->workers.abandoned_bytes).text,
                         brief_fine_bytes(moved->mutators.evacuated_bytes).text,

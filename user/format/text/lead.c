@@ -137,7 +137,7 @@ void put_heap(struct screen *screen, const struct summary *summary)
     const struct {
         int64_t bytes;
         const char *what;
-    } figures[] = {{heap->live_bytes, " live"},
+    } figures[] = {{heap->live_bytes, " live at most"},
                    {heap->committed_bytes, " committed"},
                    {heap->max_bytes, " maximum"},
                    {heap->allocated_bytes > 0 && summary->traced_ns > 0
