@@ -51,6 +51,29 @@ def page(browser, tmp_path):
     assert not browser.get_log("browser")
 
 
+def test_shenandoahs_phases_and_evacuation(page):
+    records = fixture_records()
+    moved = {"evacuated_bytes": 3000, "abandoned_bytes": 24}
+    for summary in of_type(records, "summary"):
+        summary["by_collection"], summary["by_phase"] = {}, {}
+    times = {"duration_ns": 7_000_000, "worker_cpu_ns": 9_000_000, "mutator_cpu_ns": None}
+    summary["by_phase"] = {"Concurrent evacuation": {"count": 2, **times}}
+    summary["by_collection"]["Shenandoah"] = {
+        **{"collections": 2, "duration_ns": 1, "sum_of_pauses_ns": 1, "concurrent_cpu_ns": 1},
+        **{"degenerated": 0, "full": 0, "collection_set_bytes": 50_000},
+        "evacuation": {"workers": moved, "mutators": {**moved, "evacuated_bytes": 16}},
+    }
+    page.show(as_lines(records))
+    assert page.text("#phases tbody") == "Concurrent evacuation27\xa0ms9\xa0ms–"
+    assert [row.text for row in page.all("#evacuation tbody tr")] == [
+        "Collection set 50,000",
+        "Workers evacuated 3,000",
+        "Workers abandoned 24",
+        "Mutators evacuated 16",
+        "Mutators abandoned 24",
+    ]
+
+
 def test_the_answer_then_a_click_a_key_and_a_zoom(page):
     page.show(as_lines(RECORDS))
     assert "Chief cause: throttled" in page.text("#headline")

@@ -56,6 +56,15 @@ static text_list interrupted_stack(struct assembly *assembly, const struct sampl
     return (text_list){0};
 }
 
+/* gcbpf's own, as a rule: no fault of the JVM's. */
+static bool is_in_a_probe(text_list stack)
+{
+    LIST_EACH (frame, stack)
+        if (strstr(*frame, "uprobe"))
+            return true;
+    return false;
+}
+
 /* First by task, since one such as compaction is spread over many functions. */
 text_list commonest_kernel_stack(struct assembly *assembly, const struct pause_parts *parts)
 {
@@ -69,7 +78,7 @@ text_list commonest_kernel_stack(struct assembly *assembly, const struct pause_p
 
         stacks[count] =
             event->manner != SAMPLE_WORKS ? (text_list){0} : interrupted_stack(assembly, event);
-        if (!stacks[count].count)
+        if (!stacks[count].count || is_in_a_probe(stacks[count]))
             continue;
         tasks[count] = kernel_task_of(stacks[count]);
         if (++of_task[tasks[count]] > of_task[commonest])

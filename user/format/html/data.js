@@ -74,17 +74,21 @@ async function loadPause(pause) {
   return JSON.parse(text.split("\n")[pause.line]);
 }
 
+// {a: {b: 1}} gives [["a.b", 1]].
+const leavesOf = (object, prefix = "") => Object.entries(object).flatMap(([key, value]) =>
+  (value instanceof Object ? leavesOf(value, `${prefix}${key}.`) : [[prefix + key, value]]));
+
 // Adds up one table of the summaries, which count every pause, recorded or not.
 function totals(summaries, key) {
   const rows = new Map();
-  for (const [name, row] of summaries.flatMap((summary) => Object.entries(summary[key]))) {
+  for (const [name, row] of summaries.flatMap((summary) => Object.entries(summary[key] ?? {}))) {
     const total = rows.get(name) ?? {name};
-    for (const [field, value] of Object.entries(row)) {
+    for (const [field, value] of leavesOf(row)) {
       if (value != null) total[field] = field === "max_ns" ? Math.max(total[field] ?? 0, value) : (total[field] ?? 0) + value;
     }
     rows.set(name, total);
   }
-  return [...rows.values()].sort((a, b) => (b.total_ns ?? b.sum_of_pauses_ns) - (a.total_ns ?? a.sum_of_pauses_ns));
+  return [...rows.values()].sort((a, b) => (b.total_ns ?? b.sum_of_pauses_ns ?? b.duration_ns) - (a.total_ns ?? a.sum_of_pauses_ns ?? a.duration_ns));
 }
 
 const timeLost = (summaries) => sum(summaries, (summary) => summary.time_lost_ns ?? summary.total_ns);

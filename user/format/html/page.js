@@ -131,6 +131,13 @@ function showTables(summaries) {
     totals(summaries, "by_collection").map((row) => [
       row.name + (row.degenerated || row.full ? ` (${row.degenerated} degenerated, ${row.full} full)` : ""),
       count(row.collections), duration(row.sum_of_pauses_ns), duration(row.concurrent_cpu_ns)]));
+  fill("phases", "By concurrent phase", ["Phase", ...numbers("Count", "Took", "Workers' CPU", "Mutators' CPU")],
+    totals(summaries, "by_phase").map((row) =>
+      [row.name, count(row.count), ...[row.duration_ns, row.worker_cpu_ns, row.mutator_cpu_ns].map(duration)]));
+  const moved = (who) => ["evacuated", "abandoned"].map((how) => [`${who} ${how}`, `evacuation.${who.toLowerCase()}.${how}_bytes`]);
+  fill("evacuation", "Evacuation", ["In all cycles", ...numbers("Bytes")], totals(summaries, "by_collection").flatMap((row) =>
+    [["Collection set", "collection_set_bytes"], ...moved("Workers"), ...moved("Mutators")]
+      .filter(([, field]) => field in row).map(([label, field]) => [label, count(row[field])])));
 }
 
 function showCharts() {
