@@ -21,10 +21,15 @@ TASK = re.compile(r"^\[?([a-z][a-z ]+), (\d+\.\d+) secs\]?$", re.M)
 
 def deadlock_searches(tracer):
     return [
-        pause["safepoint"]
+        pause
         for pause in tracer.pauses()
         if "FindDeadlocks" in [pause["operation"], *pause["other_operations"]]
     ]
+
+
+def is_subsequence(some, whole):
+    rest = iter(whole)
+    return all(item in rest for item in some)
 
 
 @each_jdk()
@@ -33,11 +38,13 @@ def test_thread_counts_equal_the_jvms_own(jdk):
     with Jvm("-XX:+UseSerialGC", *QUIET, *told, jdk=jdk, first=BUSY) as jvm:
         with Tracer("-p", jvm.pid) as tracer:
             printed = jvm.do("empty:40:1")
-            pauses = [p for p in tracer.pauses() if p["operation"] == "FindDeadlocks"]
+            pauses = deadlock_searches(tracer)
     logged = [(*map(int, row.split()), int(traps)) for row, traps in COUNTS.findall(printed)]
     keys = ["total", "running", *(["waited_for"] if jdk.feature <= 11 else []), "page_trap"]
     ours = [tuple(pause["safepoint"][f"threads_{key}"] for key in keys) for pause in pauses]
-    assert ours == logged and len(ours) >= 30
+    # Of operations that share a safepoint the log names only the first.
+    alone = [counts for counts, pause in zip(ours, pauses) if not pause["other_operations"]]
+    assert is_subsequence(alone, logged) and is_subsequence(logged, ours) and len(alone) >= 30
     assert all(map(any, zip(*ours)))
 
 
@@ -45,7 +52,7 @@ def test_thread_counts_equal_the_jvms_own(jdk):
 def test_without_the_flag_only_those_initially_running_are_unknown(jdk):
     with Jvm("-XX:+UseSerialGC", jdk=jdk, first=BUSY[:2]) as jvm, Tracer("-p", jvm.pid) as tracer:
         jvm.do("sleep:200", "empty:20:1")
-        counts = deadlock_searches(tracer)
+        counts = [pause["safepoint"] for pause in deadlock_searches(tracer)]
     assert {each["threads_running"] for each in counts} == {None}
     assert all(each["threads_page_trap"] <= each["threads_waited_for"] for each in counts)
     assert any(each["threads_page_trap"] for each in counts)
@@ -60,7 +67,7 @@ def test_threads_in_critical_sections_are_counted_unless_they_pin(jdk):
             if jvm.do("holders") == "2\n":
                 break
         jvm.do("empty:1")
-        counts = [each["threads_jni_critical"] for each in deadlock_searches(tracer)]
+        counts = [each["safepoint"]["threads_jni_critical"] for each in deadlock_searches(tracer)]
     assert counts == ([0, 2] if jdk.feature <= 21 else [None, None])
 
 

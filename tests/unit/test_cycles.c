@@ -189,7 +189,7 @@ TEST(a_collection_set_belongs_to_the_cycle_that_chose_it)
 static void end_with(const char *last_phase, const char *last_pause)
 {
     start_afresh();
-    cycles_start(cycles, "Shenandoah", 1, NULL, at(1, 0, 0, 0));
+    cycles_start(cycles, "Shenandoah", 1, NULL, (struct cycle_point){.heap_bytes = 99});
     add_pause(of_cycle(1), "ShenandoahInitMark", 1, 0, false);
     add_pause(of_cycle(1), last_pause, 1, 0, false);
     cycles_start_phase(cycles, last_phase, at(2, 0, 0, 0));
