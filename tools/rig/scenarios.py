@@ -166,16 +166,18 @@ def slow_pipe(directory: Path, tags: str = "gc,gc+start") -> Iterator[Scene]:
         )
 
 
+def blocked_vm_thread(
+    jvm: Jvm, fault: Callable[[], ContextManager[Any]], syscall: str | None, file: str
+) -> Scene:
+    culprit = {"thread": "VM Thread", "syscall": syscall, "file": file}
+    return Scene(jvm, lambda: collect_while(jvm, fault()), "blocked_io", culprit)
+
+
 @contextlib.contextmanager
 def frozen_log(directory: Path) -> Iterator[Scene]:
     with faults.loop_filesystem(directory) as mount:
         with Jvm(*WARM, f"-Xlog:gc:file={mount}/gc.log", first=LIVE) as jvm:
-            yield Scene(
-                jvm,
-                lambda: collect_while(jvm, faults.frozen(mount)),
-                "blocked_io",
-                {"thread": "VM Thread", "syscall": "write", "file": f"{mount}/gc.log"},
-            )
+            yield blocked_vm_thread(jvm, lambda: faults.frozen(mount), "write", f"{mount}/gc.log")
 
 
 @contextlib.contextmanager
@@ -184,12 +186,7 @@ def rotated_log(directory: Path) -> Iterator[Scene]:
         with Jvm(
             *WARM, "-Xlog:gc:file=gc.log::filecount=1,filesize=1", first=LIVE, cwd=mount
         ) as jvm:
-            yield Scene(
-                jvm,
-                lambda: collect_while(jvm, stalled()),
-                "blocked_io",
-                {"thread": "VM Thread", "syscall": "unlink", "file": f"{mount}/gc.log.0"},
-            )
+            yield blocked_vm_thread(jvm, stalled, "unlink", f"{mount}/gc.log.0")
 
 
 @contextlib.contextmanager
@@ -198,12 +195,7 @@ def synced_mapping(directory: Path) -> Iterator[Scene]:
         (mount / "data").write_bytes(b"x")
         agent = [f"-agentpath:{WORKLOADS}/gc_agent.so=/dev/null", f"-Dagent.syncs={mount}/data"]
         with Jvm(*WARM, *agent, first=LIVE) as jvm:
-            yield Scene(
-                jvm,
-                lambda: collect_while(jvm, stalled()),
-                "blocked_io",
-                {"thread": "VM Thread", "syscall": "msync", "file": f"{mount}/data"},
-            )
+            yield blocked_vm_thread(jvm, stalled, "msync", f"{mount}/data")
 
 
 @contextlib.contextmanager
@@ -211,11 +203,8 @@ def frozen_hsperfdata(directory: Path) -> Iterator[Scene]:
     script = 'mkdir -p /tmp/hsperfdata_root && mount --bind "$0" /tmp/hsperfdata_root && exec "$@"'
     with faults.loop_filesystem(directory) as mount:
         with Jvm(*WARM, first=LIVE, prefix=["unshare", "-m", "sh", "-c", script, mount]) as jvm:
-            yield Scene(
-                jvm,
-                lambda: collect_while(jvm, faults.frozen(mount)),
-                "blocked_io",
-                {"thread": "VM Thread", "syscall": None, "file": f"/tmp/hsperfdata_root/{jvm.pid}"},
+            yield blocked_vm_thread(
+                jvm, lambda: faults.frozen(mount), None, f"/tmp/hsperfdata_root/{jvm.pid}"
             )
 
 
