@@ -20,7 +20,7 @@ void put_open_pause_evidence(struct screen *screen, const struct open_pause *ope
 void put_phase(struct screen *screen, const struct phase *phase);
 void put_times_heading(struct screen *screen);
 void put_times(struct screen *screen, const int64_t *ns);
-/* For a pause that only its release delay takes past --min. */
 /* NULL if there was none, or nothing is known of it. */
 const char *evacuation_line(const struct evacuation *evacuation, struct arena *arena);
+/* For a pause that only its release delay takes past --min. */
 void put_release(struct screen *screen, const struct pause *pause);
