@@ -194,6 +194,8 @@ enum syscall_subject {
     ON_MAPPING,
 };
 
+#define IS_A_PATH(subject) ((subject) == ON_PATH || (subject) == ON_PATH_AT)
+
 /* By switch, when a long wait ends, or by look. */
 struct evidence_event {
     struct event_head head;

@@ -35,7 +35,7 @@ GLOBAL keep_given_path(__u32 index)
     struct task_struct *task = current_task();
     enum syscall_subject subject = subject_of(task_syscall(task));
 
-    if (slot && (subject == ON_PATH || subject == ON_PATH_AT))
+    if (slot && IS_A_PATH(subject))
         bpf_probe_read_user_str(slot->vm_path, sizeof(slot->vm_path),
                                 (void *)subject_address(task, subject));
     return 0;
@@ -132,7 +132,7 @@ INLINE void describe_block(struct evidence_event *evidence, struct task_struct *
     evidence->awaits_io = (__u8)BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
     enum syscall_subject subject = subject_of(evidence->syscall);
     __s32 descriptor = subject == ON_PATH ? AT_FDCWD : (__s32)task_syscall_argument(task);
-    bool has_path = subject == ON_PATH || subject == ON_PATH_AT;
+    bool has_path = IS_A_PATH(subject);
     struct file *file = NULL;
 
     evidence->address = subject_address(task, subject);

@@ -188,6 +188,8 @@ bool play(struct playback *playback, const void *capture, size_t bytes)
     while (!playback->answers_nothing &&
            read_chunk(&at, end, CHUNK_ANSWER, &answer, sizeof(answer))) {
         answer.text[sizeof(answer.text) - 1] = '\0';
+        if (playback->edit_answer)
+            playback->edit_answer(&answer);
         if (!find(&player.resolver, answer.question, answer.key))
             *APPEND(player.answers) = answer;
     }

@@ -6,6 +6,7 @@
 struct playback {
     /* May change an event first. Returns false to leave it out. NULL takes all as they are. */
     bool (*edit)(struct event_head *event, size_t bytes);
+    void (*edit_answer)(struct answer *answer);
     bool answers_nothing; /* as when the JVM has gone */
     bool does_not_sample; /* whatever the capture says, and whatever samples it has */
     size_t room_bytes;

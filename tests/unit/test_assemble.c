@@ -236,6 +236,18 @@ TEST(with_no_answers_nothing_is_made_up)
     assert_int_equal(first_pause()->verdict.culprit.kernel_stack.count, 0);
 }
 
+static void as_if_in_a_probe(struct answer *answer)
+{
+    if (strstr(answer->text, "fault"))
+        strcpy(answer->text, "uprobe_notify_resume");
+}
+
+TEST(a_probe_is_not_named_as_the_kernels_work)
+{
+    played_with("first-touch", (struct playback){.edit_answer = as_if_in_a_probe});
+    assert_false(mentions(first_pause()->verdict.culprit.kernel_stack, "uprobe"));
+}
+
 static bool without_evidence(struct event_head *event, size_t bytes __attribute__((unused)))
 {
     return event->type != EVENT_EVIDENCE;
@@ -327,4 +339,4 @@ RUN_TESTS(CASE(a_collection_whose_tracer_could_not_be_read_is_counted_as_lost),
           CASE(with_no_answers_nothing_is_made_up), CASE(a_wait_without_its_evidence_is_unknown),
           CASE(short_of_room_the_timeline_gives_way_and_the_verdict_stays),
           CASE(work_is_unknown_without_sampling), CASE(numbers_that_the_jvm_chose_are_bounded),
-          CASE(an_unknown_mark_is_no_stall))
+          CASE(a_probe_is_not_named_as_the_kernels_work), CASE(an_unknown_mark_is_no_stall))

@@ -101,6 +101,24 @@ TEST(references_count_where_they_are_much_of_what_survives)
     }
 }
 
+TEST(many_references_are_to_blame_for_the_cards_that_point_to_them)
+{
+    const struct {
+        int references, cards_percent;
+        const char *finding;
+    } cases[] = {
+        {400000, 50, "references"}, {400000, 90, "old_to_young"}, {2000, 50, "old_to_young"}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        begin("Serial", "25", 512);
+        struct pause pause = busy_with(young(50), ACTIVITY_OLD_TO_YOUNG, cases[i].cards_percent);
+
+        pause.gc.items->references = cases[i].references;
+        repeat(10, pause, 100);
+        assert_findings(cases[i].finding);
+    }
+}
+
 TEST(other_roots_are_the_string_table_only_if_that_is_large)
 {
     for (int64_t strings = 3000; strings <= 3000000; strings *= 1000) {
@@ -138,5 +156,6 @@ RUN_TESTS(CASE(a_slow_cleanup_is_not_the_operations_fault), CASE(a_cleanup_gets_
           CASE(an_empty_old_generation_has_no_references_to_blame),
           CASE(a_long_pause_counts_for_the_activity_that_stands_out),
           CASE(references_count_where_they_are_much_of_what_survives),
+          CASE(many_references_are_to_blame_for_the_cards_that_point_to_them),
           CASE(other_roots_are_the_string_table_only_if_that_is_large),
           CASE(work_is_serial_if_nearly_all_workers_idle))

@@ -9,6 +9,7 @@
 #define TELLING_PERCENT 40     /* of the time for which workers were busy */
 #define CHAIN_BUSY_PERCENT 150 /* of one worker: others steal the chain now and then */
 #define REFERENCES_PERCENT 15  /* copying them costs several times as much again */
+#define CARDS_ALONE_PERCENT 66 /* beside many references, which dirty cards themselves */
 #define MANY_REFERENCES 10000
 #define REFERENCE_BYTES 40
 #define CHAIN_NS (10 * MS) /* in a shorter pause, workers idle as they start and end */
@@ -106,10 +107,15 @@ int finding_of_work(const struct pause *pause, const struct situation *situation
             best_ns = mix.ns[activity];
         }
     }
+    bool has_many_references = keeps_many_references(pause_last_gc(pause));
+
+    if (best == FINDING_OLD_TO_YOUNG && has_many_references &&
+        best_ns < scaled(busy_ns, CARDS_ALONE_PERCENT, 100))
+        return FINDING_REFERENCES;
     if (best != UNKNOWN)
         return best;
-    if (mix.ns[ACTIVITY_REFERENCES] > scaled(busy_ns, REFERENCES_PERCENT, 100) ||
-        keeps_many_references(pause_last_gc(pause)))
+    if (has_many_references ||
+        mix.ns[ACTIVITY_REFERENCES] > scaled(busy_ns, REFERENCES_PERCENT, 100))
         return FINDING_REFERENCES;
     return follows_a_chain(pause, &mix, situation->jvm) ? FINDING_SERIAL_WORK : UNKNOWN;
 }

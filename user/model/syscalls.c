@@ -46,5 +46,5 @@ enum syscall_subject syscall_subject(int number)
 
 bool syscall_takes_path(int number)
 {
-    return syscall_subject(number) == ON_PATH || syscall_subject(number) == ON_PATH_AT;
+    return IS_A_PATH(syscall_subject(number));
 }
