@@ -12,6 +12,7 @@ from tools.rig.processes import ROOT, WORKLOADS, Jvm
 GENERATIONAL = ("Serial", "Parallel", "CMS", "G1")
 CONCURRENT = ("ZGC", "ZGC-generational", "Shenandoah")
 ALL = GENERATIONAL + CONCURRENT
+WITHOUT_PACING = (26, 27, 28)  # Shenandoah then waits only once the heap is full
 H2_TABLE = (
     "-cp /usr/share/java/h2.jar org.h2.tools.Shell -url jdbc:h2:mem:shop -sql 'create table orders"
     " (id int primary key, note varchar) as select x, space(60) || x from system_range(1, 150000)'"
@@ -95,6 +96,7 @@ CASES = [
     Case("Humongous", "humongous", "Humongous", heap("256m", "-XX:G1HeapRegionSize=1m"), on("G1")),
     Case("Uploads", "humongous", "Uploads", heap("256m"), on("G1"), "change", "Reuse these"),
     Case("Torrent", "allocation_stall", "Torrent", heap("96m"), on(*CONCURRENT),
+         by_collector={f"Shenandoah {release}": heap("64m") for release in WITHOUT_PACING},
          attaches_late=True),
     Case("Sessions", "survivors", "Sessions", heap("256m", "-Xmn24m"), on(*GENERATIONAL),
          by_collector={"G1": heap("1g")}),
