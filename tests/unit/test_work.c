@@ -87,6 +87,15 @@ TEST(making_a_handle_is_not_scanning_roots)
                      ACTIVITY_OTHER_ROOTS);
 }
 
+/* JDK 27 drains under this name while it scans cards. */
+TEST(copying_what_a_card_leads_to_is_copying)
+{
+    struct clue clue = clue_of_function("_ZN18PSPromotionManager24trim_stacks_to_thresholdEj");
+
+    assert_int_equal(clue.activity, ACTIVITY_COPY);
+    assert_int_equal(clue.strength, TELLS);
+}
+
 TEST(an_operation_stands_in_for_its_frame)
 {
     assert_int_equal(activity_of_operation("ThreadDump"), ACTIVITY_THREAD_STACKS);
@@ -112,4 +121,4 @@ RUN_TESTS(CASE(a_sample_weighs_the_wall_time_that_it_stands_for),
           CASE(an_activity_stands_out_only_on_enough_samples),
           CASE(a_function_is_known_by_its_name_and_not_its_parameters),
           CASE(making_a_handle_is_not_scanning_roots), CASE(an_operation_stands_in_for_its_frame),
-          CASE(a_name_is_demangled_within_bounds))
+          CASE(copying_what_a_card_leads_to_is_copying), CASE(a_name_is_demangled_within_bounds))

@@ -92,32 +92,33 @@ def crowded_host(_: Path, is_crowded: bool = True) -> Iterator[Scene]:
 
 @contextlib.contextmanager
 def fragmented() -> Iterator[None]:
-    """Leaves half of the memory free, but none of it in pieces as large as a huge page."""
+    """Leaves a quarter of the memory free, in pieces smaller than a huge page. Making room for one
+    then costs more than clearing it."""
     Path("/proc/sys/vm/drop_caches").write_text("1")
-    piece = b"x" * (256 << 10)
-    size = (free_bytes() - 120 * MB) // 2 // MB * MB
-    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as kept:
+    piece = b"x" * (128 << 10)
+    size = (free_bytes() - 120 * MB) // 4 // MB * MB
+    with mmap.mmap(-1, 3 * size, mmap.MAP_PRIVATE) as kept:
         with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as freed:
             for area in (kept, freed):
                 area.madvise(mmap.MADV_NOHUGEPAGE)
-            while kept.tell() < size:
-                kept.write(piece)
+            while freed.tell() < size:
+                kept.write(piece * 3)
                 freed.write(piece)
         yield
 
 
 @contextlib.contextmanager
-def compacting(_: Path, flags: Sequence[str] = (), defrag: str = "madvise") -> Iterator[Scene]:
+def compacting(_: Path, flags: Sequence[str] = ()) -> Iterator[Scene]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(set_to(HUGE_PAGES / "enabled", "madvise"))
-        stack.enter_context(set_to(HUGE_PAGES / "defrag", defrag))
+        stack.enter_context(set_to(HUGE_PAGES / "defrag", "madvise"))
         stack.enter_context(set_to(Path("/proc/sys/vm/compaction_proactiveness"), 0))
         stack.enter_context(fragmented())
         jvm = stack.enter_context(
             Jvm(
                 *PROMOTING,
-                "-Xms400m",
-                "-Xmx400m",
+                "-Xms320m",
+                "-Xmx320m",
                 "-Xmn30m",
                 "-XX:+UseTransparentHugePages",
                 *flags,

@@ -41,7 +41,6 @@ INCIDENTS: dict[str, Incident] = {
     "MemoryMax": of_scenario("memory-max", room=100 * memory.MB),
     "CrowdedHost": of_scenario("crowded-host", is_crowded=False),
     "HugePages": of_scenario("compaction", flags=["-XX:+AlwaysPreTouch"]),
-    "HugePagesDeferred": of_scenario("compaction", defrag="defer"),
     "NumaBalancing": of_scenario("numa", is_on=False),
     "NumaBound": of_scenario("numa", prefix=["numactl", "--cpunodebind=0", "--membind=0"]),
 }

@@ -149,10 +149,8 @@ class Jvm(Owned):
 
 def thread_ids(pid: int, prefix: str) -> list[int]:
     name = prefix.encode()
-    spellings = (
-        name[:15],
-        name[:7] + b".." + name[-6:],
-    )  # since JDK 26, a long name loses its middle
+    # Since JDK 26, a long name loses its middle.
+    spellings = name[:15], name[:7] + b".." + name[-6:]
 
     def matches(task: Path) -> bool:
         try:

@@ -110,12 +110,6 @@ static const char *advise_on_kernel(const struct pause *pause, const struct jvm_
                                  : flag_with_size("-Xms", jvm->sizes.heap_max_bytes, arena);
     enum kernel_task task = kernel_task_in(pause);
 
-    if (task == KERNEL_COMPACTS)
-        return arena_printf(arena,
-                            "Set -XX:+AlwaysPreTouch and %s, so that huge pages are found at "
-                            "start-up. Or let the kernel compact in the background: write defer to "
-                            "/sys/kernel/mm/transparent_hugepage/defrag.",
-                            whole_heap);
     if (task == KERNEL_BALANCES_NUMA)
         return "Turn off automatic NUMA balancing, which makes the heap's pages fault again and "
                "again: `sysctl kernel.numa_balancing=0`. Or bind the JVM to one node, with "
@@ -124,7 +118,7 @@ static const char *advise_on_kernel(const struct pause *pause, const struct jvm_
         return ADVICE_ON_SWAP;
     if (task == KERNEL_RECLAIMS_GROUP || task == KERNEL_RECLAIMS_HOST) /* in older recordings */
         return advise_on_memory(&pause->verdict.culprit, arena);
-    if (task != KERNEL_FAULTS ||
+    if ((task != KERNEL_FAULTS && task != KERNEL_COMPACTS) ||
         (jvm_has_flag(jvm, "AlwaysPreTouch") && jvm->sizes.heap_max_bytes != UNKNOWN &&
          jvm->sizes.heap_initial_bytes >= jvm->sizes.heap_max_bytes))
         return "See the kernel stack of these pauses (--json) for what the kernel was doing.";
@@ -132,8 +126,8 @@ static const char *advise_on_kernel(const struct pause *pause, const struct jvm_
         return arena_printf(arena, "Set %s, so that the heap does not grow during pauses.",
                             whole_heap);
     return arena_printf(
-        arena, "Set -XX:+AlwaysPreTouch and %s, so that the heap is faulted in at start-up.",
-        whole_heap);
+        arena, "Set -XX:+AlwaysPreTouch and %s, so that %s at start-up.", whole_heap,
+        task == KERNEL_COMPACTS ? "its huge pages are found" : "the heap is faulted in");
 }
 
 static const char *advise_on_rival(const struct culprit *culprit, int64_t pid, struct arena *arena)
