@@ -113,9 +113,9 @@ def check_scenario(name: str, count: int, directory: Path) -> bool:
         len(pauses) - len(wrong),
         *(pause["verdict"]["cause"] for pause in pauses),
     )
-    for pause in wrong or pauses[:1]:
-        print(pause["breakdown"], pause["cpu"], pause["verdict"])
     advice = " ".join(given["text"] for given in scene.summary["advice"])
+    for pause in wrong or (pauses[:1] if scene.advice in advice else pauses):
+        print(pause["breakdown"], pause["cpu"], pause["verdict"])
     print("advice:", advice)
     return len(pauses) == count and not wrong and scene.advice in advice
 

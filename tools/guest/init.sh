@@ -10,6 +10,8 @@ options=trans=virtio,version=9p2000.L,cache=loose,msize=512000,ro
 mount -t 9p -o $options root /root
 mount -t proc proc /root/proc
 mount -t sysfs sysfs /root/sys
+mount -t securityfs securityfs /root/sys/kernel/security
+mount -t debugfs debugfs /root/sys/kernel/debug
 mount -t cgroup2 cgroup2 /root/sys/fs/cgroup
 mount -t devtmpfs devtmpfs /root/dev
 mount -t tmpfs tmpfs /root/tmp

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import subprocess
 import time
 from pathlib import Path
 from typing import Callable
@@ -38,7 +37,6 @@ def check_cpu_that_returns() -> bool:
 
 def check_lockdown() -> bool:
     """It cannot be undone, so this comes last."""
-    subprocess.run(["mount", "-t", "securityfs", "none", "/sys/kernel/security"], check=True)
     mode = Path("/sys/kernel/security/lockdown")
     with Jvm(*QUICK) as jvm:
         mode.write_text("integrity")

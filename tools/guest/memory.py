@@ -125,9 +125,9 @@ def compacting(_: Path, flags: Sequence[str] = ()) -> Iterator[Scene]:
                 first=["hoard:120"],
             )
         )
-        yield Scene(
-            jvm, lambda: jvm.do("hoard:24"), "kernel_work", {}, "Alloc", 1, advice="huge pages"
-        )
+        # The heap has room for few rounds, so each leaves the tracer time to report it.
+        provoke = functools.partial(jvm.do, "hoard:24", "sleep:2000")
+        yield Scene(jvm, provoke, "kernel_work", {}, "Alloc", 1, advice="huge pages")
 
 
 @contextlib.contextmanager
@@ -135,7 +135,6 @@ def balancing(
     _: Path, is_on: bool = True, moves: bool = True, prefix: Sequence[str] = ()
 ) -> Iterator[Scene]:
     """On two nodes. The kernel scans often, and pages follow a JVM that `moves` between them."""
-    subprocess.run(["mount", "-t", "debugfs", "none", "/sys/kernel/debug"], capture_output=True)
     scanning = Path("/sys/kernel/debug/sched/numa_balancing")
     with contextlib.ExitStack() as stack:
         stack.enter_context(set_to(HUGE_PAGES / "enabled", "never"))

@@ -95,7 +95,7 @@ static const char *io_line(const struct culprit *culprit, const char *thread, st
 static const char *kernel_line(const struct pause *pause, struct arena *arena)
 {
     static const char *const tasks[KERNEL_TASKS] = {
-        [KERNEL_COMPACTS] = "compacting memory for huge pages: ",
+        [KERNEL_COMPACTS] = "getting huge pages by compaction: ",
         [KERNEL_BALANCES_NUMA] = "NUMA balancing: ",
         [KERNEL_AWAITS_MOVE] = "waiting for pages that were being moved: "};
     const char *task = or_else(tasks[kernel_task_in(pause)], "");

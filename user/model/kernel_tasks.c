@@ -8,7 +8,7 @@
 
 /* Parts of the names of functions, since any one may be inlined or renamed. */
 static const char *const signs[KERNEL_OTHER][MAX_SIGNS] = {
-    [KERNEL_COMPACTS] = {"compact_zone", "compact_pages"},
+    [KERNEL_COMPACTS] = {"compact_zone", "compact_pages", "direct_compact"},
     [KERNEL_RECLAIMS_GROUP] = {"over_high", "reclaim_high", "free_mem_cgroup_pages",
                                "mem_cgroup_oom"},
     [KERNEL_RECLAIMS_HOST] = {"try_to_free_pages", "direct_reclaim", "reclaim_throttle",
