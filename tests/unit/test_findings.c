@@ -1,4 +1,5 @@
 /* Which findings a JVM gets, and in which order. */
+#include "model/copy.h"
 #include "story.h"
 
 TEST(ordinary_collections_are_no_finding)
@@ -197,6 +198,28 @@ TEST(a_rival_of_long_ago_is_not_blamed_for_a_later_wait)
     assert_int_equal(FIRST.lost_ns, 10 * SECOND);
 }
 
+TEST(an_open_pause_outlives_the_lists_that_it_came_with)
+{
+    struct record record = {RECORD_OPEN_PAUSE,
+                            .open_pause = {operation("RevokeBias", 900), 900 * MS, 900 * MS,
+                                           PHASE_OPERATION, ENDED_BY_RELEASE}};
+    struct safepoint_stats *stats = &record.open_pause.so_far.safepoint;
+
+    begin("Parallel", "8", 512);
+    stats->cleanup_ns = 800 * MS;
+    stats->cleanup_tasks.items = must_alloc(sizeof(struct cleanup_task));
+    stats->cleanup_tasks.items[stats->cleanup_tasks.count++] =
+        (struct cleanup_task){"deflating idle monitors", 800 * MS};
+    struct record *copy = record_copy(&record, NULL);
+
+    tell(&record, 900 * MS);
+    free(stats->cleanup_tasks.items);
+    assert_findings("cleanup");
+    assert_string_equal(copy->open_pause.so_far.safepoint.cleanup_tasks.items->name,
+                        "deflating idle monitors");
+    free(copy);
+}
+
 TEST(a_rival_of_long_ago_is_not_revived_by_a_holdup_or_an_open_pause)
 {
     struct pause decided = held_up(young(1), CAUSE_CPU_CONTENTION, PART_CPU_WAIT, 90);
@@ -339,6 +362,7 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(a_rival_gets_its_part_of_the_pauses_that_it_did_not_decide),
           CASE(page_faults_are_not_charged_to_the_work_that_met_them),
           CASE(a_rival_of_long_ago_is_not_blamed_for_a_later_wait),
+          CASE(an_open_pause_outlives_the_lists_that_it_came_with),
           CASE(a_rival_of_long_ago_is_not_revived_by_a_holdup_or_an_open_pause),
           CASE(page_faults_are_charged_until_a_collection_has_none_however_far_apart_they_come),
           CASE(system_time_is_charged_to_page_faults_only_if_they_explain_it),

@@ -77,18 +77,26 @@ static void place_fields(struct block *block, const struct field *fields, char *
     }
 }
 
+/* All that an open pause points to is in its pause, which may hold more than it writes. */
+static const struct field *fields_to_copy(const struct record *record)
+{
+    _Static_assert(offsetof(struct record, open_pause.so_far) == offsetof(struct record, pause),
+                   "an open pause begins with a pause");
+    return record_fields[record->type == RECORD_OPEN_PAUSE ? RECORD_PAUSE : record->type];
+}
+
 struct record *record_copy(const struct record *record, size_t *bytes)
 {
     struct record original = *record;
     struct block block = {NULL, sizeof(original)};
 
-    place_fields(&block, record_fields[record->type], (char *)&original);
+    place_fields(&block, fields_to_copy(record), (char *)&original);
     struct record *copy = must_alloc(block.used);
 
     if (bytes)
         *bytes = block.used;
     *copy = original;
     block = (struct block){(char *)copy, sizeof(original)};
-    place_fields(&block, record_fields[record->type], (char *)copy);
+    place_fields(&block, fields_to_copy(record), (char *)copy);
     return copy;
 }

@@ -95,9 +95,10 @@ static void add_open_pause(struct time_lost *lost, struct record record)
     } else if (from_ns != UNKNOWN && from_ns < lost->finished_ns) {
         return; /* another recording has all of it */
     }
-    /* One that was cut from a finished pause has lists that a copy of this type leaves behind. */
+    /* A summary holds none of these lists. */
     open->so_far.threads.count = open->so_far.gc.count = 0;
     open->so_far.other_operations.count = open->so_far.profile.count = 0;
+    open->so_far.safepoint.cleanup_tasks.count = 0;
     keep(kept, &record);
     if (open->ended_by == UNKNOWN)
         return;
