@@ -1,4 +1,6 @@
 /* Which findings a JVM gets, and in which order. */
+#include <stdlib.h>
+
 #include "model/copy.h"
 #include "story.h"
 
