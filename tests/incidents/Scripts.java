@@ -21,7 +21,7 @@ public class Scripts {
             Incident.allocate(Integer.getInteger("mb", 15_000));
             Incident.sink = scripts;
         } else if (args[0].equals("compiled")) { // they fill the code cache
-            Object[] kept = Incident.smallObjects(2_000_000);
+            Object[] kept = Incident.smallObjects(4_000_000);
             Incident.ready();
             for (int i = 0; i < 25; i++) make(100, 1);
             Incident.sink = kept;
