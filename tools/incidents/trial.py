@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 from dataclasses import dataclass, field, replace
@@ -13,7 +15,7 @@ from typing import Callable, ContextManager, Iterator, Optional, Sequence
 from tools.guest import boot
 from tools.incidents import in_guest
 from tools.rig import faults, jdks, tomcat
-from tools.rig.processes import BUILD, PATIENCE, Owned, Record, Tracer, gcbpf
+from tools.rig.processes import BUILD, GCBPF, PATIENCE, Owned, Record, Tracer
 
 CLASSES = BUILD / "incidents"
 FLAG = re.compile(r"-XX:[+-]\w+|-XX:\w+=\w+|-Xm[nsx]\d+[mg]|-Xlog:async|-D[\w.]+=\w+")
@@ -102,6 +104,19 @@ def attach_late(
                 tracer.finish(interrupt=False)
 
 
+def launch(case: Case, command: Sequence[str], recording: Path, directory: Path) -> None:
+    arguments = [GCBPF, *case.options, "-o", recording, "--", *command]
+    null = subprocess.DEVNULL
+    with Owned(arguments, stdin=null, stdout=null, stderr=null, cwd=directory) as tracer:
+        try:
+            tracer.process.wait(PATIENCE // 2)
+        except subprocess.TimeoutExpired:
+            # Shenandoah can collect a full heap for ever, and has no room then to handle SIGTERM.
+            records = map(json.loads, recording.read_text().splitlines())
+            os.kill(next(r["pid"] for r in records if r["type"] == "jvm"), signal.SIGKILL)
+            tracer.process.wait(PATIENCE)
+
+
 def trace_tomcat(command: Sequence[str], recording: Path, directory: Path) -> None:
     with tomcat.serving(command, directory) as (pid, port):
         tomcat.silent_ns(port, LOAD_SECONDS // 2)  # to warm it up
@@ -123,8 +138,7 @@ def trace(case: Case, run: Run, keep: Optional[Path] = None) -> Record:
         elif case.attaches_late:
             attach_late(case, run, command, recording, directory)
         else:
-            arguments = [*case.options, "-o", recording, "--", *command]
-            gcbpf(*arguments, prefix=["timeout", PATIENCE // 2], cwd=directory, input="")
+            launch(case, command, recording, directory)
         summary: Record = json.loads(recording.read_text().splitlines()[-1])
     if summary["type"] != "summary":
         raise DidNotStart(" ".join(command))
