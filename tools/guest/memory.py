@@ -68,11 +68,16 @@ def limited(_: Path, limit: str = "memory.high", room: int = -4 * MB) -> Iterato
 
 @contextlib.contextmanager
 def crowded_host(_: Path, is_crowded: bool = True) -> Iterator[Scene]:
-    """Memory is full, and the kernel's own reclaimer hardly gets a CPU."""
+    """Memory is full, and the kernel's own reclaimer hardly gets a CPU. The JVM is kept out of
+    swap, or reading its heap back would sometimes be the larger fault."""
     (reclaimer,) = map(int, subprocess.check_output(["pgrep", "kswapd"]).split())
     with contextlib.ExitStack() as stack:
         stack.enter_context(set_to(HUGE_PAGES / "enabled", "never"))
-        jvm = stack.enter_context(Jvm(*PROMOTING, "-Xmn10m", first=["hoard:20"]))
+        group = stack.enter_context(faults.Cgroup("memory"))
+        group.write("memory.swap.max", 0)
+        jvm = stack.enter_context(
+            Jvm(*PROMOTING, "-Xmn10m", first=["hoard:20"], prefix=group.joining())
+        )
         faults.pin(jvm.pid, faults.first_cpu())
         os.sched_setaffinity(reclaimer, faults.last_cpu())
         os.sched_setscheduler(reclaimer, os.SCHED_IDLE, os.sched_param(0))
