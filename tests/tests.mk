@@ -11,6 +11,8 @@ WORKLOADS := $(BUILD)/workloads/.built $(patsubst tests/%.c,$(BUILD)/%.so,$(wild
 C_FILES := $(wildcard bpf/* vmlinux/*.h user/*.c user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] tools/*/*.c)
 JAVA_HOME ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
 FUZZ_SECONDS ?= 60
+# How far clang-tidy follows the paths of one function. This is its default; CI has time for less.
+ANALYZER_STEPS ?= 225000
 BLACK_FLAGS := -q --line-length 100 --skip-magic-trailing-comma
 TOOL = @$(PYTHON) -B -m
 
@@ -143,7 +145,7 @@ lint-c: $(BUILD)/gcbpf.skel.h
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c tests/captured/*.c) | \
 		xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS) -fno-caret-diagnostics \
-		--no-system-header-prefix=bpf/
+		--no-system-header-prefix=bpf/ -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)
 
 lint-scripts:
 	shellcheck .ci/run $$(find tools packaging -name '*.sh' -o -name '*.bash')

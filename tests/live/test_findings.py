@@ -43,7 +43,7 @@ def as_prose(text):
     [
         ("SlowLeak", 8, "CMS"),
         ("Humongous", 21, "G1"),
-        ("MetaspaceLimit", 11, "Parallel"),
+        pytest.param("MetaspaceLimit", 11, "Parallel", marks=pytest.mark.slow),
         ("WeakKeys", 25, "Serial"),
         ("DirectBuffers", 17, "Parallel"),
     ],
@@ -61,6 +61,7 @@ def test_a_healthy_jvm_has_none():
         assert summary["pauses"] > 0 and codes(summary) == []
 
 
+@pytest.mark.slow
 def test_h2_is_told_of_its_full_heap_before_it_dies(tmp_path):
     run = CASE["H2"].run_on(jdks.default(), "G1")
     ended = gcbpf("-o", tmp_path / "r.jsonl", "--", *trial.command_of(run))

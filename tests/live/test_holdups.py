@@ -69,6 +69,7 @@ def test_throttling_is_wall_time_and_no_contention():
     check_kind(summary, "cpu_throttled")
 
 
+@pytest.mark.slow
 def test_a_real_servers_stalls_are_accounted_for(tmp_path):
     if not (tomcat.JAR.exists() and shutil.which("wrk")):
         pytest.skip("Tomcat or wrk is not installed")
