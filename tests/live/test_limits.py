@@ -79,6 +79,7 @@ def on_fuse(tmp_path):
             yield jvm, hanging
 
 
+@pytest.mark.slow
 def test_a_jvm_whose_library_hangs_holds_up_no_other(on_fuse, four, tmp_path):
     (stuck, hanging), well = on_fuse, four[0]
     with contextlib.ExitStack() as stack:

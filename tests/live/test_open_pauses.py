@@ -262,6 +262,7 @@ def test_a_process_that_is_killed_after_its_jvm_has_ended_died_in_no_pause():
     assert not of_type(records, "open_pause") and records[-1]["unfinished_pause_ns"] > SECOND
 
 
+@pytest.mark.slow
 def test_a_long_pause_keeps_its_length(tmp_path):
     with scenarios.stopped(tmp_path, hold=5) as scene:
         start = time.monotonic_ns()

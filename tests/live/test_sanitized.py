@@ -46,6 +46,7 @@ def test_serve_while_jvms_come_and_go(program, tmp_path):
     assert server.errors == ""
 
 
+@pytest.mark.slow
 def test_a_crowded_pause():
     with Jvm(*scenarios.without_polls(), "-Xss256k", first=scenarios.crowd("nap:9000:400")) as jvm:
         with Tracer("-p", jvm.pid, "--timeline", program=ADDRESS, prefix=FIXED_LAYOUT) as tracer:
