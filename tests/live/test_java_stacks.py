@@ -67,6 +67,7 @@ def test_a_late_threads_stack_equals_its_own_account(jdk, inlined):
     with Jvm(*flags, jdk=jdk, prefix=["nice", "-n", "-15"]) as jvm, Tracer("-p", jvm.pid) as tracer:
         faults.pin(jvm.pid, faults.last_cpu())
         trace = jvm.do("again:asker:empty:1:30", "call:spin:direct:2", "stop").split()
+        jvm.do("empty:1")  # main runs again before the VM thread has ended the pause
         pause = max(tracer.pauses(), key=lambda pause: pause["breakdown"]["straggler_ns"])
     culprit = pause["verdict"]["culprit"]
     assert culprit["thread"] == "main", pause
