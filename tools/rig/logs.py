@@ -16,6 +16,8 @@ PAUSE = re.compile(
 OLD_PAUSE = re.compile(
     r"#(\d+): \[(Full GC|GC pause|GC remark|GC cleanup|GC(?! conc)) ?" r"(?:\((.*?)\)(?=[ -]))?(.*)"
 )
+# On JDK 8 a concurrent thread writes its lines into the middle of a pause's.
+INTERRUPTED = re.compile(r"(?m)^(.*?[^\d\n])((?:\d+\.\d+: #\d+: \[GC concurrent.*\n)+)")
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Log:
         return [f"-Xlog:{tags}{stats}:file={self.path}:none:filecount=0"]
 
     def lines(self) -> list[str]:
-        return self.path.read_text(errors="replace").splitlines()
+        return INTERRUPTED.sub(r"\2\1", self.path.read_text(errors="replace")).splitlines()
 
     def safepoints(self) -> list[Safepoint]:
         found = []
