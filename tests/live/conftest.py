@@ -24,13 +24,13 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A case is slow if it also runs on the other build of its release, or on a JDK of sid's
-    but the newest released. Outside the matrix it is slow too if it also runs on the releases
-    before and after its own."""
+    but the newest released. One that must run alone
+    is slow too if it also runs on the releases before and after its own."""
     cases = {item.nodeid for item in items}
     for item in items:
         stand_ins = [(name, [twin]) for name, twin in TWINS.items()]
         stand_ins += [(name, []) for name in jdks.FROM_SID if name != jdks.NEWEST_RELEASE]
-        if item.path.name != "test_matrix.py":
+        if not item.get_closest_marker("beside_guest"):
             stand_ins += NEIGHBOURS.items()
         for name, others in stand_ins:
             if name in item.nodeid and {item.nodeid.replace(name, o) for o in others} <= cases:
