@@ -13,7 +13,7 @@ _gcbpf() {
     -p | --pid) words=$(grep -ls '/libjvm\.so' /proc/[0-9]*/maps | cut -d/ -f3; pgrep -x java) ;;
     --hooks) words="auto usdt symbols" ;;
     --format) words="text json html perfetto jfr folded" ;;
-    -o | --output | --debug-dir) return ;;
+    -o | --output | --debug-dir | --kubelet-logs) return ;;
     *)
         if [[ $word == -* ]]; then
             words="--pid $(command "$1" --help | grep -o -- '--[a-z][a-z-]*')"

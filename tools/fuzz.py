@@ -98,7 +98,18 @@ def cgroup_seeds(_: Path) -> Iterator[bytes]:
     container, pod = "0123456789abcdef" * 4, "1f3c5a7e-1111-2222-3333-444455556666"
     yield f"4:cpu,cpuacct:/kubepods/burstable/pod{pod}/{container}\n1:name=systemd:/\n".encode()
     yield f"0::/a.slice/kubepods-pod{pod.replace('-', '_')}.slice/crio-{container}.scope\n".encode()
+    yield f"0::/nomad.slice/{pod}.a.scope\n1:cpu:/ecs/{container[:32]}-1/container_1_2\n".encode()
     yield b"0::/system.slice/a\\x2db.service\n"
+
+
+def names_seeds(_: Path) -> Iterator[bytes]:
+    container, pod = "0123456789abcdef" * 4, "1f3c5a7e-1111-2222-3333-444455556666"
+    yield f"shop_cart-7_{pod}".encode()
+    yield f"cart-7_shop_app-{container}.log".encode()
+    yield f"{'a' * 200}_shop_app-{container}"[:251].encode() + b".log"
+    yield json.dumps({"Config": {"Env": ["A=b"], "Name": "x"}, "Name": "/web"}).encode()
+    yield json.dumps([{"id": "1", "names": ["a"]}, {"id": container, "names": ["b"]}]).encode()
+    yield from (b"pid=42&pod=shop%2Fcart-7", b"[::1]:9477", b"localhost")
 
 
 def launcher_seeds(_: Path) -> Iterator[bytes]:
@@ -132,6 +143,7 @@ SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "perfdata": perfdata_seeds,
     "walks": walks_seeds,
     "cgroup": cgroup_seeds,
+    "names": names_seeds,
     "launcher": launcher_seeds,
     "recording": recording_seeds,
     "assemble": assemble_seeds,

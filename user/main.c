@@ -6,6 +6,21 @@
 #include "base/threading.h"
 #include "cli/commands.h"
 #include "cli/run.h"
+#include "discover/cgroup_view.h"
+#include "discover/locator.h"
+
+static bool prepare_discovery(const struct options *options)
+{
+    if (options->kubelet_logs && !use_kubelet_logs(options->kubelet_logs)) {
+        complain("--kubelet-logs '%s': expected the directory that holds pods/ and containers/, "
+                 "but there is no such directory",
+                 options->kubelet_logs);
+        return false;
+    }
+    if (options->selection.cgroup && !cgroup_paths_are_the_hosts())
+        complain("--cgroup may match nothing: " FOREIGN_CGROUP_PATHS);
+    return true;
+}
 
 int main(int argc, char **argv)
 {
@@ -19,7 +34,7 @@ int main(int argc, char **argv)
 
     descriptors_plug_standard();
     setvbuf(stderr, NULL, _IOLBF, 0);
-    if (!parse_options(argc, argv, &options))
+    if (!parse_options(argc, argv, &options) || !prepare_discovery(&options))
         return STATUS_USAGE;
     /* A launched command must first inherit the signals as they were. */
     if (options.command != COMMAND_LAUNCH)

@@ -1,18 +1,19 @@
 /* The text of /proc/PID/cgroup. */
 #include "discover/cgroup.h"
+#include "discover/cgroup_view.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *listing = strndup((const char *)data, size);
-    struct jvm_info info = {0};
     struct arena arena = {0};
+    struct place place;
 
-    cgroup_describe(listing, &info, &arena);
-    require_text(info.cgroup);
-    require_text(info.unit);
-    require_text(info.pod_uid);
-    require_text(info.container_id);
+    require_text(cgroup_describe(listing, &place, &arena));
+    require_text(place.unit);
+    require_text(place.pod_uid);
+    require_text(place.container_id);
+    require_text(cgroup_rebase("/a/b", listing, &arena));
     arena_free(&arena);
     free(listing);
     return 0;

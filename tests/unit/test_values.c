@@ -101,6 +101,20 @@ TEST(cgroup_paths_give_container_pod_and_unit)
         {"/lxc/web", "web"},
         {"/lxc.payload.web/system.slice/tomcat.service", "web", NULL, "tomcat.service"},
         {"/machine.slice/libpod-" ID ".scope", ID},
+        {"/nomad/" UID ".web", UID ".web"},
+        {"/nomad/share/" UID ".web", UID ".web"},
+        {"/nomad.slice/share.slice/" UID ".my-task.scope", UID ".my-task"},
+        {"/nomad.slice/docker-" ID ".scope", ID},
+        {"/nomad.slice/share.slice"},
+        {"/other.slice/" UID ".web.scope"},
+        {"/hadoop-yarn/container_e17_1410901177871_0001_01_000005",
+         "container_e17_1410901177871_0001_01_000005"},
+        {"/hadoop-yarn/container_1555684705367_0008_01_000001/" ID, ID},
+        {"/container_pool"},
+        {"/ecs/" BARE "/" BARE "-3054012820", BARE "-3054012820"},
+        {"/ecs/" BARE "/" ID, ID},
+        {"/ecstasks.slice/ecstasks-" BARE ".slice/docker-" ID ".scope", ID},
+        {"/ecs/" BARE},
         {"/podcast/f" ID},
         {"/"},
     };
@@ -111,10 +125,9 @@ TEST(cgroup_paths_give_container_pod_and_unit)
             arena_printf(&arena, "3:cpuset:/x\n2:cpu,cpuacct:%s\n0::/\n", cases[i][0])};
 
         for (size_t version = 0; version < 2; version++) {
-            struct jvm_info info = {0};
+            struct place info;
 
-            cgroup_describe(listings[version], &info, &arena);
-            assert_string_equal(info.cgroup, cases[i][0]);
+            assert_string_equal(cgroup_describe(listings[version], &info, &arena), cases[i][0]);
             assert_string_equal(or_else(info.container_id, "-"), or_else(cases[i][1], "-"));
             assert_string_equal(or_else(info.pod_uid, "-"), or_else(cases[i][2], "-"));
             assert_string_equal(or_else(info.unit, "-"), or_else(cases[i][3], "-"));

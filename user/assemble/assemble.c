@@ -17,6 +17,7 @@ struct assembly *assembly_new(const struct traits *traits, struct resolver *reso
     struct assembly *assembly = must_alloc(sizeof(*assembly));
 
     *assembly = (struct assembly){.traits = *traits,
+                                  .studied_ns = traits->min_ns,
                                   .resolver = resolver,
                                   .handler = handler,
                                   .context = context,

@@ -33,6 +33,7 @@ struct assembly {
     struct resolver *resolver;
     record_handler *handler;
     void *context;
+    int64_t studied_ns; /* a shorter pause is only counted. At first it is the traits' `min_ns` */
 
     bool has_had_loss;             /* of events on their way here */
     struct lost lost;              /* for the caller to report and zero */

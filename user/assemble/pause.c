@@ -108,7 +108,7 @@ const struct operation_entry *measure_pause(struct assembly *assembly, struct pa
                        .start_ns = (int64_t)event->vm.head.pause_ns,
                        .duration_ns = (int64_t)event->clock.released_ns,
                        .release_ns = (int64_t)(event->end_ns - event->clock.released_ns)};
-    parts->is_hidden = !parts->is_open && !pause_passes(parts->pause, assembly->traits.min_ns);
+    parts->is_hidden = !parts->is_open && !pause_passes(parts->pause, assembly->studied_ns);
     add_threads(assembly, parts);
     add_statistics(assembly, parts);
     add_cleanup_tasks(assembly, parts);
@@ -158,9 +158,9 @@ void assemble_pause(struct assembly *assembly, const struct raw_pause *raw)
 
     count_losses(&assembly->lost, &raw->lost);
     explain_pause(assembly, &parts, add_requester(assembly, &parts, operation));
-    bool shown = !parts.is_hidden;
+    bool shown = pause_passes(pause, assembly->traits.min_ns);
 
-    if (shown && assembly->traits.profile)
+    if (!parts.is_hidden && assembly->traits.profile)
         add_profile(assembly, &parts);
     end_critical_waits(assembly, pause);
     note_pause(assembly->holdups, pause);

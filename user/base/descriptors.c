@@ -76,15 +76,12 @@ bool fail_for_descriptors(struct failure *failure, const char *what)
                 limit(), what, limit() < AMPLE / 2 ? AMPLE : 2 * limit());
 }
 
-int noting_shortage(int fd)
-{
-    ran_out |= fd < 0 && (errno == EMFILE || errno == ENFILE);
-    return fd;
-}
-
 int open_at(int directory, const char *path, int flags)
 {
-    return noting_shortage(openat(directory, path, flags | O_CLOEXEC));
+    int fd = openat(directory, path, flags | O_CLOEXEC);
+
+    ran_out |= fd < 0 && (errno == EMFILE || errno == ENFILE);
+    return fd;
 }
 
 bool ran_out_of_descriptors(void)

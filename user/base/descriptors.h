@@ -22,6 +22,5 @@ bool fail_for_descriptors(struct failure *failure, const char *what);
 /* openat(), with O_CLOEXEC. Most callers take a failure for an absent file, so shortage is noted.
  */
 int open_at(int directory, const char *path, int flags);
-int noting_shortage(int fd); /* for a descriptor from another call */
 /* Has this thread been refused a descriptor since it last asked? */
 bool ran_out_of_descriptors(void);

@@ -73,7 +73,7 @@ static const char *find_name(struct resolver *resolver, enum question question, 
         return file_mapped_at(jvm, key, arena);
     case CGROUP_OF_PID:
         return (pid_t)key == jvm->process.pid ? jvm->about.jvm.cgroup
-                                              : live->cgroup_of((pid_t)key, arena);
+                                              : live->locator->cgroup_of((pid_t)key, arena);
     case MAIN_OF_PID:
         return launched_name((pid_t)key, arena);
     }
@@ -121,7 +121,7 @@ static int find_activity(struct resolver *resolver, const struct sample_event *s
 }
 
 struct live_resolver *live_resolver_new(struct jvm *jvm, bool names_functions,
-                                        cgroup_finder *cgroup_of)
+                                        const struct locator *locator)
 {
     struct live_resolver *live = must_alloc(sizeof(*live));
 
@@ -130,7 +130,7 @@ struct live_resolver *live_resolver_new(struct jvm *jvm, bool names_functions,
                                             find_running_method, find_java_stack, find_activity},
                                .jvm = jvm,
                                .native = {.jvm = jvm, .keeps_names = names_functions},
-                               .cgroup_of = cgroup_of};
+                               .locator = locator};
     return live;
 }
 

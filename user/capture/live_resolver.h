@@ -2,9 +2,8 @@
 #pragma once
 
 #include "assemble/resolver.h"
+#include "capture/locator.h"
 #include "jvm/native_code.h"
-
-typedef const char *cgroup_finder(pid_t pid, struct arena *arena);
 
 struct known_string {
     uint64_t address;
@@ -15,11 +14,11 @@ struct live_resolver {
     struct resolver resolver;
     struct jvm *jvm;
     struct native_code native;
-    cgroup_finder *cgroup_of;
+    const struct locator *locator;
     GROWING(struct known_string) strings;
 };
 
 /* It does not take the JVM. Only with `names_functions` does it answer NATIVE_FUNCTION_AT. */
 struct live_resolver *live_resolver_new(struct jvm *jvm, bool names_functions,
-                                        cgroup_finder *cgroup_of);
+                                        const struct locator *locator);
 void live_resolver_free(struct live_resolver *live);

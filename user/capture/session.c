@@ -202,8 +202,9 @@ struct session *session_new(const struct session_options *options, struct failur
     struct session *session = must_alloc(sizeof(*session));
     size_t slots = (size_t)options->max_jvms;
 
-    session->capture = (struct capture){.cgroup_of = options->cgroup_of,
+    session->capture = (struct capture){.locator = options->locator,
                                         .min_ns = options->min_ns,
+                                        .kept_ns = options->kept_ns,
                                         .timeline = options->timeline,
                                         .profile = options->profile,
                                         .detail = options->detail,

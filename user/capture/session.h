@@ -13,8 +13,9 @@
 struct session_options {
     int max_jvms;
     int64_t min_ns;
+    int64_t kept_ns; /* a pause this long is kept, even if it is not shown */
     bool timeline, sampling, profile, detail, holds_descendants;
-    cgroup_finder *cgroup_of;
+    const struct locator *locator;
 };
 
 struct departure {

@@ -152,6 +152,8 @@ void target_beat(struct target *target, int64_t now_ns)
     if (target->stage != TRACING)
         return;
     push_beat(target, now_ns);
+    if (target->work.lacks_names)
+        request(target, CHECK_NAMES);
     if (begun == target->begun_at_beat && !target->beat_open_ns)
         request(target, CHECK_BLOCKAGE);
     target->begun_at_beat = begun;

@@ -13,14 +13,27 @@
 #include "jvm/sites.h"
 #include "kernel/uprobes.h"
 #include "model/copy.h"
+#include "model/place.h"
 
 #define TURN_NS (10 * MS) /* then the other JVMs have theirs */
 #define SILENT_SAFEPOINTS 2
 
+static struct culprit *culprit_in(struct record *record)
+{
+    if (record->type == RECORD_HOLDUP)
+        return &record->holdup.blame.culprit;
+    if (record->type == RECORD_OPEN_PAUSE)
+        return &record->open_pause.so_far.verdict.culprit;
+    return record->type == RECORD_PAUSE ? &record->pause.verdict.culprit : NULL;
+}
+
 static void stamp_and_publish(void *context, struct record *record, bool shown)
 {
     struct target_job *self = context;
+    struct culprit *culprit = culprit_in(record);
 
+    if (culprit && culprit->cgroup)
+        self->capture->locator->name_culprit(culprit, &self->assembly->arena);
     record->jvm_id = self->jvm->about.jvm_id;
     record->time_ns += self->capture->wall_offset_ns;
     publish(self->capture->publisher, record, shown);
@@ -72,6 +85,21 @@ static void catch_up_with_jvm(struct target_job *self)
     check_blockage(self);
 }
 
+/* The kubelet links a container's log only after it has started. */
+static void check_names(struct target_job *self)
+{
+    struct jvm *jvm = self->jvm;
+    struct jvm_info *info = &jvm->about.jvm;
+
+    if (self->capture->locator->name_place(&info->place, info->cgroup, &jvm->arena)) {
+        struct record update = jvm->about;
+
+        update.jvm.is_update = true;
+        publish(self->capture->publisher, &update, true);
+    }
+    self->lacks_names = place_lacks_names(&info->place);
+}
+
 static bool attach(struct target_job *self, struct failure *failure)
 {
     struct capture *capture = self->capture;
@@ -89,16 +117,18 @@ static bool attach(struct target_job *self, struct failure *failure)
         return fail(failure, REFUSED_ERROR, "it has exited");
     if (!self->uprobes)
         return false;
-    self->resolver = live_resolver_new(jvm, capture->profile, capture->cgroup_of);
+    self->resolver = live_resolver_new(jvm, capture->profile, capture->locator);
     if (!kernel_enable_slot(capture->kernel, self->index, jvm->process.pid, jvm->process.directory,
                             failure))
         return false;
     self->attached_ns = traits.attached_ns = kernel_now_ns(capture->kernel);
     self->safepoints_at_attach = jvm_safepoint_count(jvm);
     self->assembly = assembly_new(&traits, &self->resolver->resolver, stamp_and_publish, self);
+    self->assembly->studied_ns = least(capture->min_ns, capture->kept_ns);
     self->onlooker = (struct onlooker){capture->kernel, jvm, self->slot, self->assembly};
     jvm->about.time_ns = self->attached_ns + capture->wall_offset_ns;
     publish(capture->publisher, &jvm->about, true);
+    self->lacks_names = place_lacks_names(&jvm->about.jvm.place);
     debug("PID %d: %zu probes", jvm->process.pid, jvm->site_count);
     if (self->why_no_threads && threads_key_offset(jvm->threads))
         complain("PID %d: %s", jvm->process.pid, self->why_no_threads);
@@ -221,6 +251,7 @@ static enum job_result finish(struct target_job *self)
     if (self->assembly) {
         enum pause_ending ending = jvm_is_running(self->jvm) ? ENDED_BY_TRACE : ENDED_BY_EXIT;
 
+        check_names(self);
         read_pressure(self);
         self->had_gauges = self->gauges.are_open;
         gauges_close(&self->gauges);
@@ -262,6 +293,8 @@ static enum job_result take_turn(struct target_job *self)
 
     if (finishing)
         return caught_up ? finish(self) : JOB_GOES_ON;
+    if (take_request(self, CHECK_NAMES))
+        check_names(self);
     if (take_request(self, READ_PRESSURE))
         read_pressure(self);
     if (caught_up)

@@ -15,8 +15,8 @@
 struct capture {
     struct kernel *kernel;
     struct publisher *publisher;
-    cgroup_finder *cgroup_of;
-    int64_t min_ns;
+    const struct locator *locator;
+    int64_t min_ns, kept_ns;
     int64_t fault_ns;
     bool timeline, sampling, profile, detail;
     _Atomic int64_t wall_offset_ns; /* from the events' clock to the time of day */
@@ -27,7 +27,8 @@ enum request {
     CHECK_PROCESS = 2, /* has it run exec, or another taken its PID? */
     READ_PRESSURE = 4,
     CHECK_BLOCKAGE = 8,
-    FINISH = 16, /* once the backlog is empty */
+    CHECK_NAMES = 16, /* have its pod and container been named by now? */
+    FINISH = 32,      /* once the backlog is empty */
 };
 
 enum news {
@@ -47,7 +48,7 @@ struct target_job {
     int64_t left_ns;             /* before FINISH is asked for */
 
     /* What the draining thread asks it without waiting. */
-    atomic_bool wants_beats, is_under_pressure, seems_blocked;
+    atomic_bool wants_beats, is_under_pressure, seems_blocked, lacks_names;
     _Atomic int64_t looked_ns;     /* when it last had a look at an open pause */
     _Atomic int64_t void_pause_ns; /* the begin of one that stops nobody, as the JVM has ended */
 

@@ -13,8 +13,9 @@
 #include "base/utf8.h"
 #include "capture/session.h"
 #include "cli/commands.h"
-#include "discover/cgroup.h"
+#include "discover/cgroup_view.h"
 #include "discover/inspection.h"
+#include "discover/locator.h"
 #include "discover/mappings.h"
 #include "format/stream.h"
 #include "format/text/detail.h"
@@ -22,6 +23,7 @@
 #include "kernel/kallsyms.h"
 #include "kernel/uprobes.h"
 #include "model/loss_words.h"
+#include "model/place.h"
 
 #define TOPIC_COLUMNS 20
 #define TRIAL_NS (1300 * MS) /* a stall is told of after a second */
@@ -142,6 +144,7 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
          "CONFIG_PARAVIRT");
     want(doctor, !facts->pid_level, "PID namespace", "the host's",
          "JVMs outside gcbpf's own are invisible; share the host's (--pid=host, hostPID: true)");
+    want(doctor, cgroup_paths_are_the_hosts(), "cgroup paths", "the host's", FOREIGN_CGROUP_PATHS);
     mappings_close(mappings);
 }
 
@@ -166,6 +169,17 @@ static void describe(struct doctor *doctor, const struct jvm *jvm, struct arena 
                 jvm_release(&jvm->about.jvm), NEWEST_TESTED_RELEASE,
                 unknown ? "Unknown on it: " : "All of the above was found on it.",
                 or_else(unknown, ""), unknown ? ". A newer gcbpf may know them." : "");
+}
+
+static void describe_place(struct doctor *doctor, const struct place *place, struct arena *arena)
+{
+    const char *names = names_in_words(&place->names, arena);
+
+    if (names || place_lacks_names(place))
+        want(doctor, !place_lacks_names(place), "  names", names,
+             place->pod_uid ? "not in the kubelet's log directories; give those with --kubelet-logs"
+                            : "its container is not in Docker's or Podman's usual directories, so "
+                              "it goes by its id");
 }
 
 static void say_of_jvm(struct doctor *doctor, enum style style, int64_t pid, const char *message)
@@ -211,6 +225,7 @@ static void try_jvm(void *context, struct inspection *inspection, const struct r
                      or_else(info->java_version, "?"), or_else(info->collector, "?"),
                      same_text(info->hooks, "usdt") ? "USDT probes" : "symbols"));
     describe(doctor, inspection->jvm, &arena);
+    describe_place(doctor, &info->place, &arena);
     if (doctor->session)
         try_attaching(doctor, inspection);
     arena_free(&arena);
@@ -305,7 +320,7 @@ int run_doctor(const struct options *options)
     descriptors_raise_limit();
     struct session *session = doctor.session = session_new(
         &(struct session_options){
-            .max_jvms = (int)options->pid_count + 1, .sampling = true, .cgroup_of = cgroup_of_pid},
+            .max_jvms = (int)options->pid_count + 1, .sampling = true, .locator = &host_locator},
         &failure);
 
     uname(&host);

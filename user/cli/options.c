@@ -10,6 +10,7 @@
 
 #define DEFAULT_MAX_JVMS 256
 #define LARGEST_MAX_JVMS 4096
+#define LARGEST_HISTORY_MB 4096
 #define DEFAULT_GRACE_NS (300 * SECOND)
 #define DEFAULT_LISTEN "127.0.0.1:9477"
 
@@ -89,6 +90,17 @@ static bool parse_max_jvms(const struct spec *spec, const char *value, void *int
     return (rest && !*rest) || reject(spec, value, "a number from 1 to 4096");
 }
 
+static bool parse_megabytes(const struct spec *spec, const char *value, void *into)
+{
+    int megabytes;
+    const char *rest = parse_count(value, LARGEST_HISTORY_MB, &megabytes);
+
+    *(int64_t *)into = (int64_t)megabytes * (1 << 20);
+    return (rest && name_index((const char *const[]){"M", "m", "MB", "Mi", "MiB", NULL}, rest) !=
+                        UNKNOWN) ||
+           reject(spec, value, "megabytes, from 1M to 4096M");
+}
+
 static bool parse_pids(const struct spec *spec, const char *value, void *into)
 {
     struct options *options = into;
@@ -133,12 +145,15 @@ static const struct spec specs[] = {
     {"no-sampling", 0, NULL, INTO(no_sampling), TRACING},
     {"hooks", 0, parse_hooks, INTO(jvm.hooks), INSPECTING},
     {"debug-dir", 0, parse_text, INTO(jvm.debug_directory), INSPECTING},
+    {"kubelet-logs", 0, parse_text, INTO(kubelet_logs), INSPECTING},
     {"name", 0, parse_text, INTO(selection.name), DISCOVERING | IN(LIST)},
     {"cgroup", 0, parse_text, INTO(selection.cgroup), DISCOVERING | IN(LIST)},
     {"container", 0, parse_text, INTO(selection.container), DISCOVERING | IN(LIST)},
     {"max-jvms", 0, parse_max_jvms, INTO(max_jvms), DISCOVERING},
     {"listen", 0, parse_text, INTO(listen), IN(SERVE)},
     {"grace", 0, parse_span, INTO(grace_ns), IN(SERVE)},
+    {"history", 0, parse_positive_span, INTO(history_ns), IN(SERVE)},
+    {"history-size", 0, parse_megabytes, INTO(history_bytes), IN(SERVE)},
     {"format", 0, parse_format, INTO(format), IN(REPORT)},
     {"since", 0, parse_moment, INTO(since_ns), IN(REPORT)},
     {"until", 0, parse_moment, INTO(until_ns), IN(REPORT)},
@@ -221,9 +236,11 @@ static bool settle_command(struct options *options, const bool *given)
         complain("-- needs a command after it, such as -- java -jar app.jar");
     else if (options->profile && options->no_sampling)
         complain("--profile keeps the samples that --no-sampling does not take; choose one");
-    else if (options->profile && !options->output && !options->json)
+    else if (options->profile && !options->output && !options->json && !options->history_ns)
         complain(
             "--profile keeps stacks in records, and the table has none; add -o FILE or --json");
+    else if (options->history_bytes && !options->history_ns)
+        complain("--history-size needs a history; add --history 1h");
     else if (options->since_ns > options->until_ns)
         complain("--since is later than --until");
     else

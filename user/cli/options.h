@@ -32,10 +32,11 @@ struct options {
     pid_t pids[MAX_PIDS];
     size_t pid_count;
     int64_t duration_ns, min_ns, since_ns, until_ns, grace_ns;
+    int64_t history_ns, history_bytes;
     bool threads, json, timeline, no_sampling, profile, force, verbose, help, version;
     int max_jvms;
     int format; /* UNKNOWN: by the output's extension */
-    const char *output, *listen;
+    const char *output, *listen, *kubelet_logs;
     struct selection selection;
     struct jvm_options jvm;
     char **arguments; /* the command to start, or the files to report on */

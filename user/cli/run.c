@@ -10,13 +10,15 @@
 
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "base/host.h"
 #include "base/utf8.h"
-#include "discover/cgroup.h"
+#include "discover/locator.h"
 #include "format/json/json.h"
 #include "format/text/text.h"
 #include "output/recording.h"
 
 #define IMPATIENCE_NS SECOND
+#define DEFAULT_HISTORY_BYTES (16 << 20)
 
 struct caught {
     int number;
@@ -177,10 +179,11 @@ static void put_header(struct session *session, const struct options *options, i
                                           .time_ns = clock_ns(CLOCK_REALTIME),
                                           .header = {.format = RECORD_FORMAT,
                                                      .version = VERSION,
-                                                     .host = arena_copy(&arena, host.nodename),
+                                                     .host = host_name(&arena),
                                                      .kernel = arena_copy(&arena, host.release),
                                                      .cpus = sysconf(_SC_NPROCESSORS_ONLN),
                                                      .min_ns = options->min_ns,
+                                                     .history_ns = UNKNOWN,
                                                      .one_jvm = options->command == COMMAND_TRACE &&
                                                                 max_jvms == 1}});
     arena_free(&arena);
@@ -191,12 +194,13 @@ bool run_start(struct run *run, const struct options *options, int max_jvms)
     bool only_counts = options->command == COMMAND_SERVE && !options->json && !options->output;
     struct session_options settings = {.max_jvms = max_jvms,
                                        .min_ns = only_counts ? INT64_MAX : options->min_ns,
+                                       .kept_ns = options->history_ns ? HISTORY_LONG_NS : INT64_MAX,
                                        .timeline = options->timeline,
                                        .sampling = !options->no_sampling,
                                        .profile = options->profile,
                                        .detail = options->jvm.detail,
                                        .holds_descendants = options->command == COMMAND_LAUNCH,
-                                       .cgroup_of = cgroup_of_pid};
+                                       .locator = &host_locator};
     struct failure failure;
 
     descriptors_raise_limit();
@@ -213,6 +217,12 @@ bool run_start(struct run *run, const struct options *options, int max_jvms)
     if (!add_outputs(session_publisher(run->session), options)) {
         run_end(run);
         return false;
+    }
+    if (options->history_ns) {
+        run->history = history_new(
+            options->history_ns,
+            (size_t)(options->history_bytes ? options->history_bytes : DEFAULT_HISTORY_BYTES));
+        publisher_add_history(session_publisher(run->session), run->history);
     }
     put_header(run->session, options, max_jvms);
     descriptors_take_stock();

@@ -8,6 +8,7 @@
 
 struct run {
     struct session *session;
+    struct history *history; /* with --history. The session frees it */
     struct event *signals, *deadline;
     /* If set, gets the signals that would otherwise end the run. */
     void (*on_signal)(void *context, int number, bool from_terminal);

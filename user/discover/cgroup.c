@@ -1,22 +1,27 @@
 #include "discover/cgroup.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
+#include "discover/cgroup_view.h"
 #include "jvm/process.h"
+#include "model/place.h"
 
 #define LISTING_BYTES 16384
-#define HEX_DIGITS "0123456789abcdef"
-#define CONTAINER_ID_DIGITS 64
+#define DIGITS "0123456789"
 #define UID_DIGITS 32
 #define UUID_CHARS 36
 
-/* ID, docker-ID.scope, crio-ID or SLICE:cri-containerd:ID; conmon only watches a container. */
-static const char *container_in(const char *name, struct arena *arena)
+static size_t length_without_scope(const char *name)
 {
-    size_t length = strlen(name) - (ends_with(name, ".scope") ? strlen(".scope") : 0);
+    return strlen(name) - (ends_with(name, ".scope") ? strlen(".scope") : 0);
+}
+
+/* ID, docker-ID.scope, crio-ID or SLICE:cri-containerd:ID; conmon only watches a container. */
+static const char *engine_id_in(const char *name, struct arena *arena)
+{
+    size_t length = length_without_scope(name);
 
     if (length < CONTAINER_ID_DIGITS || strstr(name, "conmon-"))
         return NULL;
@@ -59,28 +64,63 @@ static const char *unit_in(const char *name, struct arena *arena)
     return unit;
 }
 
-/* The innermost of each kind counts. */
-static void describe_path(char *path, struct jvm_info *found, struct arena *arena)
+static bool starts_with_uuid(const char *name)
 {
-    const char *parent = "";
-    char *rest;
+    return strspn(name, HEX_DIGITS "-") >= UUID_CHARS && strspn(name, HEX_DIGITS) == 8;
+}
 
-    for (char *name = strtok_r(path, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
-        const char *container = container_in(name, arena);
+/* Fargate's TASK-NUMBER. On EC2, ECS has Docker's ids. */
+static bool is_ecs_container(const char *name)
+{
+    const char *number = name + strspn(name, HEX_DIGITS) + 1;
 
-        if (starts_with(name, "lxc.payload."))
-            container = arena_copy(arena, name + strlen("lxc.payload."));
-        else if (!strcmp(parent, "lxc"))
-            container = arena_copy(arena, name);
-        found->pod_uid = or_else(pod_in(name, arena), found->pod_uid);
+    return number == name + UID_DIGITS + 1 && number[-1] == '-' && *number &&
+           !number[strspn(number, DIGITS)];
+}
+
+/* container_e17_1410901177871_0001_01_000005 */
+static bool is_yarn_container(const char *name)
+{
+    const char *rest = name + strlen("container_");
+
+    return starts_with(name, "container_") && *rest && !rest[strspn(rest, DIGITS "e_")];
+}
+
+/* `top` is the path's first name. Nomad's groups are ALLOCATION.TASK, on cgroup v2 with .scope. */
+static const char *container_in(const char *name, const char *parent, const char *top,
+                                struct arena *arena)
+{
+    if (starts_with(name, "lxc.payload."))
+        return arena_copy(arena, name + strlen("lxc.payload."));
+    if (!strcmp(parent, "lxc") || is_yarn_container(name) ||
+        (!strcmp(top, "ecs") && is_ecs_container(name)))
+        return arena_copy(arena, name);
+    if (starts_with(top, "nomad") && starts_with_uuid(name))
+        return arena_text(arena, name, length_without_scope(name));
+    return engine_id_in(name, arena);
+}
+
+/* The innermost of each kind counts. */
+struct place place_of_cgroup(const char *path, struct arena *arena)
+{
+    char *names = must_copy(path), *rest;
+    const char *top = strtok_r(names, "/", &rest), *parent = "";
+    struct place found = {0};
+
+    for (const char *name = top; name; name = strtok_r(NULL, "/", &rest)) {
+        const char *container = container_in(name, parent, top, arena);
+
+        found.pod_uid = or_else(pod_in(name, arena), found.pod_uid);
         if (container) {
-            found->container_id = container;
-            found->unit = NULL; /* that was the runtime's */
+            found.container_id = container;
+            found.unit = NULL; /* that was the runtime's */
         } else if (ends_with(name, ".service")) {
-            found->unit = unit_in(name, arena);
+            found.unit = unit_in(name, arena);
         }
         parent = name;
     }
+    free(names);
+    return found;
 }
 
 /* The cpu controller's hierarchy matters most, but only where it says anything. */
@@ -93,56 +133,45 @@ static int rank_line(const char *controllers, const char *path)
     return rank && strcmp(path, "/") != 0 ? rank + 3 : rank;
 }
 
-void cgroup_describe(const char *listing, struct jvm_info *info, struct arena *arena)
+const char *cgroup_describe(const char *listing, struct place *place, struct arena *arena)
 {
     char *lines = must_copy(listing), *rest;
+    const char *cgroup = NULL;
     int best = 0;
 
+    *place = (struct place){0};
     for (char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         char *controllers = strchr(line, ':');
-        char *path = controllers ? strchr(++controllers, ':') : NULL;
-        struct jvm_info found = {0};
+        char *colon = controllers ? strchr(++controllers, ':') : NULL;
 
-        if (!path)
+        if (!colon)
             continue;
-        *path++ = '\0';
+        *colon = '\0';
+        const char *path = cgroup_as_on_host(controllers, colon + 1, arena);
         int rank = rank_line(controllers, path);
 
         if (!rank)
             continue;
         if (rank > best)
-            info->cgroup = arena_copy(arena, path);
-        describe_path(path, &found, arena);
-        const struct jvm_info *first = rank > best ? &found : info;
-        const struct jvm_info *second = rank > best ? info : &found;
+            cgroup = arena_copy(arena, path);
+        struct place found = place_of_cgroup(path, arena);
+        const struct place *first = rank > best ? &found : place;
+        const struct place *second = rank > best ? place : &found;
 
-        info->container_id = or_else(first->container_id, second->container_id);
-        info->pod_uid = or_else(first->pod_uid, second->pod_uid);
-        info->unit = or_else(first->unit, second->unit);
+        place->container_id = or_else(first->container_id, second->container_id);
+        place->pod_uid = or_else(first->pod_uid, second->pod_uid);
+        place->unit = or_else(first->unit, second->unit);
         best = rank > best ? rank : best;
     }
     free(lines);
+    return cgroup;
 }
 
-static void read_listing(int directory, const char *path, struct jvm_info *info,
-                         struct arena *arena)
+const char *cgroup_read(int directory, const char *path, struct place *place, struct arena *arena)
 {
     char listing[LISTING_BYTES];
 
-    if (read_small_file(directory, path, listing, sizeof(listing)) > 0)
-        cgroup_describe(listing, info, arena);
-}
-
-void cgroup_read(int process_directory, struct jvm_info *info, struct arena *arena)
-{
-    info->container_id = info->pod_uid = info->unit = NULL;
-    read_listing(process_directory, "cgroup", info, arena);
-}
-
-const char *cgroup_of_pid(pid_t pid, struct arena *arena)
-{
-    struct jvm_info info = {0};
-
-    read_listing(AT_FDCWD, arena_printf(arena, "/proc/%d/cgroup", pid), &info, arena);
-    return info.cgroup;
+    return cgroup_describe(read_small_file(directory, path, listing, sizeof(listing)) > 0 ? listing
+                                                                                          : "",
+                           place, arena);
 }

@@ -155,6 +155,10 @@ static void act_on_outcome(struct member *member)
     case LOOK_STARTING:
         look_again_soon(member);
         break;
+    case LOOK_UNNAMED:
+        look_again_soon(member);
+        let_go(member->fleet, inspection->pid);
+        break;
     case LOOK_REFUSED:
     case LOOK_STARVED:
         if (deserves_another_try(member))

@@ -3,15 +3,36 @@
 #include <stdlib.h>
 
 #include "base/descriptors.h"
+#include "base/utf8.h"
 #include "discover/cgroup.h"
+#include "discover/locator.h"
 #include "jvm/inspect.h"
 #include "model/copy.h"
+#include "model/place.h"
 
 #define AT_ONCE 256
+#define NAMING_NS (60 * SECOND) /* an older container that has no name is not waited for */
 
 static void read_cgroup(struct jvm *jvm)
 {
-    cgroup_read(jvm->process.directory, &jvm->about.jvm, &jvm->arena);
+    struct jvm_info *info = &jvm->about.jvm;
+
+    info->cgroup = or_else(cgroup_read(jvm->process.directory, "cgroup", &info->place, &jvm->arena),
+                           info->cgroup);
+}
+
+static void read_place(struct jvm *jvm)
+{
+    read_cgroup(jvm); /* a runtime may have moved the process since it was first seen */
+    name_place(&jvm->about.jvm.place, jvm->about.jvm.cgroup, &jvm->arena);
+}
+
+/* For one that is not in the container that was asked for, as far as is known. */
+static enum outcome outcome_if_elsewhere(const struct jvm *jvm)
+{
+    return place_lacks_names(&jvm->about.jvm.place) && process_age_ns(&jvm->process) < NAMING_NS
+               ? LOOK_UNNAMED
+               : LOOK_UNWANTED;
 }
 
 static bool open_process(struct inspection *inspection)
@@ -54,19 +75,28 @@ static enum outcome look(struct inspection *inspection)
     if (!inspection->jvm && !open_process(inspection))
         return LOOK_UNWANTED;
     struct jvm *jvm = inspection->jvm;
+    const struct place *place = &jvm->about.jvm.place;
+
+    if (inspection->outcome == LOOK_UNNAMED) { /* spares it a whole inspection each time */
+        read_place(jvm);
+        if (!is_in_container(&inspection->selection, place))
+            return outcome_if_elsewhere(jvm);
+    }
     enum outcome outcome = outcome_of(
         jvm_inspect(jvm, &inspection->options, inspection->started, &inspection->failure));
 
     inspection->start_ticks = jvm->process.start_ticks;
     inspection->age_ns = process_age_ns(&jvm->process);
     if (outcome != LOOK_STARTING)
-        read_cgroup(jvm); /* a runtime may have moved the process since it was first seen */
+        read_place(jvm);
     /* Until it has started it has no name, and its further threads may be yet to come. */
-    if (inspection->searches && (outcome != LOOK_STARTING || !inspection->keeps) &&
-        (outcome == LOOK_NO_JVM || !is_own_jvm(jvm) ||
-         !is_selected(&inspection->selection, &jvm->about.jvm)))
+    if (!inspection->searches || (outcome == LOOK_STARTING && inspection->keeps))
+        return outcome;
+    if (outcome == LOOK_NO_JVM || !is_own_jvm(jvm))
         return LOOK_UNWANTED;
-    return outcome;
+    if (!is_in_container(&inspection->selection, place))
+        return outcome_if_elsewhere(jvm);
+    return is_selected(&inspection->selection, &jvm->about.jvm) ? outcome : LOOK_UNWANTED;
 }
 
 static enum job_result perform(struct job *job)
@@ -90,7 +120,7 @@ static enum job_result perform(struct job *job)
     }
     free(inspection->record);
     inspection->record = NULL;
-    if (jvm && outcome != LOOK_UNWANTED) {
+    if (jvm && outcome != LOOK_UNWANTED && outcome != LOOK_UNNAMED) {
         struct record record =
             outcome == LOOK_READY ? jvm->about : jvm_refusal(jvm, &inspection->failure);
 

@@ -14,6 +14,7 @@ enum outcome {
     LOOK_REFUSED,
     LOOK_NO_JVM,   /* not yet, or never */
     LOOK_UNWANTED, /* gone, or not one of those asked for */
+    LOOK_UNNAMED,  /* not one of those asked for, unless by a name that is yet to appear */
     LOOK_SAME,     /* it is the process that `known_start_ticks` names */
     LOOK_STARVED,  /* descriptors ran out, so nothing was learnt */
 };

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/host.h"
 #include "base/utf8.h"
 
 #define COMMAND_BYTES 1024
@@ -40,14 +40,11 @@ static const char *make_id(const struct process *process, struct arena *arena)
 
 void describe_process(struct jvm *jvm)
 {
-    struct utsname host;
-
-    uname(&host);
     jvm->about = (struct record){.type = RECORD_JVM,
                                  .jvm_id = make_id(&jvm->process, &jvm->arena),
                                  .pid = jvm->process.pid,
                                  .time_ns = clock_ns(CLOCK_REALTIME),
-                                 .jvm = {.host = arena_copy(&jvm->arena, host.nodename),
+                                 .jvm = {.host = host_name(&jvm->arena),
                                          .name = arena_copy(&jvm->arena, jvm->process.comm),
                                          .ns_pid = jvm->process.ns_pid,
                                          .gc_workers = UNKNOWN,

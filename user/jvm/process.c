@@ -4,16 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "base/rooted.h"
 #include "base/utf8.h"
 
 #define STATUS_BYTES 16384 /* NSpid comes after the list of groups */
@@ -273,13 +272,11 @@ int reopen_regular(int handle)
 
 int process_open_path(const struct process *process, const char *path)
 {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
     int root = open_at(process->directory, "root", O_PATH | O_DIRECTORY);
 
     if (root < 0)
         return -1;
-    int handle = noting_shortage((int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
+    int handle = open_in_root(root, path);
 
     close(root);
     return reopen_regular(handle);

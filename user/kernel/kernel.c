@@ -119,7 +119,7 @@ static bool explain(struct failure *failure, const char *step, int error)
     if (error == EPERM)
         return fail(failure, REFUSED_PERMISSION,
                     "no privilege to %s: that takes CAP_BPF and CAP_PERFMON, and "
-                    "before Linux 5.11 enough `ulimit -l`",
+                    "before Linux 5.11 CAP_SYS_RESOURCE or enough `ulimit -l`",
                     step);
     return fail(failure, refusal_for(error),
                 "cannot %s: %s; gcbpf needs Linux 5.10 or later, and -v says more", step,

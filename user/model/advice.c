@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 #include "model/java_frames.h"
 #include "model/kernel_tasks.h"
+#include "model/place.h"
 
 #define ROUND_UP_FROM 900 /* thousandths of a CPU */
 #define FIRST_WITH_STRIP_MINING 10
@@ -34,9 +35,10 @@ static const char *advise_on_quota(const struct culprit *culprit, int64_t used_n
     int64_t wanted = most(2 * now, scaled(1000, most(used_ns, 0), running_ns));
     int64_t cpus = most((wanted + ROUND_UP_FROM) / 1000, 1);
 
-    return arena_printf(
-        arena, "Raise the CPU quota of %s from %g to %" PRId64 " CPU%s, or remove it.",
-        or_else(culprit->cgroup, "its cgroup"), (double)now / 1000, cpus, cpus == 1 ? "" : "s");
+    return arena_printf(arena, "Raise the CPU %s of %s from %g to %" PRId64 " CPU%s, or remove it.",
+                        culprit->names.k8s_pod ? "limit (resources.limits.cpu)" : "quota",
+                        cgroup_in_words(culprit, "its cgroup", arena), (double)now / 1000, cpus,
+                        cpus == 1 ? "" : "s");
 }
 
 /* The JVM also opens, renames and removes its logs, as it rotates them. */
@@ -94,12 +96,12 @@ static const char *advise_on_memory(const struct culprit *culprit, struct arena 
 {
     if (culprit->limit)
         return arena_printf(arena, "Raise %s of %s above %s, or lower -Xmx.", culprit->limit,
-                            or_else(culprit->cgroup, "its cgroup"),
+                            cgroup_in_words(culprit, "its cgroup", arena),
                             brief_bytes(culprit->limit_bytes).text);
     if (kernel_task_of(culprit->kernel_stack) == KERNEL_RECLAIMS_HOST)
         return "Free or add memory on the host, or lower -Xmx.";
     return arena_printf(arena, "Raise the memory limit of %s, or lower -Xmx.",
-                        or_else(culprit->cgroup, "its cgroup"));
+                        cgroup_in_words(culprit, "its cgroup", arena));
 }
 
 static const char *advise_on_kernel(const struct pause *pause, const struct jvm_info *jvm,

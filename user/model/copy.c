@@ -100,3 +100,9 @@ struct record *record_copy(const struct record *record, size_t *bytes)
     place_fields(&block, fields_to_copy(record), (char *)copy);
     return copy;
 }
+
+void record_unshare(struct record **record)
+{
+    if (*record)
+        *record = record_copy(*record, NULL);
+}

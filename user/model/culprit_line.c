@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "model/java_frames.h"
 #include "model/kernel_tasks.h"
+#include "model/place.h"
 #include "model/purpose.h"
 
 static const char *contention_line(const struct culprit *culprit, int64_t pid, struct arena *arena)
@@ -20,7 +21,8 @@ static const char *contention_line(const struct culprit *culprit, int64_t pid, s
         return NULL;
     return arena_printf(arena, "%s (PID %s%s%s) held the CPU",
                         or_else(culprit->name, culprit->comm), brief_count(culprit->pid).text,
-                        in_group ? " in " : "", in_group ? culprit->cgroup : "");
+                        in_group ? " in " : "",
+                        in_group ? cgroup_in_words(culprit, NULL, arena) : "");
 }
 
 static struct brief brief_us(int64_t us)
@@ -80,9 +82,11 @@ const char *requester_line(const struct pause *pause, struct arena *arena)
 const char *quota_line(const struct culprit *culprit, struct arena *arena)
 {
     if (culprit->quota_us == UNKNOWN || culprit->period_us == UNKNOWN)
-        return culprit->cgroup ? arena_printf(arena, "quota on %s", culprit->cgroup) : NULL;
+        return culprit->cgroup
+                   ? arena_printf(arena, "quota on %s", cgroup_in_words(culprit, NULL, arena))
+                   : NULL;
     return arena_printf(arena, "quota of %s per %s on %s", brief_us(culprit->quota_us).text,
-                        brief_us(culprit->period_us).text, or_else(culprit->cgroup, "?"));
+                        brief_us(culprit->period_us).text, cgroup_in_words(culprit, "?", arena));
 }
 
 static const char *io_line(const struct culprit *culprit, const char *thread, struct arena *arena)
@@ -111,8 +115,8 @@ static const char *kernel_line(const struct pause *pause, struct arena *arena)
 static const char *memory_line(const struct culprit *culprit, struct arena *arena)
 {
     if (culprit->cgroup)
-        return arena_printf(arena, "%s has reached its %s of %s", culprit->cgroup,
-                            or_else(culprit->limit, "limit"),
+        return arena_printf(arena, "%s has reached its %s of %s",
+                            cgroup_in_words(culprit, NULL, arena), or_else(culprit->limit, "limit"),
                             brief_bytes(culprit->limit_bytes).text);
     return kernel_task_of(culprit->kernel_stack) == KERNEL_RECLAIMS_GROUP
                ? "its cgroup, or one above it, has reached its memory limit"

@@ -238,6 +238,14 @@ void findings_end(struct findings *findings, struct summary *summary, const stru
         add_frozen(findings, NULL, summary->unfinished_pause_ns);
 }
 
+void findings_unshare(struct findings *findings)
+{
+    for (int finding = 0; finding < FINDINGS; finding++) {
+        record_unshare(&findings->of[finding].pause.record);
+        record_unshare(&findings->of[finding].wait.record);
+    }
+}
+
 void findings_close(struct findings *findings)
 {
     for (int finding = 0; finding < FINDINGS; finding++) {

@@ -20,5 +20,7 @@ void findings_add(struct findings *findings, struct record *record, const struct
 int64_t finding_lost_ns(const struct findings *findings, enum finding finding);
 /* Once: adds the pauses that the summary lists as open. */
 void findings_end(struct findings *findings, struct summary *summary, const struct jvm_info *jvm);
+/* Makes a copy of the struct independent of its original. */
+void findings_unshare(struct findings *findings);
 /* Keeps only the sums. */
 void findings_close(struct findings *findings);

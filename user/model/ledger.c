@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "model/copy.h"
+#include "model/place.h"
 
 static void forget(struct ledger *ledger, struct account *account)
 {
@@ -15,9 +16,18 @@ static void forget(struct ledger *ledger, struct account *account)
 /* As after a reused PID: their series could not be told apart. */
 static bool look_alike(const struct record *a, const struct record *b)
 {
+    const struct place *here = &a->jvm.place, *there = &b->jvm.place;
+
     return a->pid == b->pid && same_text(a->jvm.name, b->jvm.name) &&
-           same_text(a->jvm.container_id, b->jvm.container_id) &&
-           same_text(a->jvm.pod_uid, b->jvm.pod_uid) && same_text(a->jvm.unit, b->jvm.unit);
+           same_text(here->container_id, there->container_id) &&
+           same_text(here->pod_uid, there->pod_uid) && same_text(here->unit, there->unit);
+}
+
+static void enter(struct ledger *ledger, struct account *account, const struct record *about)
+{
+    free(account->about);
+    account->about = record_copy(about, NULL);
+    HASH_ADD_KEYPTR(hh, ledger->accounts, account->about->jvm_id, strlen(about->jvm_id), account);
 }
 
 static void open_account(struct ledger *ledger, const struct record *about)
@@ -29,9 +39,8 @@ static void open_account(struct ledger *ledger, const struct record *about)
             (account->closed_ns && look_alike(account->about, about)))
             forget(ledger, account);
     account = must_alloc(sizeof(*account));
-    account->about = record_copy(about, NULL);
     account->totals = totals_new();
-    HASH_ADD_KEYPTR(hh, ledger->accounts, account->about->jvm_id, strlen(about->jvm_id), account);
+    enter(ledger, account, about);
 }
 
 struct account *ledger_find(const struct ledger *ledger, const char *jvm_id)
@@ -50,6 +59,11 @@ bool ledger_add(struct ledger *ledger, struct record *record, int64_t now_ns)
     case RECORD_HEADER:
         return true;
     case RECORD_JVM:
+        if (account && record->jvm.is_update) {
+            HASH_DEL(ledger->accounts, account); /* its key is in the record */
+            enter(ledger, account, record);
+            return true;
+        }
         ledger_prune(ledger, now_ns);
         open_account(ledger, record);
         return true;
@@ -76,6 +90,8 @@ bool ledger_add(struct ledger *ledger, struct record *record, int64_t now_ns)
             totals_add(account->totals, record, &account->about->jvm);
         break;
     }
+    if (account)
+        record->owner = owner_of(&account->about->jvm);
     return account;
 }
 

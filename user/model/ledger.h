@@ -14,7 +14,7 @@ struct account {
 };
 
 struct ledger {
-    struct account *accounts; /* in the order in which they were opened */
+    struct account *accounts; /* in the order of their latest `jvm` records */
     /* A closed account stays for so long, and at most so many at once. */
     int64_t grace_ns;
     size_t max_closed;
@@ -24,7 +24,10 @@ struct ledger {
 #define EACH_ACCOUNT(account, ledger)                                                              \
     for (const struct account *account = (ledger)->accounts; account; account = account->hh.next)
 
-/* A `jvm` record opens an account, and a `summary` closes it. False for a record that has none. */
+/*
+ * A `jvm` record opens an account, and a `summary` closes it. False for a record that has none.
+ * The others get their `owner`, which lasts until the next call.
+ */
 bool ledger_add(struct ledger *ledger, struct record *record, int64_t now_ns);
 struct account *ledger_find(const struct ledger *ledger, const char *jvm_id); /* an open one */
 void ledger_prune(struct ledger *ledger, int64_t now_ns);

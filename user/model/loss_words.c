@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "model/culprit_line.h"
+#include "model/place.h"
 #include "model/work.h"
 
 static const char *stop_line(const struct holdup_blame *blame, struct arena *arena)
@@ -27,7 +28,7 @@ const char *holdup_line(int kind, const struct holdup_blame *blame, struct arena
         line = quota_line(&blame->culprit, arena);
     else if (kind == HOLDUP_MEMORY)
         line = arena_printf(arena, "%s waited for reclaim, swap or its memory limit",
-                            or_else(blame->culprit.cgroup, "its cgroup"));
+                            cgroup_in_words(&blame->culprit, "its cgroup", arena));
     else if (kind == HOLDUP_CPU)
         line = "others had the CPUs that its cgroup waited for";
     return line && blame->is_shared

@@ -77,6 +77,7 @@ void lost_add(struct lost *sum, const struct lost *more)
     sum->evidence += more->evidence;
     sum->samples += more->samples;
     sum->output_records += more->output_records;
+    sum->history_records += more->history_records;
 }
 
 bool lost_anything(const struct lost *lost)

@@ -115,6 +115,7 @@ extern const char *const pause_ending_names[];
 
 struct header {
     int64_t format, cpus, min_ns;
+    int64_t history_ns; /* known if the recording is what `serve --history` has kept */
     const char *version, *host, *kernel;
     bool one_jvm; /* a single JVM was asked for */
 };
@@ -133,13 +134,32 @@ struct jvm_sizes {
     int64_t pause_goal_ns;
 };
 
+/* As the kubelet, Docker or Podman call it. */
+struct names {
+    const char *k8s_namespace, *k8s_pod, *container_name;
+};
+
+/* What a cgroup's path tells, and the names that those ids have. */
+struct place {
+    const char *container_id, *pod_uid, *unit;
+    struct names names;
+};
+
+/* Enough of a `jvm` record for another record to be read without it. */
+struct owner {
+    const char *host, *name;
+    struct place place;
+};
+
 struct jvm_info {
     const char *host, *name, *java_version, *collector, *hooks, *timing;
-    const char *cgroup, *container_id, *pod_uid, *unit;
+    const char *cgroup;
+    struct place place;
     int64_t ns_pid, gc_workers;
     struct jvm_sizes sizes;
     text_list flags; /* those that advice depends on and that are on */
     struct found_pause paused;
+    bool is_update;  /* it repeats an earlier record, with names that have appeared since */
     bool is_stopped; /* for `list` alone */
     int reason;      /* with `message`, only when untraceable */
     const char *message;
@@ -209,6 +229,7 @@ struct culprit {
     const char *thread, *method, *comm, *cgroup, *syscall, *file;
     const char *limit;               /* which of a cgroup's it is */
     const char *name, *rival_thread; /* of a rival that is a JVM, and of the JVM's own */
+    struct names names;              /* of the cgroup */
     text_list kernel_stack;
     struct java_place java;
 };
@@ -318,6 +339,7 @@ struct handshake {
 
 struct lost {
     int64_t pauses, threads, timeline_events, gc_events, evidence, samples, output_records;
+    int64_t history_records;
 };
 
 struct bucket {
@@ -411,7 +433,8 @@ struct record {
     enum record_type type;
     const char *jvm_id;
     int64_t pid;
-    int64_t time_ns; /* since 1970, UTC */
+    int64_t time_ns;    /* since 1970, UTC */
+    struct owner owner; /* in all but the header, `jvm` and `untraceable` */
     union {
         struct header header;
         struct jvm_info jvm;

@@ -19,9 +19,16 @@
         FIELD("blocked_ns", FIELD_NUMBER, ns[BLOCKED], ),                                          \
         FIELD("stopped_ns", FIELD_NUMBER, ns[STOPPED], ),                                          \
         FIELD("sleep_ns", FIELD_NUMBER, ns[SLEEP], )
-#define ABOUT_A_JVM                                                                                \
+#define WHICH_JVM                                                                                  \
     FIELD("jvm_id", FIELD_TEXT, jvm_id, ), FIELD("pid", FIELD_NUMBER, pid, ),                      \
         FIELD("time", FIELD_TIME, time_ns, )
+#define ABOUT_A_JVM WHICH_JVM, FIELD("jvm", FIELD_OBJECT, owner, .fields = owner, .optional = true)
+#define NAME(member, at, ...) FIELD(#member, FIELD_TEXT, IN(at.member), __VA_ARGS__)
+#define NAMES(at, ...)                                                                             \
+    NAME(k8s_namespace, at, __VA_ARGS__), NAME(k8s_pod, at, __VA_ARGS__),                          \
+        NAME(container_name, at, __VA_ARGS__)
+#define PLACE                                                                                      \
+    NAME(container_id, place, ), NAME(pod_uid, place, ), NAME(unit, place, ), NAMES(place.names, )
 #define END                                                                                        \
     {                                                                                              \
         0                                                                                          \
@@ -29,6 +36,10 @@
 #define IN(member) member
 
 /* clang-format off */
+#define T struct owner
+static const struct field owner[] = {TEXT(host), TEXT(name), PLACE, END};
+#undef T
+
 #define T struct client
 static const struct field client[] = {NUMBER(pid), TEXT(comm), END};
 #undef T
@@ -103,7 +114,7 @@ static const struct field culprit[] = {
           .names = java_thread_kind_names),
     BLAME(pid, FIELD_NUMBER, NAMES_PROCESS), BLAME(comm, FIELD_TEXT, NAMES_PROCESS),
     BLAME(name, FIELD_TEXT, NAMES_PROCESS), BLAME(rival_thread, FIELD_TEXT, NAMES_PROCESS),
-    BLAME(cgroup, FIELD_TEXT, NAMES_CGROUP),
+    BLAME(cgroup, FIELD_TEXT, NAMES_CGROUP), NAMES(names, .culprit_field = NAMES_CGROUP),
     BLAME(quota_us, FIELD_NUMBER, NAMES_QUOTA), BLAME(period_us, FIELD_NUMBER, NAMES_QUOTA),
     BLAME(limit, FIELD_TEXT, NAMES_LIMIT), BLAME(limit_bytes, FIELD_NUMBER, NAMES_LIMIT),
     BLAME(syscall, FIELD_TEXT, NAMES_FILE), BLAME(file, FIELD_TEXT, NAMES_FILE),
@@ -237,21 +248,21 @@ static const struct field heap[] = {
 #define IN(member) header.member
 static const struct field header[] = {
     NUMBER(format), TEXT(version), TEXT(host), TEXT(kernel), NUMBER(cpus),
-    FIELD("time", FIELD_TIME, time_ns, ), NUMBER(min_ns),
+    FIELD("time", FIELD_TIME, time_ns, ), NUMBER(min_ns), NUMBER(history_ns),
     FIELD("one_jvm", FIELD_BOOLEAN, header.one_jvm, ), END};
 
 #undef IN
 #define IN(member) jvm.member
 #define SIZE(member) FIELD(#member, FIELD_NUMBER, jvm.sizes.member, )
 #define JVM_FIELDS                                                                                 \
-    ABOUT_A_JVM, TEXT(host), NUMBER(ns_pid), TEXT(name), TEXT(java_version), TEXT(collector),      \
-    TEXT(hooks), TEXT(timing), TEXT(cgroup), TEXT(container_id), TEXT(pod_uid), TEXT(unit),        \
+    WHICH_JVM, TEXT(host), NUMBER(ns_pid), TEXT(name), TEXT(java_version), TEXT(collector),        \
+    TEXT(hooks), TEXT(timing), TEXT(cgroup), PLACE,                                                \
     NUMBER(gc_workers), FIELD("flags", FIELD_TEXTS, jvm.flags, ),                                  \
     SIZE(heap_max_bytes), SIZE(young_min_bytes), SIZE(young_max_bytes), SIZE(region_bytes),        \
     SIZE(metaspace_threshold_bytes), SIZE(metaspace_max_bytes), SIZE(code_cache_bytes),            \
     SIZE(direct_max_bytes), SIZE(heap_initial_bytes), SIZE(pause_goal_ns),                                              \
     FIELD("paused", FIELD_OBJECT, jvm.paused, .fields = found_pause, .optional = true)
-static const struct field jvm[] = {JVM_FIELDS, END};
+static const struct field jvm[] = {JVM_FIELDS, FIELD("update", FIELD_BOOLEAN, jvm.is_update, ), END};
 static const struct field untraceable[] = {
     JVM_FIELDS, ENUM(reason, refusal_names), TEXT(message), END};
 
@@ -308,7 +319,7 @@ static const struct field handshake[] = {
 #define IN(member) lost.member
 static const struct field lost[] = {
     ABOUT_A_JVM, NUMBER(pauses), NUMBER(threads), NUMBER(timeline_events), NUMBER(gc_events),
-    NUMBER(evidence), NUMBER(samples), NUMBER(output_records), END};
+    NUMBER(evidence), NUMBER(samples), NUMBER(output_records), NUMBER(history_records), END};
 
 #undef IN
 #define IN(member) summary.member

@@ -60,6 +60,15 @@ int64_t spans_within(const lost_spans *spans, int64_t from_ns, int64_t until_ns)
     return least(sum_ns, most(until_ns - from_ns, 0));
 }
 
+void spans_unshare(lost_spans *spans)
+{
+    lost_spans copy = {0};
+
+    LIST_EACH (span, *spans)
+        *APPEND(copy) = *span;
+    *spans = copy;
+}
+
 void spans_free(lost_spans *spans)
 {
     free(spans->items);

@@ -18,4 +18,5 @@ void spans_add(lost_spans *spans, int64_t from_ns, int64_t until_ns, int64_t ns)
 /* At most the length of that stretch. */
 int64_t spans_within(const lost_spans *spans, int64_t from_ns, int64_t until_ns);
 int64_t spans_end_ns(const lost_spans *spans); /* 0 if there is none */
+void spans_unshare(lost_spans *spans);         /* makes a copy of the struct independent */
 void spans_free(lost_spans *spans);

@@ -226,15 +226,32 @@ void time_lost_summarise(struct time_lost *lost, struct summary *summary, struct
     summarise_stalls(lost, summary, arena);
 }
 
-void time_lost_close(struct time_lost *lost)
+static void each_record(struct time_lost *lost, void (*visit)(struct record **record))
 {
     for (size_t kind = 0; kind < COUNT_OF(lost->holdups); kind++)
-        keep(&lost->holdups[kind].longest, NULL);
+        visit(&lost->holdups[kind].longest);
     for (size_t kind = 0; kind < COUNT_OF(lost->stalls); kind++)
-        keep(&lost->stalls[kind].longest, NULL);
-    keep(&lost->at_attach, NULL);
-    keep(&lost->unfinished, NULL);
-    keep(&lost->open_stall, NULL);
+        visit(&lost->stalls[kind].longest);
+    visit(&lost->at_attach);
+    visit(&lost->unfinished);
+    visit(&lost->open_stall);
+}
+
+void time_lost_unshare(struct time_lost *lost)
+{
+    each_record(lost, record_unshare);
+    spans_unshare(&lost->whole);
+    spans_unshare(&lost->stalled);
+}
+
+static void drop(struct record **kept)
+{
+    keep(kept, NULL);
+}
+
+void time_lost_close(struct time_lost *lost)
+{
+    each_record(lost, drop);
     spans_free(&lost->whole);
     spans_free(&lost->stalled);
 }

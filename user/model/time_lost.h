@@ -27,5 +27,7 @@ void time_lost_add(struct time_lost *lost, const struct record *record);
 struct record *time_lost_end_stall(struct time_lost *lost);
 /* After the summary's totals of pauses. It then points into `lost` and `arena`. */
 void time_lost_summarise(struct time_lost *lost, struct summary *summary, struct arena *arena);
+/* Makes a copy of the struct independent of its original. */
+void time_lost_unshare(struct time_lost *lost);
 /* Keeps only the sums. */
 void time_lost_close(struct time_lost *lost);

@@ -12,8 +12,8 @@
 #include "model/purpose.h"
 #include "model/ranking.h"
 
-#define MAX_NAMES 128    /* of operations, collections or phases; a real JVM has fewer */
-#define MAX_THREADS 4096 /* the rest share one row */
+#define MAX_NAMES 128 /* of operations, collections or phases; a real JVM has fewer */
+#define MAX_THREADS 4096
 #define WORST_PAUSES 5
 #define NAME_BYTES 256
 
@@ -41,6 +41,7 @@ struct totals *totals_new(void)
 
     totals->details = must_alloc(sizeof(*totals->details));
     totals->samples = UNKNOWN;
+    totals->max_threads = MAX_THREADS;
     findings_start(&totals->findings);
     return totals;
 }
@@ -104,13 +105,14 @@ static void add_to_total(struct total *total, int64_t ns)
     total->max_ns = most(total->max_ns, ns);
 }
 
-static void add_thread(struct details *details, const struct thread *thread)
+static void add_thread(struct totals *totals, const struct thread *thread)
 {
+    struct details *details = totals->details;
     struct thread_row *row;
     int64_t tid = thread->tid;
 
     HASH_FIND(hh, details->threads, &tid, sizeof(tid), row);
-    if (!row && HASH_COUNT(details->threads) >= MAX_THREADS) {
+    if (!row && HASH_COUNT(details->threads) >= totals->max_threads) {
         tid = UNKNOWN;
         HASH_FIND(hh, details->threads, &tid, sizeof(tid), row);
     }
@@ -182,7 +184,7 @@ static void add_pause(struct totals *totals, const struct record *record)
         add_to_total(ROW(totals, details->requesters, requester), pause->duration_ns);
     add_work(totals, pause);
     LIST_EACH (thread, pause->threads) {
-        add_thread(details, thread);
+        add_thread(totals, thread);
         add_known(&totals->cpu_ns[thread->role == UNKNOWN ? ROLE_OTHER : thread->role],
                   thread->ns[ON_CPU]);
     }
@@ -385,5 +387,25 @@ struct summary totals_summarise(struct totals *totals, const struct record *jvm,
     choose_advice(&summary, totals->details->longest, &totals->outside, &totals->findings, jvm,
                   arena);
     summarise_threads(&summary, totals, arena);
+    return summary;
+}
+
+/* A summary adds what is open to the findings and the time lost, so it is given copies of those. */
+struct record *totals_summarise_so_far(const struct totals *totals, const struct record *jvm,
+                                       int64_t from_ns, int64_t until_ns)
+{
+    struct totals copy = *totals;
+    struct record record = {
+        .type = RECORD_SUMMARY, .jvm_id = jvm->jvm_id, .pid = jvm->pid, .time_ns = until_ns};
+    struct arena arena = {0};
+
+    findings_unshare(&copy.findings);
+    time_lost_unshare(&copy.outside);
+    record.summary = totals_summarise(&copy, jvm, until_ns - from_ns, &arena);
+    struct record *summary = record_copy(&record, NULL);
+
+    findings_close(&copy.findings);
+    time_lost_close(&copy.outside);
+    arena_free(&arena);
     return summary;
 }

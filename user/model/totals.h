@@ -14,6 +14,7 @@ struct totals {
     int64_t work_ns, samples;
     int64_t cpu_ns[ROLES], concurrent_cpu_ns;
     int64_t lost_pauses, lost_threads;
+    unsigned max_threads; /* the rest share one row */
     struct arena names;
     struct details *details;
 };
@@ -25,6 +26,9 @@ void totals_add(struct totals *totals, struct record *record, const struct jvm_i
 /* The summary points into `totals` and `arena`. */
 struct summary totals_summarise(struct totals *totals, const struct record *jvm, int64_t traced_ns,
                                 struct arena *arena);
+/* The same as a record, for free(), and without ending what is open. */
+struct record *totals_summarise_so_far(const struct totals *totals, const struct record *jvm,
+                                       int64_t from_ns, int64_t until_ns);
 /* Gives a summary from an earlier release what it lacks, as far as its records tell. */
 void totals_complete(struct totals *totals, struct summary *summary, const struct record *jvm,
                      struct arena *arena);

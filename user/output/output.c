@@ -171,7 +171,18 @@ void output_put(struct output *output, const struct record *record)
     pthread_mutex_lock(&output->lock);
     if (!output->ended)
         queue_offer(&output->queue, record);
+    else
+        output->queue.missed++;
     pthread_mutex_unlock(&output->lock);
+}
+
+int64_t output_missed_records(struct output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    int64_t records = output->queue.missed;
+
+    pthread_mutex_unlock(&output->lock);
+    return records;
 }
 
 void output_wake(struct output *output)

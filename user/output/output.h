@@ -15,6 +15,7 @@ struct output *output_start(struct sink *sink, const struct output_options *opti
                             struct output *lead);
 void output_put(struct output *output, const struct record *record);
 void output_wake(struct output *output);
+int64_t output_missed_records(struct output *output);
 
 /* The rest is for the main thread. This tells once of a stall or an end. False if the run is over.
  */

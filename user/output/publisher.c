@@ -8,6 +8,7 @@ struct publisher {
     pthread_mutex_t lock; /* it also gives all outputs one order */
     struct ledger ledger;
     GROWING(struct output *) outputs;
+    struct history *history;
     bool closed;
 };
 
@@ -27,12 +28,21 @@ void publisher_add_output(struct publisher *publisher, struct sink *sink,
     *APPEND(publisher->outputs) = output_start(sink, options, before);
 }
 
+void publisher_add_history(struct publisher *publisher, struct history *history)
+{
+    publisher->history = history;
+}
+
 static void put(struct publisher *publisher, const struct record *record, bool shown)
 {
     struct record judged = *record; /* a pause gets its finding from the ledger */
 
     if (publisher->closed ||
-        !ledger_add(&publisher->ledger, &judged, clock_ns(CLOCK_MONOTONIC_COARSE)) || !shown)
+        !ledger_add(&publisher->ledger, &judged, clock_ns(CLOCK_MONOTONIC_COARSE)))
+        return;
+    if (publisher->history)
+        history_put(publisher->history, &judged, clock_ns(CLOCK_REALTIME));
+    if (!shown)
         return;
     LIST_EACH (output, publisher->outputs)
         output_put(*output, &judged);
@@ -89,6 +99,15 @@ void publisher_flush(struct publisher *publisher)
         output_wake(*output);
 }
 
+int64_t publisher_missed_records(struct publisher *publisher)
+{
+    int64_t records = 0;
+
+    LIST_EACH (output, publisher->outputs)
+        records += output_missed_records(*output);
+    return records;
+}
+
 struct ledger *publisher_lock(struct publisher *publisher)
 {
     pthread_mutex_lock(&publisher->lock);
@@ -131,6 +150,7 @@ void publisher_free(struct publisher *publisher)
         if (!threads_left_behind())
             output_free(*output);
     free(publisher->outputs.items);
+    history_free(publisher->history);
     ledger_clear(&publisher->ledger);
     pthread_mutex_destroy(&publisher->lock);
     free(publisher);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "history/history.h"
 #include "model/ledger.h"
 #include "output/output.h"
 
@@ -15,6 +16,8 @@ struct publisher *publisher_new(void);
 /* Before the first record. Takes the sink. */
 void publisher_add_output(struct publisher *publisher, struct sink *sink,
                           const struct output_options *options);
+/* Likewise. Takes the history, which gets every record, shown or not. */
+void publisher_add_history(struct publisher *publisher, struct history *history);
 
 /* What is not `shown` is only counted. */
 void publish(struct publisher *publisher, const struct record *record, bool shown);
@@ -23,6 +26,9 @@ struct record *publish_summary(struct publisher *publisher, const char *jvm_id,
                                const struct ending *ending);
 /* Sets the outputs to work on what has been published. */
 void publisher_flush(struct publisher *publisher);
+
+/* All that its outputs have missed, because they were slow or had failed. */
+int64_t publisher_missed_records(struct publisher *publisher);
 
 /* Nothing can be published in between. */
 struct ledger *publisher_lock(struct publisher *publisher);

@@ -40,10 +40,12 @@ static struct record *untold_of(struct queue *queue, const struct record *missed
         if (same_text(queue->untold.items[i]->jvm_id, missed->jvm_id))
             return queue->untold.items[i];
     if (queue->untold.count < MAX_UNTOLD)
-        *APPEND(queue->untold) = record_copy(
-            &(struct record){
-                .type = RECORD_LOST, .jvm_id = missed->jvm_id, .pid = missed->pid, .lost = {0}},
-            NULL);
+        *APPEND(queue->untold) = record_copy(&(struct record){.type = RECORD_LOST,
+                                                              .jvm_id = missed->jvm_id,
+                                                              .pid = missed->pid,
+                                                              .owner = missed->owner,
+                                                              .lost = {0}},
+                                             NULL);
     return queue->untold.items[queue->untold.count - 1];
 }
 
@@ -53,10 +55,12 @@ static void miss(struct queue *queue, const struct record *record)
 
     untold->time_ns = most(untold->time_ns, record->time_ns);
     /* Its counts ride along, so that they are not lost themselves. */
-    if (record->type == RECORD_LOST)
+    if (record->type == RECORD_LOST) {
         lost_add(&untold->lost, &record->lost);
-    else
-        untold->lost.output_records++;
+        return;
+    }
+    untold->lost.output_records++;
+    queue->missed++;
 }
 
 static void admit(struct queue *queue, const struct record *record)
@@ -125,7 +129,10 @@ int64_t queue_clear(struct queue *queue)
             queued->record->type == RECORD_LOST ? most(queued->record->lost.output_records, 1) : 1;
     batch_free(&queue->items);
     free(queue->untold.items);
+    int64_t missed = queue->missed;
+
     queue_init(queue, queue->limit_bytes);
+    queue->missed = missed;
     return records;
 }
 

@@ -186,10 +186,13 @@ static void put_record(struct sink *sink, const struct record *record)
         return;
     flush_sink(sink);
     forget_jvm(recording, record->jvm_id);
-    if (record->type == RECORD_JVM)
-        *APPEND(recording->jvms) = record_copy(record, NULL);
-    else if (record->type == RECORD_HEADER)
+    if (record->type == RECORD_JVM) {
+        struct record *first = *APPEND(recording->jvms) = record_copy(record, NULL);
+
+        first->jvm.is_update = false;
+    } else if (record->type == RECORD_HEADER) {
         recording->header = record_copy(record, NULL);
+    }
 }
 
 static bool close_sink(struct sink *sink)

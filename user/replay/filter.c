@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "model/copy.h"
+#include "model/place.h"
 #include "model/totals.h"
 #include "replay/window.h"
 
@@ -66,13 +67,16 @@ static struct replayed *replayed_of(struct filter *filter, const struct record *
     *replayed =
         (struct replayed){.totals = totals_new(), .from_ns = UNKNOWN, .long_pause_ns = UNKNOWN};
     id = arena_copy(&replayed->arena, id);
-    replayed->about =
-        record_copy(&(struct record){.type = RECORD_JVM,
-                                     .jvm_id = record->jvm_id,
-                                     .pid = record->pid,
-                                     .time_ns = UNKNOWN,
-                                     .jvm = {.gc_workers = UNKNOWN, .sizes = unknown_sizes}},
-                    NULL);
+    replayed->about = record_copy(&(struct record){.type = RECORD_JVM,
+                                                   .jvm_id = record->jvm_id,
+                                                   .pid = record->pid,
+                                                   .time_ns = UNKNOWN,
+                                                   .jvm = {.host = record->owner.host,
+                                                           .name = record->owner.name,
+                                                           .place = record->owner.place,
+                                                           .gc_workers = UNKNOWN,
+                                                           .sizes = unknown_sizes}},
+                                  NULL);
     HASH_ADD_KEYPTR(hh, filter->jvms, id, strlen(id), replayed);
     return replayed;
 }
@@ -93,7 +97,8 @@ static void summarise(struct filter *filter, struct replayed *replayed)
     struct record record = {.type = RECORD_SUMMARY,
                             .jvm_id = replayed->about->jvm_id,
                             .pid = replayed->about->pid,
-                            .time_ns = until_ns ? until_ns : UNKNOWN};
+                            .time_ns = until_ns ? until_ns : UNKNOWN,
+                            .owner = owner_of(&replayed->about->jvm)};
 
     record.summary = totals_summarise(
         replayed->totals, replayed->about,
@@ -255,13 +260,25 @@ static void put_event(struct filter *filter, struct replayed *replayed, const st
         filter->output->put(filter->output, record);
 }
 
+/* Only the names: in a merge, the rest may be another tracer's. */
+static void update_jvm(struct filter *filter, struct replayed *replayed,
+                       const struct record *record)
+{
+    if (names_add(&replayed->about->jvm.place.names, &record->jvm.place.names, &replayed->arena))
+        filter->output->put(filter->output, record);
+}
+
 static void put_jvm(struct filter *filter, struct replayed *replayed, const struct record *record,
                     size_t source)
 {
     /* A file that took over from a rotated one repeats the JVMs that were being traced. */
-    if (replayed->recordings > 0 && record->time_ns < filter->header_ns &&
-        record->time_ns == replayed->about->time_ns)
+    bool continues =
+        record->time_ns < filter->header_ns && record->time_ns == replayed->about->time_ns;
+
+    if (replayed->recordings > 0 && (continues || record->jvm.is_update)) {
+        update_jvm(filter, replayed, record);
         return;
+    }
     /* Within one file, the earlier recording was cut off before its summary. */
     if (replayed->recordings > 0 && replayed->source == source) {
         if (filter->options.adds_summaries)

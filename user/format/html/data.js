@@ -92,4 +92,15 @@ function totals(summaries, key) {
 }
 
 const timeLost = (summaries) => sum(summaries, (summary) => summary.time_lost_ns ?? summary.total_ns);
-const jvmName = (jvm) => `${jvm.about.name ?? "JVM"} (PID ${jvm.pid}${jvm.about.host ? ` on ${jvm.about.host}` : ""})`;
+
+function placeOf(about) {
+  const container = about.container_name ?? about.container_id?.replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, "$1");
+  const places = [about.k8s_pod && `pod ${about.k8s_namespace}/${about.k8s_pod}`, container && `container ${container}`];
+  return places.filter(Boolean).join(", ") || about.unit;
+}
+
+function jvmName(jvm) {
+  const about = jvm.about.type ? jvm.about : jvm.summaries[0]?.jvm ?? {};
+  const process = `PID ${jvm.pid}${about.host ? ` on ${about.host}` : ""}`;
+  return `${about.name ?? "JVM"} (${[placeOf(about), process].filter(Boolean).join(", ")})`;
+}

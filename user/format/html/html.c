@@ -103,6 +103,7 @@ static void put_pause(struct html *html, const struct record *record)
     struct record brief = *record;
 
     brief.pause.profile.count = 0;
+    brief.owner = (struct owner){0};
     put_index_row(start_index_item(html), record);
     arena_reset(&html->arena);
     fputc('[', html->details);

@@ -66,8 +66,10 @@ function showWarnings(jvms, summaries) {
   const details = Object.entries({
     timeline_events: "timeline events", gc_events: "GC events", evidence: "details of waits",
     samples: "stack samples", output_records: "records that the recording was too slow to take",
+    history_records: "lesser records that the history had no room for, though its totals count them",
   }).filter(([field]) => lost(field) > 0);
   const least = highest(recording.headers, (header) => header.min_ns);
+  const history = highest(recording.headers, (header) => header.history_ns);
   const unfinished = highest(summaries, (summary) => (summary.time_lost_ns == null ? summary.unfinished_pause_ns : 0));
   byId("warnings").replaceChildren(...[
     of("lost_pauses") + of("lost_threads") > 0 &&
@@ -77,7 +79,8 @@ function showWarnings(jvms, summaries) {
       `at most ${duration(highest(summaries, (summary) => summary.longest_stall_ns))}.`,
     unfinished >= 1e9 && `Not counted: a last pause that had lasted ${duration(unfinished)} when the trace ended.`,
     summaries.some((summary) => summary.recomputed) && "These figures cover only the records that were read.",
-    least > 0 && `Only pauses of ${duration(least)} or more are drawn.`,
+    least > 0 && (history ? `A history of ${duration(history)}: pauses of ${duration(least)} or more are drawn, and the longest ` +
+      "of the rest. The totals count them all." : `Only pauses of ${duration(least)} or more are drawn.`),
     ...recording.refusals.slice(0, ROWS).map((jvm) => `Not traced: ${jvm.name} (PID ${jvm.pid}): ${jvm.message}.`),
   ].filter(Boolean).map((text) => element("li", {}, text)));
 }

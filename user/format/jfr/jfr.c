@@ -215,8 +215,9 @@ static void put_record(struct sink *sink, const struct record *record)
             NUMBER(record->lost.samples), NUMBER(record->lost.output_records));
         break;
     case RECORD_JVM:
-        ADD(JVM, 0, 0, TEXT(record->jvm.host), TEXT(record->jvm.name),
-            TEXT(record->jvm.java_version), TEXT(record->jvm.collector));
+        if (!record->jvm.is_update)
+            ADD(JVM, 0, 0, TEXT(record->jvm.host), TEXT(record->jvm.name),
+                TEXT(record->jvm.java_version), TEXT(record->jvm.collector));
         break;
     case RECORD_SUMMARY:
         LIST_EACH (finding, record->summary.findings)

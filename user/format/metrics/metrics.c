@@ -41,16 +41,26 @@ static const char *label(struct arena *arena, const char *name, const char *valu
     return whole_label(arena, name, arena_text(arena, value, LABEL_BYTES));
 }
 
+/* Whole, since they are what a report is asked for by. */
+static const char *pod_labels(struct arena *arena, const struct names *names)
+{
+    return arena_printf(arena, "%s%s", whole_label(arena, "k8s_namespace", names->k8s_namespace),
+                        whole_label(arena, "k8s_pod", names->k8s_pod));
+}
+
 static series_list list_series(const struct ledger *ledger, struct arena *arena)
 {
     series_list all = {arena_alloc(arena, HASH_COUNT(ledger->accounts) * sizeof(struct series)), 0};
 
     EACH_ACCOUNT (account, ledger) {
         const struct jvm_info *jvm = &account->about->jvm;
+        const struct place *place = &jvm->place;
         const char *labels = arena_printf(
-            arena, "pid=\"%" PRId64 "\"%s%s%s%s", account->about->pid,
-            label(arena, "name", jvm->name), label(arena, "container_id", jvm->container_id),
-            label(arena, "pod_uid", jvm->pod_uid), label(arena, "unit", jvm->unit));
+            arena, "pid=\"%" PRId64 "\"%s%s%s%s%s%s", account->about->pid,
+            label(arena, "name", jvm->name), label(arena, "container_id", place->container_id),
+            label(arena, "pod_uid", place->pod_uid), label(arena, "unit", place->unit),
+            pod_labels(arena, &place->names),
+            whole_label(arena, "container_name", place->names.container_name));
 
         all.items[all.count++] = (struct series){labels, jvm, account->totals,
                                                  account->open_pause_ns, account->open_stall_ns};
@@ -247,7 +257,37 @@ static void put_heap_and_findings(series_list all, FILE *out)
         put_size(family, series, series->totals->findings.heap.sums.allocated_bytes);
 }
 
-void metrics_write(const struct ledger *ledger, const int64_t untraceable[REFUSALS], FILE *out)
+static void put_single(struct family family, int64_t value)
+{
+    fprintf(family.out, "%s %" PRId64 "\n", family.name, value);
+}
+
+static void put_tracer(const struct tracer_facts *tracer, struct arena *arena, FILE *out)
+{
+    struct family family =
+        start_family(out, "gcbpf_untraceable_jvms", "gauge", "Running JVMs that cannot be traced.");
+
+    for (int reason = 0; reason < REFUSALS; reason++)
+        fprintf(out, "%s{reason=\"%s\"} %" PRId64 "\n", family.name, refusal_names[reason],
+                tracer->untraceable[reason]);
+    family = start_family(out, "gcbpf_info", "gauge", "This gcbpf, and where to reach it.");
+    fprintf(out, "%s{version=\"" VERSION "\"%s,port=\"%d\"%s} 1\n", family.name,
+            whole_label(arena, "host", tracer->host), tracer->port,
+            pod_labels(arena, &tracer->names));
+    put_single(start_family(out, "gcbpf_output_lost_records_total", "counter",
+                            "Records that the log or the recording has missed."),
+               tracer->missed_records);
+    if (tracer->history_bytes == UNKNOWN)
+        return;
+    put_single(start_family(out, "gcbpf_history_bytes", "gauge",
+                            "What the history holds, of --history-size."),
+               tracer->history_bytes);
+    put_single(start_family(out, "gcbpf_history_dropped_records_total", "counter",
+                            "Records that gave way in the history for lack of room."),
+               tracer->history_dropped_records);
+}
+
+void metrics_write(const struct ledger *ledger, const struct tracer_facts *tracer, FILE *out)
 {
     struct arena arena = {0};
     series_list all = list_series(ledger, &arena);
@@ -271,10 +311,6 @@ void metrics_write(const struct ledger *ledger, const int64_t untraceable[REFUSA
                          label(&arena, "collector", series->jvm->collector),
                          label(&arena, "hooks", series->jvm->hooks)),
                   1);
-    family =
-        start_family(out, "gcbpf_untraceable_jvms", "gauge", "Running JVMs that cannot be traced.");
-    for (int reason = 0; reason < REFUSALS; reason++)
-        fprintf(out, "%s{reason=\"%s\"} %" PRId64 "\n", family.name, refusal_names[reason],
-                untraceable[reason]);
+    put_tracer(tracer, &arena, out);
     arena_free(&arena);
 }

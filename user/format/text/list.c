@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/utf8.h"
 #include "format/text/screen.h"
+#include "model/place.h"
 
 #define PID_COLUMNS 7
 #define NAME_COLUMNS 34
@@ -25,6 +26,7 @@ static void put_row(struct sink *sink, const struct record *record)
     const char *hooks = record->type == RECORD_UNTRACEABLE    ? "none"
                         : same_text(jvm->timing, "estimated") ? "estimated"
                                                               : jvm->hooks;
+    struct arena arena = {0};
 
     if (!list->rows++) {
         screen_print(screen, BOLD, "%*s %-*s %-*s %-10s %-9s %s", PID_COLUMNS, "PID", NAME_COLUMNS,
@@ -36,10 +38,9 @@ static void put_row(struct sink *sink, const struct record *record)
     screen_print(screen, PLAIN, " ");
     screen_cell(screen, PLAIN, or_else(jvm->java_version, "?"), VERSION_COLUMNS);
     screen_print(screen, PLAIN, " %-10s %-9s ", or_else(jvm->collector, "?"), hooks);
-    if (jvm->container_id)
-        screen_print(screen, PLAIN, "container %.12s", jvm->container_id);
-    else
-        screen_print(screen, PLAIN, "%s", or_else(jvm->unit, "-"));
+    screen_print(screen, PLAIN, "%s",
+                 or_else(container_in_words(&jvm->place, &arena), or_else(jvm->place.unit, "-")));
+    arena_free(&arena);
     screen_newline(screen);
     if (jvm->paused.phase != UNKNOWN) {
         screen_cell(screen, PLAIN, "", PID_COLUMNS + 1);

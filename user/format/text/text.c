@@ -12,8 +12,7 @@
 #include "format/text/outside.h"
 #include "format/text/summary.h"
 #include "format/text/why.h"
-
-#define SHORT_ID_CHARS 12
+#include "model/place.h"
 
 struct shown_jvm {
     char *id, *name;
@@ -58,25 +57,22 @@ static void forget_jvm(struct text *text, struct shown_jvm *jvm)
 }
 
 /* "PID 4242 (billing.jar, container 1f3c...)", with the host once there is a second one. */
-static const char *name_jvm(struct text *text, const struct record *record)
+static const char *name_jvm(struct text *text, const struct record *record, struct owner owner)
 {
-    const struct jvm_info *info = &record->jvm;
     struct shown_jvm *jvm = jvm_of(text, record);
     struct arena arena = {0};
 
     if (!text->first_host)
-        text->first_host = must_copy(info->host);
-    bool elsewhere = info->host && !same_text(info->host, text->first_host);
-    const char *place =
-        info->container_id
-            ? arena_printf(&arena, ", container %.*s", SHORT_ID_CHARS, info->container_id)
-        : info->unit && text->table.has_pids ? arena_printf(&arena, ", %s", info->unit)
-                                             : "";
+        text->first_host = must_copy(owner.host);
+    bool elsewhere = owner.host && !same_text(owner.host, text->first_host);
+    const char *place = or_else(container_in_words(&owner.place, &arena),
+                                text->table.has_pids ? owner.place.unit : NULL);
 
     free(jvm->name);
-    jvm->name = must_copy(arena_printf(&arena, "PID %s (%s%s)%s%s", brief_count(record->pid).text,
-                                       or_else(info->name, "?"), place, elsewhere ? " on " : "",
-                                       elsewhere ? info->host : ""));
+    jvm->name =
+        must_copy(arena_printf(&arena, "PID %s (%s%s%s)%s%s", brief_count(record->pid).text,
+                               or_else(owner.name, "?"), place ? ", " : "", or_else(place, ""),
+                               elsewhere ? " on " : "", elsewhere ? owner.host : ""));
     arena_free(&arena);
     return jvm->name;
 }
@@ -84,10 +80,15 @@ static const char *name_jvm(struct text *text, const struct record *record)
 static void put_jvm(struct text *text, const struct record *record)
 {
     const struct jvm_info *jvm = &record->jvm;
+    bool is_known = jvm->is_update && jvm_of(text, record)->name;
+    const char *name = name_jvm(text, record, owner_of(jvm));
 
-    screen_wrap(&text->table.screen, BOLD, "Tracing %s: Java %s, %s, %s%s.%s",
-                name_jvm(text, record), or_else(jvm->java_version, "?"),
-                or_else(jvm->collector, "unknown collector"),
+    if (is_known) {
+        screen_wrap(&text->table.screen, BOLD, "Now named: %s.", name);
+        return;
+    }
+    screen_wrap(&text->table.screen, BOLD, "Tracing %s: Java %s, %s, %s%s.%s", name,
+                or_else(jvm->java_version, "?"), or_else(jvm->collector, "unknown collector"),
                 same_text(jvm->hooks, "usdt") ? "USDT probes" : "symbols",
                 same_text(jvm->timing, "estimated") ? " alone" : "",
                 text->is_live && isatty(text->stream->fd) ? " Ctrl-C to end." : "");
@@ -131,7 +132,8 @@ static void put_pause(struct text *text, const struct record *record)
         heap_change(first->heap_before_bytes, pause_last_gc(pause)->heap_after_bytes, jvm).text);
     put_why(screen, pause);
     put_explanation(screen, record, &jvm->notes_given);
-    if (pause->duration_ns < text->min_ns && !pause_has_note(pause, "slow_release"))
+    if (pause->duration_ns < text->min_ns && pause_passes(pause, text->min_ns) &&
+        !pause_has_note(pause, "slow_release"))
         put_release(screen, pause);
     if (text->table.has_details)
         put_pause_details(screen, pause);
@@ -180,13 +182,16 @@ static void put_lost(struct text *text, const struct record *record)
     const struct {
         int64_t count;
         const char *what;
-    } losses[] = {{lost->pauses, "pauses"},
-                  {lost->threads, "thread records"},
-                  {lost->timeline_events, "timeline events"},
-                  {lost->gc_events, "GC events"},
-                  {lost->evidence, "details of waits or callers"},
-                  {lost->samples, "stack samples"},
-                  {lost->output_records, "records that this output was too slow to take"}};
+    } losses[] = {
+        {lost->pauses, "pauses"},
+        {lost->threads, "thread records"},
+        {lost->timeline_events, "timeline events"},
+        {lost->gc_events, "GC events"},
+        {lost->evidence, "details of waits or callers"},
+        {lost->samples, "stack samples"},
+        {lost->output_records, "records that this output was too slow to take"},
+        {lost->history_records,
+         "lesser records that the history had no room for, though its totals count them"}};
     const char *separator = "LOST: ";
 
     start_row(&text->table, record, PLAIN);
@@ -205,6 +210,8 @@ static void put_summary_of(struct text *text, const struct record *record)
     struct shown_jvm *jvm = jvm_of(text, record);
     char unnamed[48];
 
+    if (!jvm->name && record->owner.name) /* as in lines that grep has picked from a log */
+        name_jvm(text, record, record->owner);
     snprintf(unnamed, sizeof(unnamed), "PID %s", brief_count(record->pid).text);
     end_outside(&text->table, &jvm->outside);
     put_summary(&text->table.screen, or_else(jvm->name, unnamed), record, jvm->lacks_symbols);
@@ -226,12 +233,18 @@ static void put_record(struct sink *sink, const struct record *record)
     case RECORD_HEADER:
         text->table.has_pids |= !record->header.one_jvm;
         text->min_ns = record->header.min_ns;
+        if (record->header.history_ns > 0)
+            screen_wrap(&text->table.screen, DIM,
+                        "A history of %s: what took %s or more, and the longest of the rest. The "
+                        "summaries count everything.",
+                        brief_ns(record->header.history_ns).text, brief_ns(text->min_ns).text);
         break;
     case RECORD_JVM:
         put_jvm(text, record);
         break;
     case RECORD_UNTRACEABLE:
-        screen_wrap(&text->table.screen, WARNING, "Cannot trace %s: %s.", name_jvm(text, record),
+        screen_wrap(&text->table.screen, WARNING, "Cannot trace %s: %s.",
+                    name_jvm(text, record, owner_of(&record->jvm)),
                     or_else(record->jvm.message, "?"));
         forget_jvm(text, jvm_of(text, record));
         break;

@@ -1,28 +1,27 @@
-#include "cli/http.h"
+#include "serve/http.h"
 
-#include <arpa/inet.h>
-#include <ctype.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
-#include <event2/http.h>
 #include <event2/listener.h>
+#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/arena.h"
 #include "base/descriptors.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "base/utf8.h"
+#include "serve/address.h"
 
 #define MAX_CONNECTIONS 32
+#define LISTENERS 2
 #define MAX_REQUEST_BYTES 8192L
-#define TIMEOUT_SECONDS 30
 #define TIDY_US 250000
-#define BACKLOG 128
 
 struct http {
     struct evhttp *server;
-    struct evconnlistener *listener;
+    struct event_base *loop;
+    GROWING(struct evconnlistener *) listeners;
     struct event *tidy;
     http_handler *handler;
     void *context;
@@ -31,31 +30,6 @@ struct http {
     size_t max_connections;
     size_t evicted; /* the first few, told to close already */
 };
-
-bool parse_address(const char *text, struct address *address)
-{
-    struct sockaddr_in *v4 = (struct sockaddr_in *)&address->socket;
-    struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&address->socket;
-    const char *colon = strrchr(text, ':');
-    char host[INET6_ADDRSTRLEN + 2] = "", *end;
-
-    if (!colon || !isdigit((unsigned char)colon[1]) || (size_t)(colon - text) >= sizeof(host))
-        return false;
-    unsigned long port = strtoul(colon + 1, &end, 10);
-
-    if (*end || port > UINT16_MAX)
-        return false;
-    memcpy(host, text, (size_t)(colon - text));
-    *address = (struct address){.bytes = *host == '[' ? sizeof(*v6) : sizeof(*v4)};
-    if (*host == '[' && colon[-1] == ']') {
-        *v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port)};
-        host[strlen(host) - 1] = '\0';
-        return inet_pton(AF_INET6, host + 1, &v6->sin6_addr) == 1;
-    }
-    *v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
-    return !*host ||
-           inet_pton(AF_INET, strcmp(host, "localhost") ? host : "127.0.0.1", &v4->sin_addr) == 1;
-}
 
 /* The server takes its callbacks off a connection when it is done with it. */
 static void release_closed(struct http *http)
@@ -84,7 +58,8 @@ static void on_tidy(evutil_socket_t fd, short what, void *context)
 
     (void)fd, (void)what;
     release_closed(http);
-    evconnlistener_enable(http->listener);
+    LIST_EACH (listener, http->listeners)
+        evconnlistener_enable(*listener);
     if (http->connections.count)
         event_add(http->tidy, &(struct timeval){.tv_usec = TIDY_US});
 }
@@ -115,25 +90,65 @@ static ssize_t append(void *buffer, const char *bytes, size_t length)
     return evbuffer_add(buffer, bytes, length) ? 0 : (ssize_t)length;
 }
 
+FILE *http_body(struct evhttp_request *request)
+{
+    FILE *body = fopencookie(evhttp_request_get_output_buffer(request), "w",
+                             (cookie_io_functions_t){.write = append});
+
+    if (!body)
+        abort();
+    return body;
+}
+
+void http_set_type(struct evhttp_request *request, const char *type)
+{
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+
+    evhttp_remove_header(headers, "Content-Type");
+    evhttp_add_header(headers, "Content-Type", type);
+}
+
+void http_send(struct evhttp_request *request, int status, const char *type, FILE *body)
+{
+    struct evbuffer *written = evhttp_request_get_output_buffer(request);
+
+    fclose(body);
+    if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
+        evbuffer_drain(written, evbuffer_get_length(written));
+    http_set_type(request, type);
+    evhttp_send_reply(request, status, NULL, NULL);
+}
+
+void http_send_line(struct evhttp_request *request, int status, const char *format, ...)
+{
+    FILE *body = http_body(request);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vfprintf(body, format, arguments);
+    va_end(arguments);
+    fputc('\n', body);
+    http_send(request, status, "text/plain", body);
+}
+
+bool http_is_local(struct evhttp_request *request)
+{
+    int fd = bufferevent_getfd(
+        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
+    struct address peer = peer_address(fd), own = own_address(fd);
+    const char *in_path = evhttp_uri_get_host(evhttp_request_get_evhttp_uri(request));
+
+    /* A service mesh's proxy passes others' requests on from loopback, to the pod's address. */
+    return is_loopback(&peer) && is_loopback(&own) && (!in_path || names_loopback(in_path)) &&
+           names_loopback(evhttp_find_header(evhttp_request_get_input_headers(request), "Host"));
+}
+
 static void on_request(struct evhttp_request *request, void *context)
 {
     struct http *http = context;
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    struct evbuffer *body = evhttp_request_get_output_buffer(request);
-    FILE *out = fopencookie(body, "w", (cookie_io_functions_t){.write = append});
 
-    if (!out)
-        abort();
-    const char *type = http->handler(http->context, path ? path : "", out);
-
-    if (!type)
-        fputs("Not found. The metrics are at /metrics.\n", out);
-    fclose(out);
-    if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
-        evbuffer_drain(body, evbuffer_get_length(body));
-    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
-                      type ? type : "text/plain");
-    evhttp_send_reply(request, type ? HTTP_OK : HTTP_NOTFOUND, type ? "OK" : "Not Found", NULL);
+    http->handler(http->context, request,
+                  or_else(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), ""));
 }
 
 /* Out of descriptors, accept would fail in a tight loop. */
@@ -158,24 +173,18 @@ static size_t claim_connections(void)
     int connections = (int)most(least(descriptors_unused() / 8, MAX_CONNECTIONS), 1);
 
     descriptors_take_stock();
+    descriptors_claim(LISTENERS);
     while (!descriptors_claim(connections + 1) && connections > 1)
         connections--;
     return (size_t)connections;
 }
 
-struct http *http_start(struct event_base *loop, const struct address *address,
-                        http_handler *handler, void *context)
+struct http *http_start(struct event_base *loop, http_handler *handler, void *context)
 {
-    struct evconnlistener *listener = evconnlistener_new_bind(
-        loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
-        BACKLOG, (const struct sockaddr *)&address->socket, (int)address->bytes);
-
-    if (!listener)
-        return NULL;
     struct http *http = only_server = must_alloc(sizeof(*http));
 
     *http = (struct http){.server = evhttp_new(loop),
-                          .listener = listener,
+                          .loop = loop,
                           .tidy = evtimer_new(loop, on_tidy, http),
                           .handler = handler,
                           .context = context,
@@ -184,21 +193,21 @@ struct http *http_start(struct event_base *loop, const struct address *address,
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(http->server, MAX_REQUEST_BYTES);
     evhttp_set_max_body_size(http->server, 0);
-    evhttp_set_timeout(http->server, TIMEOUT_SECONDS);
+    evhttp_set_timeout(http->server, HTTP_TIMEOUT_SECONDS);
     evhttp_set_bevcb(http->server, on_connection, http);
     evhttp_set_gencb(http->server, on_request, http);
-    evhttp_bind_listener(http->server, listener);
-    evconnlistener_set_error_cb(listener, on_accept_error);
     return http;
 }
 
-int http_port(const struct http *http)
+void http_listen(struct http *http, int socket)
 {
-    struct sockaddr_in6 bound = {0}; /* the port lies at the same place for IPv4 */
+    struct evconnlistener *listener = evconnlistener_new(
+        http->loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, socket);
 
-    getsockname(evconnlistener_get_fd(http->listener), (struct sockaddr *)&bound,
-                &(socklen_t){sizeof(bound)});
-    return ntohs(bound.sin6_port);
+    if (!listener || !evhttp_bind_listener(http->server, listener))
+        abort();
+    evconnlistener_set_error_cb(listener, on_accept_error);
+    *APPEND(http->listeners) = listener;
 }
 
 void http_stop(struct http *http)
@@ -207,5 +216,6 @@ void http_stop(struct http *http)
     release_closed(http);
     event_free(http->tidy);
     free(http->connections.items);
+    free(http->listeners.items);
     free(http);
 }

@@ -1,0 +1,30 @@
+/*
+ * What `serve --history` keeps of each JVM, running or lately exited, in bounded memory. Any thread
+ * may call these. None holds the lock for longer than one JVM's summary takes.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "history/shelves.h"
+
+/* UNKNOWN and NULL stand for any. */
+struct history_query {
+    int64_t pid;
+    const char *pod; /* NAME, NAMESPACE/NAME or its UID */
+};
+
+struct history_use {
+    int64_t bytes, dropped_records;
+};
+
+/* Times are the time of day, as records have it. */
+struct history *history_new(int64_t span_ns, size_t limit_bytes);
+/* Every record of the run, shown or not, beginning with the header. */
+void history_put(struct history *history, const struct record *record, int64_t now_ns);
+bool history_has_jvm(struct history *history, struct history_query query, int64_t now_ns);
+/* Gives the sink a whole recording, or as much as it gets to before that is `unwanted`. */
+void history_replay(struct history *history, struct history_query query, int64_t now_ns,
+                    struct sink *sink, const atomic_bool *unwanted);
+struct history_use history_use(struct history *history, int64_t now_ns);
+void history_free(struct history *history);

@@ -1,0 +1,26 @@
+/*
+ * One JVM's totals of late, which count every record. Totals cannot forget, so a new set is started
+ * once in each span, and the one before it answers: it covers between one span and two.
+ */
+#pragma once
+
+#include "model/totals.h"
+
+struct period {
+    struct totals *totals;
+    int64_t from_ns; /* earlier than its start, if something that began earlier counts in it */
+    struct lost lost;
+};
+
+struct recent {
+    struct period older, newer; /* in the first span there is no newer one */
+    int64_t span_ns, next_ns;
+};
+
+void recent_start(struct recent *recent, int64_t span_ns, int64_t now_ns);
+void recent_add(struct recent *recent, const struct record *record, const struct record *about,
+                int64_t now_ns);
+void recent_count_losses(struct recent *recent, const struct lost *lost);
+/* A `summary` record up to now, for free(). `older.lost` then goes with it. */
+struct record *recent_summary(struct recent *recent, const struct record *about, int64_t now_ns);
+void recent_end(struct recent *recent);
