@@ -1,4 +1,5 @@
 # One gcbpf on each node. Build the image from deploy/Containerfile, and put its name below.
+# It needs Kubernetes 1.30 or later, and a namespace that admits privileged pods: see docs/deploying.md.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -26,7 +27,10 @@ spec:
       containers:
         - name: gcbpf
           image: gcbpf:0.1.0
-          args: [serve, --listen, ":9477", --json, --min, 200ms]
+          args: [serve, --listen, ":9477", --json, --min, 200ms, --history, 1h]
+          env:
+            - name: GCBPF_HOST
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
           ports:
             - name: metrics
               containerPort: 9477
@@ -42,7 +46,15 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG, SYS_ADMIN]
+              # SYS_RESOURCE is for Linux 5.10, where BPF maps count against a limit that no pod can set.
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG, SYS_ADMIN, SYS_RESOURCE]
             # The default profiles forbid reading processes outside the container.
             appArmorProfile: {type: Unconfined}
             seLinuxOptions: {type: spc_t}
+          # Only the names in these are read, to tell pods and containers. No log is opened.
+          volumeMounts:
+            - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
+            - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
+      volumes:
+        - {name: pod-logs, hostPath: {path: /var/log/pods}}
+        - {name: container-logs, hostPath: {path: /var/log/containers}}
