@@ -76,6 +76,11 @@ def jfr_events(path, name, jdk=None):
     return [event["values"] for event in json.loads(printed)["recording"]["events"]]
 
 
+def promtool(*arguments, **options):
+    result = subprocess.run(["promtool", *arguments], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 def parse_lines(text):
     return [json.loads(line) for line in text.split("\n") if line]
 

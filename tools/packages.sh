@@ -20,7 +20,7 @@ test)
     wanted="$demo $guest libcmocka-dev python3-pytest python3-jsonschema python3-yaml binutils
         bindfs e2fsprogs procps mount util-linux strace prometheus systemd chromium chromium-driver
         python3-selenium libclang-rt-dev dpkg-dev lintian wrk libtomcat10-embed-java libh2-java
-        patchelf musl numactl python3-pyelftools"
+        patchelf musl numactl python3-pyelftools curl"
     ;;
 jdks) wanted="python3 patchelf" ;;
 deb) wanted="$build dpkg-dev" ;;

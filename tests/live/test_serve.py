@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import socket
 import subprocess
 import urllib.error
@@ -9,18 +10,13 @@ import urllib.error
 import pytest
 import yaml
 
-from common import QUIET
+from common import QUIET, promtool
 from tools.rig import faults, jdks
 from tools.rig.logs import Log
 from tools.rig.processes import GCBPF, ROOT, Jvm, gcbpf, of_type, status_kb, wait_for
 from tools.rig.servers import Prometheus, Server, fetch
 
 DEPLOY = ROOT / "deploy"
-
-
-def promtool(*arguments, **options):
-    result = subprocess.run(["promtool", *arguments], capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_prometheus_sums_two_hosts_and_feeds_the_dashboard(tmp_path):
@@ -31,12 +27,15 @@ def test_prometheus_sums_two_hosts_and_feeds_the_dashboard(tmp_path):
             stack.enter_context(Jvm(*QUIET, "-XX:+UseG1GC", *log.flags(), prefix=group.joining()))
             for log, group in zip(logs, groups)
         ]
-        servers = [stack.enter_context(Server("--cgroup", group.name, jvms=1)) for group in groups]
+        servers = [
+            stack.enter_context(Server("--cgroup", group.name, "--history", "1h", jvms=1))
+            for group in groups
+        ]
         before = sum(len(log.safepoints()) for log in logs)
         prometheus = stack.enter_context(Prometheus(tmp_path, [server.port for server in servers]))
         prometheus.await_value("count(gcbpf_jvm_info)", 2)
         for jvm in jvms:
-            jvm.do("churn:500", "gc:2", "dump:5", "sleep:600", "dump:1")
+            jvm.do("live:100", "churn:500", "gc:12", "dump:5", "sleep:600", "dump:1")
             jvm.end()
         logged = sum(len(log.safepoints()) for log in logs) - before
         for count in (
@@ -45,11 +44,13 @@ def test_prometheus_sums_two_hosts_and_feeds_the_dashboard(tmp_path):
             "time_to_safepoint_seconds_count",
         ):
             prometheus.await_value(f"sum(gcbpf_{count})", logged)
-        prometheus.await_value('sum(gcbpf_pause_duration_seconds_count{kind="full"})', 4)
-        for panel in json.loads((DEPLOY / "dashboard.json").read_text())["panels"]:
+        prometheus.await_value('sum(gcbpf_pause_duration_seconds_count{kind="full"})', 24)
+        dashboard = json.loads((DEPLOY / "dashboard.json").read_text())
+        variables = "|".join(rf"\${each['name']}\b" for each in dashboard["templating"]["list"])
+        for panel in dashboard["panels"]:
             for target in panel["targets"]:
                 query = target["expr"].replace("$__rate_interval", "1m")
-                results = prometheus.query(query.replace("$instance", ".*").replace("$name", ".*"))
+                results = prometheus.query(re.sub(variables, ".*", query))
                 assert results and results[0]["value"][1] != "NaN", query
         promtool("check", "metrics", input=servers[0].scrape())
         (summary,) = servers[0].await_records("summary")
@@ -126,10 +127,6 @@ def test_addresses_that_cannot_be_used():
     assert result.returncode == 1 and "in use" in result.stderr
 
 
-def test_alert_rules():
-    promtool("test", "rules", ROOT / "tests/live/alerts_test.yml")
-
-
 def test_the_unit_and_the_daemonset_agree(tmp_path):
     unit = (DEPLOY / "gcbpf.service").read_text()
     (tmp_path / "gcbpf.service").write_text(unit.replace("/usr/bin/gcbpf", GCBPF))
@@ -141,5 +138,8 @@ def test_the_unit_and_the_daemonset_agree(tmp_path):
     assert verdict.returncode == 0 and "gcbpf.service" not in verdict.stderr, verdict.stderr
     pod = yaml.safe_load((DEPLOY / "daemonset.yaml").read_text())["spec"]["template"]["spec"]
     (container,) = pod["containers"]
-    assert container["securityContext"]["capabilities"]["add"] == faults.unit_capabilities()
+    assert container["securityContext"]["capabilities"]["add"] == [
+        *faults.unit_capabilities(),
+        "SYS_RESOURCE",  # in place of LimitMEMLOCK=
+    ]
     assert gcbpf(*container["args"], "--listen", "127.0.0.1:0", "-d", "1ms").returncode == 0

@@ -90,6 +90,10 @@ class Cgroup:
         """Over any rival for a CPU."""
         self.write(*(("cpu.weight", 10_000) if self.v2 else ("cpu.shares", 100_000)))
 
+    def disfavour(self) -> None:
+        """To a quarter of the usual weight."""
+        self.write(*(("cpu.weight", 25) if self.v2 else ("cpu.shares", 256)))
+
     def pressure_ns(self, resource: str) -> int:
         return int((self.path / f"{resource}.pressure").read_text().split("total=")[-1]) * 1000
 

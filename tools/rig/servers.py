@@ -7,7 +7,7 @@ import subprocess
 import urllib.parse
 import urllib.request
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Optional, Sequence
 
 from tools.rig.processes import PATIENCE, Owned, Record, Tracer, wait_for
 
@@ -43,14 +43,15 @@ class Server(Tracer):
 
 
 class Prometheus(Owned):
-    def __init__(self, directory: Path, ports: Sequence[int]) -> None:
+    def __init__(self, directory: Path, ports: Sequence[int], rules: Sequence[Path] = ()) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         targets = [{"targets": [f"127.0.0.1:{port}" for port in ports]}]
         (directory / "prometheus.yml").write_text(
             json.dumps(
                 {
-                    "global": {"scrape_interval": "500ms"},
+                    "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
+                    "rule_files": [str(path) for path in rules],
                     "scrape_configs": [{"job_name": "gcbpf", "static_configs": targets}],
                 }
             )
@@ -71,6 +72,15 @@ class Prometheus(Owned):
         except OSError:  # not up yet
             return []
         return list(json.loads(reply)["data"]["result"])
+
+    def await_alert(self, name: str, **labels: str) -> Record:
+        def firing() -> Optional[Record]:
+            alerts = json.loads(fetch(self.port, "/api/v1/alerts"))["data"]["alerts"]
+            wanted = {"alertname": name, **labels}.items()
+            found = (a for a in alerts if a["state"] == "firing" and wanted <= a["labels"].items())
+            return next(found, None)
+
+        return wait_for(firing, f"{name} to fire", 60)
 
     def await_value(self, expression: str, value: int) -> None:
         wait_for(

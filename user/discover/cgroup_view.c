@@ -1,6 +1,6 @@
 /*
- * The first process's mounts are the host's. Each one's root, as we see it, tells how deep our
- * namespace lies; and of the groups that deep, one lists our PID.
+ * A mount of the host's tree, ours or the first process's, shows us its root as /../..: so it tells
+ * how deep our namespace lies. Of the groups that deep, one lists our PID.
  */
 #include "discover/cgroup_view.h"
 
@@ -58,10 +58,10 @@ static bool lists_us(const char *procs_path)
     return found;
 }
 
-/* "" if the namespace starts at the mount, and NULL if it is not found. */
-static const char *find_root(const char *mount_point, const char *mount_root, const char *own_path)
+/* NULL if it is not found. */
+static const char *find_root(const char *top, const char *mount_root, const char *own_path)
 {
-    const char *top = arena_printf(&view.arena, "/proc/1/root%s", mount_point), *stars = "";
+    const char *stars = "";
     const char *tail = arena_printf(&view.arena, "%s/cgroup.procs", own_path[1] ? own_path : "");
     const char *root = NULL;
     glob_t found;
@@ -87,24 +87,42 @@ static bool is_mount_of(const char *controllers, const char *type, const char *o
                                                arena_printf(&view.arena, ",%s,", controllers));
 }
 
-static const char *root_in_hierarchy(const char *controllers, const char *own_path)
+/* Adds the hierarchy if a mount of that process shows our root. Returns whether one reaches above
+ * it. */
+static bool add_hierarchy(const char *process, const char *controllers, const char *own_path)
 {
-    FILE *mounts = fopen("/proc/1/mountinfo", "re");
+    FILE *mounts = fopen(arena_printf(&view.arena, "%s/mountinfo", process), "re");
     char *line = NULL, mount_root[256], mount_point[256], type[16], options[256];
     const char *root = NULL, *tail;
+    bool reaches_above = false;
     size_t size = 0;
 
     while (mounts && !root && getline(&line, &size, mounts) > 0) {
         if (sscanf(line, "%*s %*s %*s %255s %255s", mount_root, mount_point) != 2 ||
-            !(tail = strstr(line, " - ")) || sscanf(tail, " - %15s %*s %255s", type, options) != 2)
+            !goes_up(mount_root) || !(tail = strstr(line, " - ")) ||
+            sscanf(tail, " - %15s %*s %255s", type, options) != 2 ||
+            !is_mount_of(controllers, type, options))
             continue;
-        if (is_mount_of(controllers, type, options))
-            root = find_root(mount_point, mount_root, own_path);
+        reaches_above = true;
+        root = find_root(arena_printf(&view.arena, "%s/root%s", process, mount_point), mount_root,
+                         own_path);
     }
+    if (root)
+        *APPEND(view.hierarchies) = (struct hierarchy){arena_copy(&view.arena, controllers), root};
     free(line);
     if (mounts)
         fclose(mounts);
-    return root;
+    return reaches_above;
+}
+
+static void place_in_hierarchy(const char *controllers, const char *own_path)
+{
+    size_t before = view.hierarchies.count;
+    bool is_below_top = add_hierarchy("/proc/self", controllers, own_path);
+
+    if (view.hierarchies.count == before)
+        is_below_top |= add_hierarchy("/proc/1", controllers, own_path);
+    view.is_lost |= is_below_top && view.hierarchies.count == before;
 }
 
 static bool is_in_hosts_namespace(void)
@@ -126,13 +144,10 @@ static void find_roots(void)
         char *rest = line;
         const char *id = strsep(&rest, ":"), *controllers = strsep(&rest, ":");
         const char *path = strsep(&rest, "\n");
-        const char *root = id && path ? root_in_hierarchy(controllers, path) : NULL;
 
-        if (root)
-            *APPEND(view.hierarchies) =
-                (struct hierarchy){arena_copy(&view.arena, controllers), root};
+        if (id && path)
+            place_in_hierarchy(controllers, path);
     }
-    view.is_lost = !view.hierarchies.count;
     free(line);
     fclose(listing);
 }
