@@ -27,7 +27,7 @@ deb) wanted="$build dpkg-dev" ;;
 cross) wanted="$build lld python3" ;;
 kernels) wanted="$demo $guest util-linux numactl procps" ;;
 fuzz) wanted="$demo binutils libclang-rt-dev" ;;
-bench) wanted="$demo libbpf-tools bpftrace" ;;
+bench) wanted="$demo libbpf-tools bpftrace curl" ;;
 lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black
     python3-flake8 python3-mypy" ;;
 *)

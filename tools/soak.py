@@ -8,7 +8,7 @@ from pathlib import Path
 from tools.rig import scenarios
 from tools.rig.bpf import bpftool, maps_of
 from tools.rig.processes import Jvm, status_kb, wait_for
-from tools.rig.servers import Server
+from tools.rig.servers import Server, fetch
 
 WARM_UP_JVMS = 50
 MEMORY_SLACK_KB = 1024
@@ -30,6 +30,7 @@ def churn(server: Server, count: int) -> None:
             server.await_records("jvm", pid=jvm.pid)
             jvm.do("churn:50", "gc:1", "again:dumper:dump:1", "sleep:10")
             server.scrape()
+            fetch(server.port, "/report")
             if turn % 3 == 0:
                 jvm.end()
         server.records.clear()
@@ -49,7 +50,7 @@ def measure(server: Server) -> tuple[int, int, int]:
 
 
 def main(jvms: str, minutes: str) -> int:
-    with Server("--grace", "1s", "--min", "1s", "--name", "Workload") as server:
+    with Server("--grace", "1s", "--history", "1s", "--min", "1s", "--name", "Workload") as server:
         start, done = time.monotonic(), 0
         block_once(server)
         churn(server, WARM_UP_JVMS)

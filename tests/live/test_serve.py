@@ -53,6 +53,7 @@ def test_prometheus_sums_two_hosts_and_feeds_the_dashboard(tmp_path):
                 results = prometheus.query(re.sub(variables, ".*", query))
                 assert results and results[0]["value"][1] != "NaN", query
         promtool("check", "metrics", input=servers[0].scrape())
+        assert servers[0].scrape().count(f'{{pid="{jvms[0].pid}"') < 160
         (summary,) = servers[0].await_records("summary")
         assert sum(servers[0].values("gcbpf_pause_seconds_total")) == pytest.approx(
             summary["total_ns"] / 1e9

@@ -1,6 +1,6 @@
 import sys
 
-from tools.bench import footprint, hooks, pauses, replay
+from tools.bench import footprint, history, hooks, pauses, replay
 
 PARTS = {
     "empty": pauses.empty_safepoints,
@@ -14,6 +14,7 @@ PARTS = {
     "start": footprint.start_and_end,
     "symbols": footprint.symbols,
     "serve": footprint.serving,
+    "history": history.full_history,
     "rate": footprint.json_rate,
     "report": replay.reports,
 }

@@ -69,7 +69,7 @@ def symbols() -> None:
 
 def serving() -> None:
     shares, waits = [], []
-    with Server("--min", "1h") as server, contextlib.ExitStack() as stack:
+    with Server("--min", "1h", "--history", "1h") as server, contextlib.ExitStack() as stack:
         for _ in range(FLEET):
             flags = ["-XX:+UseG1GC", "-Xms16m", "-Xmx16m", "-XX:TieredStopAtLevel=1"]
             home = stack.enter_context(faults.Cgroup("unified"))  # so that its pressure is read

@@ -141,8 +141,11 @@ static const char *advise_on_rival(const struct culprit *culprit, int64_t pid, s
                                 : "");
     if (!culprit->comm)
         return "Move the competing processes to other CPUs, or raise the JVM's CPU weight.";
-    return arena_printf(arena, "Move %s (PID %s) to other CPUs, or raise the JVM's CPU weight.",
-                        or_else(culprit->name, culprit->comm), brief_count(culprit->pid).text);
+    const char *place = names_in_words(&culprit->names, arena);
+
+    return arena_printf(arena, "Move %s (PID %s%s%s) to other CPUs, or raise the JVM's CPU weight.",
+                        or_else(culprit->name, culprit->comm), brief_count(culprit->pid).text,
+                        place ? " in " : "", or_else(place, ""));
 }
 
 static const char *advise_on_stop(const struct culprit *culprit, struct arena *arena)
