@@ -9,7 +9,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             has been in one pause for {{ $value | humanizeDuration }}
           # gcbpf_info tells where the gcbpf that saw it runs: in a pod, or on the host.
           description: &fetch-report >-
@@ -30,15 +30,17 @@ groups:
             {{- end -}}
 
       - alert: JvmHeapFull
-        # The series appears with the first such collection, which increase() alone would miss.
+        # The series appears with the first such collection, which increase() alone would miss. It
+        # has just appeared if some of the latest scrapes lack it.
         expr: >-
           increase(gcbpf_finding_seconds_total{finding="heap_full"}[5m]) > 0
-          or gcbpf_finding_seconds_total{finding="heap_full"}
-          unless last_over_time(gcbpf_finding_seconds_total{finding="heap_full"}[1h] offset 5m)
+          or count_over_time(gcbpf_finding_seconds_total{finding="heap_full"}[5m])
+          < on (job, instance) group_left () max by (job, instance) (count_over_time(gcbpf_info[5m]))
+          and gcbpf_finding_seconds_total{finding="heap_full"}
         labels: {severity: critical}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             has a full heap: its collections free little
           description: *fetch-report
 
@@ -47,7 +49,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             has waited {{ $value | humanizeDuration }} to collect
           description: *fetch-report
 
@@ -57,7 +59,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             loses {{ $value | humanizePercentage }} of the time outside pauses ({{ $labels.kind }})
           description: *fetch-report
 
@@ -68,7 +70,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             has threads that wait for memory {{ $value | humanizePercentage }} of the time ({{ $labels.finding }})
           description: *fetch-report
 
@@ -78,7 +80,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             is paused by its CPU quota {{ $value | humanizePercentage }} of the time
           description: *fetch-report
 
@@ -88,7 +90,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             waited {{ $value | humanizeDuration }} for late threads in 10 minutes
           description: *fetch-report
 
@@ -98,7 +100,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             is paused {{ $value | humanizePercentage }} of the time
           description: *fetch-report
 
@@ -107,7 +109,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: >-
-            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.name }}
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
             has pauses that gcbpf could not keep up with, so its metrics are too low. Check that gcbpf gets CPU
           description: *fetch-report
 

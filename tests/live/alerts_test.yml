@@ -25,6 +25,7 @@ tests:
       - {series: 'gcbpf_open_stall_seconds{job="gcbpf",instance="b",pid="8",name="Main",unit="pinned.service"}', values: 0 0 0 30 0}
       - {series: 'gcbpf_finding_seconds_total{job="pods",instance="a",pid="9",name="Bootstrap",k8s_namespace="shop",k8s_pod="full",finding="heap_full"}', values: _x3 2x14 3x10}
       - {series: 'gcbpf_finding_seconds_total{job="pods",instance="a",pid="10",name="Bootstrap",k8s_namespace="shop",k8s_pod="zgc",finding="allocation_stall"}', values: 0+12x30}
+      - {series: 'gcbpf_finding_seconds_total{job="pods",instance="a",pid="11",name="Bootstrap",k8s_namespace="shop",k8s_pod="long-ago",finding="heap_full"}', values: 42x30}
       - {series: 'gcbpf_output_lost_records_total{job="gcbpf",instance="b"}', values: 0+1x30}
       - {series: 'gcbpf_untraceable_jvms{job="pods",instance="a",reason="no_hooks"}', values: 2+0x30}
       - {series: 'gcbpf_untraceable_jvms{job="pods",instance="a",reason="not_hotspot"}', values: 1+0x30}

@@ -65,10 +65,10 @@ def test_each_alert_leads_to_its_culprit(tmp_path):
         prometheus = stack.enter_context(
             Prometheus(tmp_path, [each.port for each in servers], [ROOT / "deploy/alerts.yml"])
         )
+        prometheus.await_value("count(gcbpf_info)", 2)
         healthy.do("churn:100")
         full.do("hoard:59", "churn:100")
         full.process.kill()
-        prometheus.await_value("count(gcbpf_info)", 2)
 
         alert = prometheus.await_alert("JvmHeapFull")
         assert alert["annotations"]["summary"].startswith(f"{unit.path.name} has a full heap")

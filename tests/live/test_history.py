@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import socket
 import subprocess
+import time
 import urllib.error
 
 import pytest
@@ -87,6 +88,26 @@ def test_it_goes_after_its_time_and_is_off_without_the_option(group):
             with pytest.raises(urllib.error.HTTPError, match="404") as refusal:
                 fetch(server.port, path)
             assert b"--history" in refusal.value.read()
+
+
+def test_saved_histories_merge_and_an_old_client_gets_all(group, tmp_path):
+    """The JVM is older than the history, as after a rotation, but each file has its own summary."""
+
+    def save(name, pauses):
+        jvm.do("empty:1")
+        wait_for(lambda: server.values("gcbpf_pauses_total") == [pauses], "the pause")
+        old_client = ["curl", "-fsS", "--noproxy", "*", "--http1.0", "-HConnection:keep-alive"]
+        url = f"http://127.0.0.1:{server.port}/pauses"
+        subprocess.run([*old_client, "-o", tmp_path / name, url], check=True)
+        return of_type(parse_lines((tmp_path / name).read_text()), "pause")
+
+    with Jvm(*SMALL, prefix=group.joining()) as jvm, serving(
+        group, "--history", "3s", jvms=1
+    ) as server:
+        time.sleep(3)
+        kept = {pause["seq"] for pause in save("a", 1) + save("b", 2)}
+    merged = parse_lines(gcbpf("report", "--json", tmp_path / "a", tmp_path / "b").stdout)
+    assert kept == {1, 2} and [summary["pauses"] for summary in of_type(merged, "summary")] == [2]
 
 
 def test_bad_queries_and_foreign_names_are_refused(group):
@@ -175,6 +196,6 @@ def test_readers_that_stall_or_leave_delay_nothing(build, group):
             client.close()
         assert parse_lines(fetch(server.port, "/pauses"))[-1]["pauses"] >= counted + 20
         wait_for(lambda: server.descriptors() <= descriptors + 3, "only the first to be left")
-        assert writers() == 1
+        wait_for(lambda: writers() == 1, "only its writer to be left")
         server.finish()
         assert "Sanitizer" not in server.errors

@@ -53,7 +53,9 @@ def test_a_pod_is_named_from_another_pods_cgroup_namespace(tmp_path):
 def test_a_late_name_resets_no_counter_and_cuts_no_recording(tmp_path):
     with Node(tmp_path) as node, Jvm(
         *SMALL, prefix=(cart := Pod(node, "shop", "cart-7", named=False)).joining()
-    ) as jvm, Server(*node.options, "--history", "1h", jvms=1) as server, Tracer(
+    ) as jvm, Server(
+        *node.options, "--history", "1h", "-o", tmp_path / "r", jvms=1
+    ) as server, Tracer(
         *node.options, "--container", "cart-7", jvms=0
     ) as chooser:
         jvm.do("empty:3")
@@ -62,6 +64,8 @@ def test_a_late_name_resets_no_counter_and_cuts_no_recording(tmp_path):
         cart.name()
         first, update = server.await_records("jvm", 2)
         assert names_in(chooser.await_records("jvm")[0]) == cart.names
+        wait_for(lambda: '"update":true' in (tmp_path / "r").read_text(), "it to be recorded")
+        (tmp_path / "r").rename(tmp_path / "r.1")
         jvm.do("empty:2")
         labels = 'k8s_namespace="shop",k8s_pod="cart-7",container_name="app"'
         wait_for(lambda: server.values("gcbpf_pauses_total", labels) == [5], "all pauses")
@@ -72,9 +76,11 @@ def test_a_late_name_resets_no_counter_and_cuts_no_recording(tmp_path):
     assert parse_lines(report(records, "--json")) == records
     for text in (report(records), report(records[:-1])):
         assert text.count("Tracing") == 1 and "pod shop/cart-7, container app): 5 pauses" in text
+    assert parse_lines((tmp_path / "r").read_text())[1] == of_type(kept, "jvm")[0]
     (tmp_path / "copy").write_text(as_lines(records))
-    merged = gcbpf("report", "--json", tmp_path / "copy", tmp_path / "copy").stdout
-    assert [summary["pauses"] for summary in of_type(parse_lines(merged), "summary")] == [5]
+    for files in (["copy", "copy"], ["r.1", "r"]):
+        merged = parse_lines(gcbpf("report", "--json", *files, cwd=tmp_path).stdout)
+        assert [summary["pauses"] for summary in of_type(merged, "summary")] == [5]
 
 
 def test_a_rival_and_a_quota_go_by_their_pods(tmp_path):

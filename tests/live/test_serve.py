@@ -119,6 +119,16 @@ def test_bad_clients_hold_up_nothing():
         server.finish()
 
 
+def test_a_line_that_never_ends_gets_its_connection_closed():
+    with Server("--name", "none") as server, socket.create_connection(
+        ("127.0.0.1", server.port), timeout=20
+    ) as client:
+        with contextlib.suppress(ConnectionError):
+            client.sendall(b"GET / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + b"1" * 40000)
+            assert client.recv(1) == b""
+        assert fetch(server.port, "/healthz") == "ok\n"
+
+
 def test_addresses_that_cannot_be_used():
     for address in ("9477", "example:80", "127.0.0.1:99999", "[::1", "127.0.0.1:"):
         result = gcbpf("serve", "--listen", address)

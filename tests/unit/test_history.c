@@ -11,7 +11,13 @@
 #define HOUR (60 * MINUTE)
 
 static struct history *history;
+static int64_t clock_step_ns;
 static GROWING(struct record *) replayed;
+
+static struct moment now(void)
+{
+    return (struct moment){story.now_ns - 900 * HOUR, story.now_ns + clock_step_ns};
+}
 
 static void put(int pid, struct record record)
 {
@@ -20,8 +26,8 @@ static void put(int pid, struct record record)
     snprintf(id, sizeof(id), "%d", pid);
     record.jvm_id = id;
     record.pid = pid;
-    record.time_ns = story.now_ns;
-    history_put(history, &record, story.now_ns);
+    record.time_ns = now().wall_ns;
+    history_put(history, &record, now());
 }
 
 static void start(size_t limit_bytes)
@@ -30,6 +36,7 @@ static void start(size_t limit_bytes)
     history_free(history);
     history = history_new(HOUR, limit_bytes);
     story.now_ns = 1000 * HOUR;
+    clock_step_ns = 0;
     put(0, (struct record){.type = RECORD_HEADER});
     put(1, story.about);
 }
@@ -64,8 +71,8 @@ static const struct record *fetch(int pid)
     LIST_EACH (record, replayed)
         free(*record);
     replayed.count = 0;
-    history_replay(history, (struct history_query){pid, NULL}, story.now_ns,
-                   &(struct sink){.put = take}, &unwanted);
+    history_replay(history, (struct history_query){pid, NULL}, now(), &(struct sink){.put = take},
+                   &unwanted);
     return replayed.items[replayed.count - 1];
 }
 
@@ -116,7 +123,7 @@ TEST(records_last_one_span_and_findings_at_most_two)
         assert_int_equal(count(RECORD_PAUSE, 0), 0);
         story.now_ns += HOUR;
         assert_string_equal(first_finding(fetch(1)), "none");
-        assert_int_equal(history_use(history, story.now_ns).bytes, 0);
+        assert_int_equal(history_use(history, now()).bytes, 0);
         story.now_ns += 10000 * HOUR;
         assert_in_range(fetch(1)->summary.traced_ns, HOUR, 2 * HOUR);
     }
@@ -131,8 +138,8 @@ TEST(an_exited_jvm_stays_whole_for_one_span)
     assert_string_equal(first_finding(fetch(1)), "cpu_throttled");
     assert_int_equal(count(RECORD_PAUSE, 0), 1);
     story.now_ns += 2 * MINUTE;
-    assert_false(history_has_jvm(history, (struct history_query){1, NULL}, story.now_ns));
-    assert_int_equal(history_use(history, story.now_ns).bytes, 0);
+    assert_false(history_has_jvm(history, (struct history_query){1, NULL}, now()));
+    assert_int_equal(history_use(history, now()).bytes, 0);
 }
 
 TEST(a_freeze_is_told_at_every_asking_and_outlasts_the_span)
@@ -152,6 +159,8 @@ TEST(a_freeze_is_told_at_every_asking_and_outlasts_the_span)
         assert_int_equal(summary->findings.items[0].lost_ns, open.age_ns);
         assert_int_equal(summary->time_lost_ns, summary->traced_ns);
     }
+    story.now_ns += 40 * SECOND;
+    assert_int_equal(fetch(1)->summary.time_lost_ns, open.age_ns + 40 * SECOND);
     story.now_ns += 3 * HOUR;
     assert_string_equal(first_finding(fetch(1)), "frozen");
 }
@@ -171,7 +180,7 @@ TEST(a_flood_pushes_out_only_its_own_least)
     for (int i = 0; i < 20000; i++) {
         pause.duration_ns = (i == 77 ? 900 : 20 + (int64_t)random_below(&seed, 50)) * MS;
         put_pause(1, pause, 0);
-        assert_true(history_use(history, story.now_ns).bytes <= 1 << 20);
+        assert_true(history_use(history, now()).bytes <= 1 << 20);
     }
     assert_in_range(__sanitizer_get_current_allocated_bytes() - before_bytes, 800 << 10,
                     1100 << 10);
@@ -197,7 +206,7 @@ TEST(short_lived_jvms_do_not_push_out_one_that_died_sick)
             put_pause(pid, are_sick ? throttled(1000) : young(20), 0);
             end(pid);
         }
-        assert_in_range(history_use(history, story.now_ns).bytes, 200 << 10, 1 << 20);
+        assert_in_range(history_use(history, now()).bytes, 200 << 10, 1 << 20);
         assert_string_equal(first_finding(fetch(1)), "cpu_throttled");
         assert_in_range(count(RECORD_PAUSE, 0), are_sick ? 1 : 10, 10);
         assert_int_equal(fetch(1999)->type, RECORD_SUMMARY);
@@ -205,7 +214,35 @@ TEST(short_lived_jvms_do_not_push_out_one_that_died_sick)
     }
 }
 
-RUN_TESTS(CASE(it_keeps_the_long_and_the_worst_and_counts_all),
+TEST(a_storm_spares_a_jvm_that_was_killed_with_no_finding)
+{
+    start(1 << 20);
+    put(2, story.about);
+    put_pause(2, young(11), 0);
+    end(2);
+    for (int i = 0; i < 2000; i++)
+        put_pause(1, young(20), 0);
+    assert_true(history_use(history, now()).dropped_records > 0);
+    assert_string_equal(first_finding(fetch(2)), "none");
+    assert_int_equal(count(RECORD_PAUSE, 11), 1);
+}
+
+TEST(setting_the_clock_changes_no_age)
+{
+    for (int64_t step_ns = -48 * HOUR; step_ns <= 48 * HOUR; step_ns += 96 * HOUR) {
+        start(1 << 20);
+        put_pause(1, throttled(2000), 0);
+        clock_step_ns = step_ns;
+        assert_int_equal(fetch(1)->summary.traced_ns, 2 * SECOND);
+        assert_int_equal(count(RECORD_PAUSE, 0), 1);
+        story.now_ns += 2 * HOUR;
+        assert_int_equal(fetch(1)->summary.pauses + count(RECORD_PAUSE, 0), 0);
+    }
+}
+
+RUN_TESTS(CASE(a_storm_spares_a_jvm_that_was_killed_with_no_finding),
+          CASE(setting_the_clock_changes_no_age),
+          CASE(it_keeps_the_long_and_the_worst_and_counts_all),
           CASE(records_last_one_span_and_findings_at_most_two),
           CASE(an_exited_jvm_stays_whole_for_one_span),
           CASE(a_freeze_is_told_at_every_asking_and_outlasts_the_span),

@@ -39,9 +39,8 @@ def download(server: Server, path: str) -> None:
 
 def show_scrapes(server: Server) -> None:
     def slowest_ms(name: str) -> float:
-        with contextlib.ExitStack() as stack:
-            if name != "alone":
-                stack.enter_context(faults.in_background(lambda: download(server, name.split()[1])))
+        fetching = faults.in_background(lambda: download(server, name.split()[1]))
+        with contextlib.nullcontext() if name == "alone" else fetching:
             return max(scrape_ms(server) for _ in range(SCRAPES))
 
     samples = interleaved(["alone", "beside /report", "beside /pauses"], 9, slowest_ms)
@@ -52,10 +51,8 @@ def show_scrapes(server: Server) -> None:
 def full_history() -> None:
     with contextlib.ExitStack() as stack:
         node = stack.enter_context(Node(Path(stack.enter_context(tempfile.TemporaryDirectory()))))
-        without, server = (
-            stack.enter_context(Server(*node.options, "--min", "1h", *options))
-            for options in ([], ["--history", "1h"])
-        )
+        without = stack.enter_context(Server(*node.options, "--min", "1h"))
+        server = stack.enter_context(Server(*node.options, "--min", "1h", "--history", "1h"))
         pods = [Pod(node, "checkout", f"cart-7d9f8b6c54-x2k4{n}", "tomcat") for n in range(PODS)]
         first = ["live:60", "nap:20:1"]
         jvms = [stack.enter_context(Jvm(first=first, prefix=pod.joining())) for pod in pods]

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/host.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
@@ -30,7 +29,7 @@ static void send_metrics(struct server *server, struct evhttp_request *request)
     fleet_count_refused(server->fleet, facts.untraceable);
     facts.missed_records = publisher_missed_records(publisher);
     if (server->run.history) {
-        struct history_use use = history_use(server->run.history, clock_ns(CLOCK_REALTIME));
+        struct history_use use = history_use(server->run.history, this_moment());
 
         facts.history_bytes = use.bytes;
         facts.history_dropped_records = use.dropped_records;

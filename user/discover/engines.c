@@ -13,9 +13,14 @@
 #include "base/utf8.h"
 #include "jvm/process.h"
 
-#define MAX_FILE_BYTES (8 << 20)
+#define MAX_FILE_BYTES (2 << 20)
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 #define USER_SLICE "/user.slice/user-"
+
+bool is_users_cgroup(const char *cgroup)
+{
+    return starts_with(cgroup, USER_SLICE);
+}
 
 /*
  * The search for one string: the first under `key` in an outermost object
@@ -185,7 +190,7 @@ static const char *home_of(int root, uid_t uid, struct arena *arena)
 
 static const char *rootless_name(int root, const char *id, const char *cgroup, struct arena *arena)
 {
-    if (!starts_with(cgroup, USER_SLICE))
+    if (!is_users_cgroup(cgroup))
         return NULL;
     struct engine engine = {root, (uid_t)strtoul(cgroup + strlen(USER_SLICE), NULL, 10), arena};
     const char *home = home_of(root, engine.uid, arena);

@@ -1,7 +1,12 @@
 /* A container's name, from Docker's or Podman's own files. Nothing else in them is kept. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/arena.h"
+
+/* A container there may be a rootless engine's, whose files are in the user's home. */
+bool is_users_cgroup(const char *cgroup);
 
 /* The files are looked for in `root`. `cgroup` tells whose a rootless engine is. NULL if none has
  * it. */

@@ -124,7 +124,7 @@ static const char *if_known(const char *name)
     return *name ? name : NULL;
 }
 
-bool name_place(struct place *place, const char *cgroup, struct arena *arena)
+static bool add_names(struct place *place, const char *cgroup, bool may_look, struct arena *arena)
 {
     struct place found = {.container_id =
                               is_engine_id(place->container_id) ? place->container_id : NULL,
@@ -140,12 +140,12 @@ bool name_place(struct place *place, const char *cgroup, struct arena *arena)
     pthread_mutex_lock(&lock);
     struct known *known = known_as(key, now_ns);
 
-    if (now_ns >= known->due_ns) {
+    if (may_look && now_ns >= known->due_ns) {
         pthread_mutex_unlock(&lock);
         look_up(&found, cgroup, &scratch);
         pthread_mutex_lock(&lock);
         known = known_as(key, now_ns);
-        note_look(known, &found, now_ns);
+        note_look(known, &found, clock_ns(CLOCK_MONOTONIC));
     }
     struct names names = {if_known(known->namespace), if_known(known->pod),
                           if_known(known->container)};
@@ -154,6 +154,11 @@ bool name_place(struct place *place, const char *cgroup, struct arena *arena)
     pthread_mutex_unlock(&lock);
     arena_free(&scratch);
     return has_more;
+}
+
+bool name_place(struct place *place, const char *cgroup, struct arena *arena)
+{
+    return add_names(place, cgroup, true, arena);
 }
 
 /* Is it the pod's or container's own group, and not one that its processes have made inside? */
@@ -176,8 +181,9 @@ static void name_culprit(struct culprit *culprit, struct arena *arena)
     struct place place = place_of_cgroup(culprit->cgroup, arena);
     bool is_rival = culprit->comm; /* else the group itself is to blame, with its limit */
 
+    /* A rival's home may hang, and this JVM's trace must not depend on it. */
     if (place_lacks_names(&place) && (is_rival || is_own_group(culprit->cgroup, &place, arena)))
-        name_place(&place, culprit->cgroup, arena);
+        add_names(&place, culprit->cgroup, !is_users_cgroup(culprit->cgroup), arena);
     culprit->names = place.names;
 }
 

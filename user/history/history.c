@@ -29,7 +29,8 @@ struct history {
     pthread_mutex_t lock;
     struct chronicle *chronicles;
     struct kept *header;
-    int64_t span_ns, now_ns, swept_ns, dropped_records;
+    struct moment now;
+    int64_t span_ns, swept_ns, dropped_records;
     uint64_t arrivals;
     /* All shelves, and the rest of what exited JVMs take. Together they keep to the limit. */
     size_t shelved_bytes, exited_bytes, limit_bytes;
@@ -68,7 +69,8 @@ static int64_t forget(struct history *history, struct chronicle *chronicle)
     history->exited_bytes -= exited_bytes_of(chronicle);
     int64_t records = expire(history, chronicle, INT64_MAX) + 1;
 
-    HASH_DEL(history->chronicles, chronicle);
+    HASH_DEL(history->chronicles,
+             chronicle); /* NOLINT(*.Malloc,*.NullDereference): uthash's head */
     recent_end(&chronicle->recent);
     kept_release(chronicle->about);
     kept_release(chronicle->summary);
@@ -80,10 +82,10 @@ static int64_t forget(struct history *history, struct chronicle *chronicle)
 /* An exited JVM's history stands still, and goes as a whole. */
 static void sweep(struct history *history)
 {
-    int64_t before_ns = history->now_ns - history->span_ns;
+    int64_t before_ns = history->now.steady_ns - history->span_ns;
     struct chronicle *chronicle, *next;
 
-    history->swept_ns = history->now_ns;
+    history->swept_ns = history->now.steady_ns;
     HASH_ITER (hh, history->chronicles, chronicle, next) {
         if (!chronicle->summary)
             expire(history, chronicle, before_ns);
@@ -92,12 +94,13 @@ static void sweep(struct history *history)
     }
 }
 
-/* The history's time stands still while the clock makes up for a step back. */
-static void lock_at(struct history *history, int64_t now_ns)
+/* A thread that has waited for the lock may bring an older moment. */
+static void lock_at(struct history *history, struct moment now)
 {
     pthread_mutex_lock(&history->lock);
-    history->now_ns = most(history->now_ns, now_ns);
-    if (history->now_ns - history->swept_ns >= least(SWEEP_NS, history->span_ns / STRETCHES))
+    if (now.steady_ns >= history->now.steady_ns)
+        history->now = now;
+    if (history->now.steady_ns - history->swept_ns >= least(SWEEP_NS, history->span_ns / STRETCHES))
         sweep(history);
 }
 
@@ -109,9 +112,7 @@ static int64_t trouble_ns(const struct chronicle *chronicle)
     return summary->findings.count ? most(summary->findings.items[0].lost_ns, 1) : 0;
 }
 
-/*
- * First the healthy JVMs that have exited, oldest first. Then the JVM that holds the most gives up
- * a record; but the summaries of exited ones may not take over more than a quarter.
+/* The JVM that holds the most gives up a record, unless the exited ones' summaries take too much.
  */
 static void give_way(struct history *history)
 {
@@ -123,7 +124,7 @@ static void give_way(struct history *history)
         if (each->summary && (!dullest || trouble_ns(each) < trouble_ns(dullest)))
             dullest = each;
     }
-    if (dullest && (!trouble_ns(dullest) || history->exited_bytes > history->limit_bytes / 4)) {
+    if (dullest && history->exited_bytes > history->limit_bytes / 4) {
         history->dropped_records += forget(history, dullest);
     } else if (fullest) {
         history->shelved_bytes -= fullest->shelves.bytes;
@@ -147,21 +148,21 @@ static void put_jvm(struct history *history, struct chronicle *chronicle,
     if (!chronicle) {
         chronicle = must_alloc(sizeof(*chronicle));
         chronicle->id = must_copy(record->jvm_id);
-        recent_start(&chronicle->recent, history->span_ns, history->now_ns);
+        recent_start(&chronicle->recent, history->span_ns, history->now.steady_ns);
         HASH_ADD_STR(history->chronicles, id, chronicle); /* NOLINT(*.Malloc): uthash's head */
     }
     kept_release(chronicle->about);
-    chronicle->about = kept_new(&first, 0, history->now_ns);
+    chronicle->about = kept_new(&first, 0, history->now.steady_ns);
 }
 
 static struct kept *summary_of(struct history *history, struct chronicle *chronicle,
                                int64_t unfinished_pause_ns)
 {
     struct record *record =
-        recent_summary(&chronicle->recent, chronicle->about->record, history->now_ns);
+        recent_summary(&chronicle->recent, chronicle->about->record, history->now);
 
     record->summary.unfinished_pause_ns = unfinished_pause_ns;
-    struct kept *summary = kept_new(record, ++history->arrivals, history->now_ns);
+    struct kept *summary = kept_new(record, ++history->arrivals, history->now.steady_ns);
 
     free(record);
     return summary;
@@ -170,9 +171,9 @@ static struct kept *summary_of(struct history *history, struct chronicle *chroni
 static void put_event(struct history *history, struct chronicle *chronicle,
                       const struct record *record)
 {
-    recent_add(&chronicle->recent, record, chronicle->about->record, history->now_ns);
+    recent_add(&chronicle->recent, record, chronicle->about->record, history->now);
     history->shelved_bytes -= chronicle->shelves.bytes;
-    shelves_offer(&chronicle->shelves, record, ++history->arrivals, history->now_ns,
+    shelves_offer(&chronicle->shelves, record, ++history->arrivals, history->now.steady_ns,
                   most(history->span_ns / STRETCHES, 1));
     history->shelved_bytes += chronicle->shelves.bytes;
 }
@@ -199,13 +200,13 @@ static struct chronicle *find(const struct history *history, const char *id)
     return chronicle;
 }
 
-void history_put(struct history *history, const struct record *record, int64_t now_ns)
+void history_put(struct history *history, const struct record *record, struct moment now)
 {
-    lock_at(history, now_ns);
+    lock_at(history, now);
     struct chronicle *chronicle = find(history, record->jvm_id);
 
     if (record->type == RECORD_HEADER)
-        history->header = kept_new(record, 0, history->now_ns);
+        history->header = kept_new(record, 0, history->now.steady_ns);
     else if (record->type == RECORD_JVM)
         put_jvm(history, chronicle, record);
     else if (chronicle && !chronicle->summary)
@@ -223,9 +224,9 @@ static bool is_asked_for(const struct chronicle *chronicle, struct history_query
            (!query.pod || place_is_pod(&about->jvm.place, query.pod));
 }
 
-bool history_has_jvm(struct history *history, struct history_query query, int64_t now_ns)
+bool history_has_jvm(struct history *history, struct history_query query, struct moment now)
 {
-    lock_at(history, now_ns);
+    lock_at(history, now);
     const struct chronicle *chronicle = history->chronicles;
 
     while (chronicle && !is_asked_for(chronicle, query))
@@ -244,13 +245,13 @@ static void copy_out(struct history *history, struct chronicle *chronicle, struc
                 summary->arrived_ns - history->span_ns, &chronicle->recent.older.lost, summary);
 }
 
-void history_replay(struct history *history, struct history_query query, int64_t now_ns,
+void history_replay(struct history *history, struct history_query query, struct moment now,
                     struct sink *sink, const atomic_bool *unwanted)
 {
     GROWING(char *) ids = {0};
     struct excerpt excerpt = {0};
 
-    lock_at(history, now_ns);
+    lock_at(history, now);
     struct record header = *history->header->record;
 
     for (const struct chronicle *each = history->chronicles; each; each = each->hh.next)
@@ -259,7 +260,7 @@ void history_replay(struct history *history, struct history_query query, int64_t
     pthread_mutex_unlock(&history->lock);
     LIST_EACH (id, ids) {
         usleep(BREATHER_US); /* or a thread that waits for the lock could wait for all of them */
-        lock_at(history, now_ns);
+        lock_at(history, now);
         struct chronicle *chronicle = find(history, *id);
 
         if (chronicle)
@@ -269,7 +270,7 @@ void history_replay(struct history *history, struct history_query query, int64_t
     }
     free(ids.items);
     header.time_ns =
-        most(header.time_ns, least(now_ns - history->span_ns, excerpt_start_ns(&excerpt)));
+        least(most(header.time_ns, now.wall_ns - history->span_ns), excerpt_start_ns(&excerpt));
     header.header.min_ns = HISTORY_LONG_NS;
     header.header.history_ns = history->span_ns;
     header.header.one_jvm = excerpt.jvms.count == 1;
@@ -277,9 +278,9 @@ void history_replay(struct history *history, struct history_query query, int64_t
     excerpt_replay(&excerpt, sink, unwanted);
 }
 
-struct history_use history_use(struct history *history, int64_t now_ns)
+struct history_use history_use(struct history *history, struct moment now)
 {
-    lock_at(history, now_ns);
+    lock_at(history, now);
     struct history_use use = {(int64_t)(history->shelved_bytes + history->exited_bytes),
                               history->dropped_records};
 

@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 
+#include "history/moment.h"
 #include "history/shelves.h"
 
 /* UNKNOWN and NULL stand for any. */
@@ -18,13 +19,12 @@ struct history_use {
     int64_t bytes, dropped_records;
 };
 
-/* Times are the time of day, as records have it. */
 struct history *history_new(int64_t span_ns, size_t limit_bytes);
 /* Every record of the run, shown or not, beginning with the header. */
-void history_put(struct history *history, const struct record *record, int64_t now_ns);
-bool history_has_jvm(struct history *history, struct history_query query, int64_t now_ns);
+void history_put(struct history *history, const struct record *record, struct moment now);
+bool history_has_jvm(struct history *history, struct history_query query, struct moment now);
 /* Gives the sink a whole recording, or as much as it gets to before that is `unwanted`. */
-void history_replay(struct history *history, struct history_query query, int64_t now_ns,
+void history_replay(struct history *history, struct history_query query, struct moment now,
                     struct sink *sink, const atomic_bool *unwanted);
-struct history_use history_use(struct history *history, int64_t now_ns);
+struct history_use history_use(struct history *history, struct moment now);
 void history_free(struct history *history);

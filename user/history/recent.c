@@ -12,8 +12,10 @@ static struct period period_from(int64_t from_ns)
 
 void recent_start(struct recent *recent, int64_t span_ns, int64_t now_ns)
 {
-    *recent = (struct recent){
-        .older = period_from(now_ns), .span_ns = span_ns, .next_ns = now_ns + span_ns};
+    *recent = (struct recent){.older = period_from(now_ns),
+                              .span_ns = span_ns,
+                              .started_ns = now_ns,
+                              .next_ns = now_ns + span_ns};
 }
 
 /* A look is dated by its end, and all else by its start. */
@@ -26,23 +28,25 @@ static int64_t began_ns(const struct record *record)
     return record->time_ns;
 }
 
-static void add_to(struct period *period, const struct record *record, const struct record *about)
+static void add_to(struct period *period, const struct record *record, const struct record *about,
+                   int64_t from_ns)
 {
-    if (!period->totals || !record)
-        return;
     struct record copy = *record;
 
+    if (!period->totals)
+        return;
     copy.owner = (struct owner){0};
     totals_add(period->totals, &copy, &about->jvm);
-    period->from_ns = least(period->from_ns, most(began_ns(record), about->time_ns));
+    period->from_ns = least(period->from_ns, from_ns);
 }
 
-static const struct record *if_still_open(const struct record *look)
+static int64_t steady_start_ns(const struct recent *recent, const struct record *record,
+                               struct moment now)
 {
-    return look && look->open_pause.ended_by == UNKNOWN ? look : NULL;
+    return most(began_ns(record) - now.wall_ns + now.steady_ns, recent->started_ns);
 }
 
-static void start_period(struct recent *recent, const struct record *about)
+static void start_period(struct recent *recent, const struct record *about, struct moment now)
 {
     struct period fresh = period_from(recent->next_ns);
 
@@ -50,31 +54,32 @@ static void start_period(struct recent *recent, const struct record *about)
         totals_free(recent->older.totals);
         recent->older = recent->newer;
     }
-    const struct time_lost *before = &recent->older.totals->outside;
+    struct record *open[OPEN_THINGS];
 
     /* What goes on is told of only once a minute. */
-    add_to(&fresh, if_still_open(before->unfinished), about);
-    add_to(&fresh, if_still_open(before->at_attach), about);
-    add_to(&fresh, before->open_stall, about);
+    for (size_t i = time_lost_still_open(&recent->older.totals->outside, open); i--;)
+        add_to(&fresh, open[i], about, steady_start_ns(recent, open[i], now));
     recent->newer = fresh;
     recent->next_ns += recent->span_ns;
 }
 
-static void catch_up(struct recent *recent, const struct record *about, int64_t now_ns)
+static void catch_up(struct recent *recent, const struct record *about, struct moment now)
 {
-    int64_t idle_spans = (now_ns - recent->next_ns) / recent->span_ns - 1;
+    int64_t idle_spans = (now.steady_ns - recent->next_ns) / recent->span_ns - 1;
 
     recent->next_ns += most(idle_spans, 0) * recent->span_ns;
-    while (now_ns >= recent->next_ns)
-        start_period(recent, about);
+    while (now.steady_ns >= recent->next_ns)
+        start_period(recent, about, now);
 }
 
 void recent_add(struct recent *recent, const struct record *record, const struct record *about,
-                int64_t now_ns)
+                struct moment now)
 {
-    catch_up(recent, about, now_ns);
-    add_to(&recent->older, record, about);
-    add_to(&recent->newer, record, about);
+    int64_t from_ns = steady_start_ns(recent, record, now);
+
+    catch_up(recent, about, now);
+    add_to(&recent->older, record, about, from_ns);
+    add_to(&recent->newer, record, about, from_ns);
     if (record->type == RECORD_LOST)
         recent_count_losses(recent, &record->lost);
 }
@@ -85,10 +90,11 @@ void recent_count_losses(struct recent *recent, const struct lost *lost)
     lost_add(&recent->newer.lost, lost);
 }
 
-struct record *recent_summary(struct recent *recent, const struct record *about, int64_t now_ns)
+struct record *recent_summary(struct recent *recent, const struct record *about, struct moment now)
 {
-    catch_up(recent, about, now_ns);
-    return totals_summarise_so_far(recent->older.totals, about, recent->older.from_ns, now_ns);
+    catch_up(recent, about, now);
+    return totals_summarise_so_far(recent->older.totals, about,
+                                   now.steady_ns - recent->older.from_ns, now.wall_ns);
 }
 
 void recent_end(struct recent *recent)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "history/moment.h"
 #include "model/totals.h"
 
 struct period {
@@ -13,14 +14,14 @@ struct period {
 };
 
 struct recent {
-    struct period older, newer; /* in the first span there is no newer one */
-    int64_t span_ns, next_ns;
+    struct period older, newer;           /* in the first span there is no newer one */
+    int64_t span_ns, started_ns, next_ns; /* all times here are the steady clock's */
 };
 
 void recent_start(struct recent *recent, int64_t span_ns, int64_t now_ns);
 void recent_add(struct recent *recent, const struct record *record, const struct record *about,
-                int64_t now_ns);
+                struct moment now);
 void recent_count_losses(struct recent *recent, const struct lost *lost);
 /* A `summary` record up to now, for free(). `older.lost` then goes with it. */
-struct record *recent_summary(struct recent *recent, const struct record *about, int64_t now_ns);
+struct record *recent_summary(struct recent *recent, const struct record *about, struct moment now);
 void recent_end(struct recent *recent);

@@ -4,6 +4,8 @@
 
 #include "model/copy.h"
 
+#define LOOKS_APART_NS (60 * SECOND) /* at most: after that, nothing says that it goes on */
+
 static void keep(struct record **kept, const struct record *record)
 {
     free(*kept);
@@ -224,6 +226,37 @@ void time_lost_summarise(struct time_lost *lost, struct summary *summary, struct
     }
     summarise_holdups(lost, summary, arena);
     summarise_stalls(lost, summary, arena);
+}
+
+size_t time_lost_still_open(const struct time_lost *lost, struct record *open[OPEN_THINGS])
+{
+    size_t count = 0;
+
+    if (lost->unfinished && lost->unfinished->open_pause.ended_by == UNKNOWN)
+        open[count++] = lost->unfinished;
+    if (lost->at_attach && lost->at_attach->open_pause.ended_by == UNKNOWN)
+        open[count++] = lost->at_attach;
+    if (lost->open_stall)
+        open[count++] = lost->open_stall;
+    return count;
+}
+
+void time_lost_age(struct time_lost *lost, int64_t now_ns)
+{
+    struct record *open[OPEN_THINGS];
+
+    for (size_t i = time_lost_still_open(lost, open); i--;) {
+        struct open_pause *pause = &open[i]->open_pause;
+        int64_t since_ns = least(now_ns - open[i]->time_ns, LOOKS_APART_NS);
+
+        if (open[i]->type == RECORD_OPEN_STALL) {
+            add_known(&open[i]->stall.duration_ns, since_ns);
+            continue;
+        }
+        add_known(&pause->traced_ns, since_ns);
+        if (pause->age_ns != UNKNOWN)
+            add_known(&pause->age_ns, since_ns);
+    }
 }
 
 static void each_record(struct time_lost *lost, void (*visit)(struct record **record))

@@ -5,6 +5,8 @@
 #include "model/record.h"
 #include "model/spans.h"
 
+#define OPEN_THINGS 3
+
 struct loss {
     int64_t count, total_ns, max_ns;
     struct record *longest; /* NULL once closed */
@@ -27,6 +29,10 @@ void time_lost_add(struct time_lost *lost, const struct record *record);
 struct record *time_lost_end_stall(struct time_lost *lost);
 /* After the summary's totals of pauses. It then points into `lost` and `arena`. */
 void time_lost_summarise(struct time_lost *lost, struct summary *summary, struct arena *arena);
+/* The latest looks at what has not ended. Returns how many there are. */
+size_t time_lost_still_open(const struct time_lost *lost, struct record *open[OPEN_THINGS]);
+/* Makes those as old as they are by that time of day. */
+void time_lost_age(struct time_lost *lost, int64_t now_ns);
 /* Makes a copy of the struct independent of its original. */
 void time_lost_unshare(struct time_lost *lost);
 /* Keeps only the sums. */

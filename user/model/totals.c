@@ -392,16 +392,17 @@ struct summary totals_summarise(struct totals *totals, const struct record *jvm,
 
 /* A summary adds what is open to the findings and the time lost, so it is given copies of those. */
 struct record *totals_summarise_so_far(const struct totals *totals, const struct record *jvm,
-                                       int64_t from_ns, int64_t until_ns)
+                                       int64_t traced_ns, int64_t now_ns)
 {
     struct totals copy = *totals;
     struct record record = {
-        .type = RECORD_SUMMARY, .jvm_id = jvm->jvm_id, .pid = jvm->pid, .time_ns = until_ns};
+        .type = RECORD_SUMMARY, .jvm_id = jvm->jvm_id, .pid = jvm->pid, .time_ns = now_ns};
     struct arena arena = {0};
 
     findings_unshare(&copy.findings);
     time_lost_unshare(&copy.outside);
-    record.summary = totals_summarise(&copy, jvm, until_ns - from_ns, &arena);
+    time_lost_age(&copy.outside, now_ns);
+    record.summary = totals_summarise(&copy, jvm, traced_ns, &arena);
     struct record *summary = record_copy(&record, NULL);
 
     findings_close(&copy.findings);

@@ -28,7 +28,7 @@ struct summary totals_summarise(struct totals *totals, const struct record *jvm,
                                 struct arena *arena);
 /* The same as a record, for free(), and without ending what is open. */
 struct record *totals_summarise_so_far(const struct totals *totals, const struct record *jvm,
-                                       int64_t from_ns, int64_t until_ns);
+                                       int64_t traced_ns, int64_t now_ns);
 /* Gives a summary from an earlier release what it lacks, as far as its records tell. */
 void totals_complete(struct totals *totals, struct summary *summary, const struct record *jvm,
                      struct arena *arena);

@@ -41,7 +41,7 @@ static void put(struct publisher *publisher, const struct record *record, bool s
         !ledger_add(&publisher->ledger, &judged, clock_ns(CLOCK_MONOTONIC_COARSE)))
         return;
     if (publisher->history)
-        history_put(publisher->history, &judged, clock_ns(CLOCK_REALTIME));
+        history_put(publisher->history, &judged, this_moment());
     if (!shown)
         return;
     LIST_EACH (output, publisher->outputs)

@@ -44,6 +44,7 @@ struct filter {
     struct sink *output;
     struct replayed *jvms;
     int64_t recorded_min_ns, header_ns, duplicates;
+    bool header_is_historys; /* its JVMs are older than it, though it continues no file */
     bool failed, matched, recomputed;
 };
 
@@ -264,16 +265,19 @@ static void put_event(struct filter *filter, struct replayed *replayed, const st
 static void update_jvm(struct filter *filter, struct replayed *replayed,
                        const struct record *record)
 {
+    struct record update = *record;
+
+    update.jvm.is_update = true;
     if (names_add(&replayed->about->jvm.place.names, &record->jvm.place.names, &replayed->arena))
-        filter->output->put(filter->output, record);
+        filter->output->put(filter->output, &update);
 }
 
 static void put_jvm(struct filter *filter, struct replayed *replayed, const struct record *record,
                     size_t source)
 {
     /* A file that took over from a rotated one repeats the JVMs that were being traced. */
-    bool continues =
-        record->time_ns < filter->header_ns && record->time_ns == replayed->about->time_ns;
+    bool continues = !filter->header_is_historys && record->time_ns < filter->header_ns &&
+                     record->time_ns == replayed->about->time_ns;
 
     if (replayed->recordings > 0 && (continues || record->jvm.is_update)) {
         update_jvm(filter, replayed, record);
@@ -289,6 +293,7 @@ static void put_jvm(struct filter *filter, struct replayed *replayed, const stru
     replayed->source = source;
     if (replayed->recordings++ > 0) {
         replayed->overlapped = true;
+        update_jvm(filter, replayed, record);
         return;
     }
     free(replayed->about);
@@ -313,6 +318,7 @@ void filter_put(struct filter *filter, const struct record *record, size_t sourc
 
         filter->recorded_min_ns = most(filter->recorded_min_ns, record->header.min_ns);
         filter->header_ns = record->time_ns;
+        filter->header_is_historys = record->header.history_ns != UNKNOWN;
         header.header.min_ns = most(record->header.min_ns, filter->options.min_ns);
         filter->output->put(filter->output, &header);
         return;

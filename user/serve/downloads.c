@@ -44,21 +44,21 @@ struct downloads *downloads_new(struct event_base *loop)
     return downloads;
 }
 
-/* The client sends nothing while it reads a long reply, and that is no reason to hang up. */
-static void set_timeouts(struct evhttp_connection *connection, bool expects_request)
+static void prepare_connection(const struct download *download)
 {
-    const struct timeval timeout = {.tv_sec = HTTP_TIMEOUT_SECONDS};
-
-    bufferevent_set_timeouts(evhttp_connection_get_bufferevent(connection),
-                             expects_request ? &timeout : NULL, &timeout);
+    /* The client sends nothing while it reads a long reply, and that is no reason to hang up. */
+    bufferevent_set_timeouts(evhttp_connection_get_bufferevent(download->connection), NULL,
+                             &(struct timeval){.tv_sec = HTTP_TIMEOUT_SECONDS});
+    /* For HTTP/1.0 the end of the connection is the end of the reply. */
+    while (!evhttp_remove_header(evhttp_request_get_input_headers(download->request), "Connection"))
+        ;
+    evhttp_add_header(evhttp_request_get_output_headers(download->request), "Connection", "close");
 }
 
 static void discard(struct download *download)
 {
-    if (download->request) {
+    if (download->request)
         evhttp_connection_set_closecb(download->connection, NULL, NULL);
-        set_timeouts(download->connection, true);
-    }
     if (download->readable) {
         int fd = event_get_fd(download->readable);
 
@@ -183,7 +183,7 @@ void downloads_add(struct downloads *downloads, struct evhttp_request *request,
                                   .subject = subject};
     TAILQ_INSERT_TAIL(&downloads->all, download, link);
     evhttp_connection_set_closecb(download->connection, on_client_gone, download);
-    set_timeouts(download->connection, false);
+    prepare_connection(download);
     start_next(downloads);
 }
 

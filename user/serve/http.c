@@ -64,6 +64,18 @@ static void on_tidy(evutil_socket_t fd, short what, void *context)
         event_add(http->tidy, &(struct timeval){.tv_usec = TIDY_US});
 }
 
+/*
+ * Or requests would pile up behind a reply that is not being read. Not by a watermark: libevent
+ * spins for ever on a line that does not end below it.
+ */
+static void limit_input(struct evbuffer *input, const struct evbuffer_cb_info *change,
+                        void *connection)
+{
+    if (change->n_added && evbuffer_get_length(input) > 2 * MAX_REQUEST_BYTES)
+        bufferevent_trigger_event(connection, BEV_EVENT_READING | BEV_EVENT_ERROR,
+                                  BEV_TRIG_DEFER_CALLBACKS);
+}
+
 /* The oldest makes room: refusing the newest would let idle clients lock Prometheus out. */
 static struct bufferevent *on_connection(struct event_base *loop, void *context)
 {
@@ -76,8 +88,7 @@ static struct bufferevent *on_connection(struct event_base *loop, void *context)
     if (http->connections.count - http->evicted >= http->max_connections)
         bufferevent_trigger_event(http->connections.items[http->evicted++],
                                   BEV_EVENT_READING | BEV_EVENT_ERROR, 0);
-    /* Or requests would pile up in memory behind a reply that is not being read. */
-    bufferevent_setwatermark(connection, EV_READ, 0, 2 * MAX_REQUEST_BYTES);
+    evbuffer_add_cb(bufferevent_get_input(connection), limit_input, connection);
     bufferevent_incref(connection);
     *APPEND(http->connections) = connection;
     if (!evtimer_pending(http->tidy, NULL))

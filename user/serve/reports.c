@@ -1,7 +1,6 @@
 #include "serve/reports.h"
 
 #include "base/arena.h"
-#include "base/clock.h"
 #include "base/utf8.h"
 #include "format/html/html.h"
 #include "format/json/json.h"
@@ -24,8 +23,8 @@ static void write_report(void *subject, struct stream *stream, const atomic_bool
     const struct report *report = subject;
     struct sink *sink = report->route->sink(stream);
 
-    history_replay(report->history, as_history_query(&report->query), clock_ns(CLOCK_REALTIME),
-                   sink, unwanted);
+    history_replay(report->history, as_history_query(&report->query), this_moment(), sink,
+                   unwanted);
     sink->close(sink);
 }
 
@@ -34,7 +33,7 @@ static bool finds_nothing(const struct report *report)
     struct history_query query = as_history_query(&report->query);
 
     return (query.pid != UNKNOWN || query.pod) &&
-           !history_has_jvm(report->history, query, clock_ns(CLOCK_REALTIME));
+           !history_has_jvm(report->history, query, this_moment());
 }
 
 static void send_report(struct evhttp_request *request, struct report report,
