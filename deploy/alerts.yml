@@ -1,11 +1,15 @@
-# Each alert on a JVM names its pod, unit or container, and gives the command that fetches its
-# report. That needs `serve --history`, which the DaemonSet and the systemd unit have.
+# An alert on a JVM goes by its pod, unit or container. It leaves out the PID, and the id of a
+# container that has a name, so that it stays one alert when the JVM restarts. It gives the command
+# that fetches the report, which needs `serve --history`, as the DaemonSet and the unit have it.
 groups:
   - name: gcbpf
     rules:
       - alert: JvmFrozen
         # No `for`: the gauge is already an age, and a liveness probe may not wait.
-        expr: gcbpf_open_pause_seconds > 5
+        expr: >-
+          max without (pid) (label_replace(
+            gcbpf_open_pause_seconds > 5,
+          "container_id", "", "container_name", ".+"))
         labels: {severity: critical}
         annotations:
           summary: >-
@@ -13,7 +17,13 @@ groups:
             has been in one pause for {{ $value | humanizeDuration }}
           # gcbpf_info tells where the gcbpf that saw it runs: in a pod, or on the host.
           description: &fetch-report >-
-            {{- $path := printf "report?pid=%s" $labels.pid -}}
+            {{- $path := printf "report?name=%s" (urlquery $labels.name) -}}
+            {{- with or $labels.container_name $labels.container_id -}}
+              {{- $path = printf "report?container=%s" (urlquery .) -}}
+            {{- end -}}
+            {{- with $labels.unit -}}
+              {{- $path = printf "report?unit=%s" (urlquery .) -}}
+            {{- end -}}
             {{- if $labels.k8s_pod -}}
               {{- $path = printf "report?pod=%s/%s" $labels.k8s_namespace $labels.k8s_pod -}}
             {{- end -}}
@@ -21,22 +31,36 @@ groups:
             {{ range printf "topk(1, gcbpf_info{job=%q,instance=%q})" $labels.job $labels.instance | query -}}
               {{- $url := printf "'http://127.0.0.1:%s/%s'" .Labels.port $path -}}
               {{- if .Labels.k8s_pod -}}
-                `kubectl -n {{ .Labels.k8s_namespace }} port-forward {{ .Labels.k8s_pod }} {{ .Labels.port }} & curl -fsS --retry 5 --retry-connrefused -o report.html {{ $url }}; kill $!`
+                `kubectl -n {{ .Labels.k8s_namespace }} port-forward {{ .Labels.k8s_pod }} {{ .Labels.port }} & curl -sS --retry 5 --retry-connrefused -o report.html {{ $url }}; kill $!`
               {{- else -}}
-                `ssh {{ .Labels.host }} "curl -fsS {{ $url }}" >report.html`
+                `ssh {{ .Labels.host }} "curl -sS {{ $url }}" >report.html`
               {{- end -}}
             {{- else -}}
               fetch /{{ $path }} on the host of {{ $labels.instance }}, from localhost.
             {{- end -}}
 
+      - alert: JvmStopped
+        expr: >-
+          max without (pid) (label_replace(
+            increase(gcbpf_holdup_seconds_total{kind="stopped"}[2m]) > 5,
+          "container_id", "", "container_name", ".+"))
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ with $labels.k8s_namespace }}{{ . }}/{{ end }}{{ or $labels.k8s_pod $labels.unit $labels.container_name $labels.container_id $labels.name }}
+            was stopped or frozen from outside for {{ $value | humanizeDuration }} of the last 2 minutes
+          description: *fetch-report
+
       - alert: JvmHeapFull
         # The series appears with the first such collection, which increase() alone would miss. It
         # has just appeared if some of the latest scrapes lack it.
         expr: >-
-          increase(gcbpf_finding_seconds_total{finding="heap_full"}[5m]) > 0
-          or count_over_time(gcbpf_finding_seconds_total{finding="heap_full"}[5m])
-          < on (job, instance) group_left () max by (job, instance) (count_over_time(gcbpf_info[5m]))
-          and gcbpf_finding_seconds_total{finding="heap_full"}
+          max without (pid) (label_replace(
+            increase(gcbpf_finding_seconds_total{finding="heap_full"}[5m]) > 0
+            or count_over_time(gcbpf_finding_seconds_total{finding="heap_full"}[5m])
+            < on (job, instance) group_left () max by (job, instance) (count_over_time(gcbpf_info[5m]))
+            and gcbpf_finding_seconds_total{finding="heap_full"},
+          "container_id", "", "container_name", ".+"))
         labels: {severity: critical}
         annotations:
           summary: >-
@@ -45,7 +69,10 @@ groups:
           description: *fetch-report
 
       - alert: JvmCannotCollect
-        expr: gcbpf_open_stall_seconds > 5
+        expr: >-
+          max without (pid) (label_replace(
+            gcbpf_open_stall_seconds > 5,
+          "container_id", "", "container_name", ".+"))
         labels: {severity: critical}
         annotations:
           summary: >-
@@ -54,7 +81,10 @@ groups:
           description: *fetch-report
 
       - alert: JvmHeldUp
-        expr: rate(gcbpf_holdup_seconds_total[5m]) > 0.05
+        expr: >-
+          max without (pid) (label_replace(
+            rate(gcbpf_holdup_seconds_total[5m]) > 0.05,
+          "container_id", "", "container_name", ".+"))
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -65,7 +95,10 @@ groups:
 
       - alert: JvmStalled
         # Not gcbpf_stall_seconds_total, which grows with the number of threads.
-        expr: rate(gcbpf_finding_seconds_total{finding=~"allocation_stall|jni_critical"}[5m]) > 0.05
+        expr: >-
+          max without (pid) (label_replace(
+            rate(gcbpf_finding_seconds_total{finding=~"allocation_stall|jni_critical"}[5m]) > 0.05,
+          "container_id", "", "container_name", ".+"))
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -75,7 +108,10 @@ groups:
           description: *fetch-report
 
       - alert: JvmThrottledInPauses
-        expr: rate(gcbpf_pause_seconds_total{cause="cpu_throttled"}[5m]) > 0.01
+        expr: >-
+          max without (pid) (label_replace(
+            rate(gcbpf_pause_seconds_total{cause="cpu_throttled"}[5m]) > 0.01,
+          "container_id", "", "container_name", ".+"))
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -86,7 +122,10 @@ groups:
 
       - alert: JvmSlowSafepoints
         # Not by time to safepoint, which a blocked or throttled thread also lengthens.
-        expr: increase(gcbpf_pause_seconds_total{cause="slow_safepoint"}[10m]) > 1
+        expr: >-
+          max without (pid) (label_replace(
+            increase(gcbpf_pause_seconds_total{cause="slow_safepoint"}[10m]) > 1,
+          "container_id", "", "container_name", ".+"))
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -95,7 +134,10 @@ groups:
           description: *fetch-report
 
       - alert: JvmMostlyPaused
-        expr: sum without (cause) (rate(gcbpf_pause_seconds_total[5m])) > 0.1
+        expr: >-
+          max without (pid) (label_replace(
+            sum without (cause) (rate(gcbpf_pause_seconds_total[5m])) > 0.1,
+          "container_id", "", "container_name", ".+"))
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -105,7 +147,10 @@ groups:
           description: *fetch-report
 
       - alert: GcbpfLosesPauses
-        expr: increase(gcbpf_lost_pauses_total[10m]) > 0
+        expr: >-
+          max without (pid) (label_replace(
+            increase(gcbpf_lost_pauses_total[10m]) > 0,
+          "container_id", "", "container_name", ".+"))
         labels: {severity: info}
         annotations:
           summary: >-

@@ -2,6 +2,7 @@
 #include "discover/engines.h"
 #include "discover/kubelet.h"
 #include "fuzz.h"
+#include "model/place.h"
 #include "serve/address.h"
 #include "serve/query.h"
 
@@ -21,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct place place = {.container_id = ID, .pod_uid = UID};
     struct arena arena = {0};
     struct failure failure;
-    struct query query;
+    struct history_query query;
 
     name_by_container_log(text, &place, &arena);
     name_by_pod_directory(text, &place, &arena);
@@ -30,8 +31,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     require_harmless(place.names.container_name);
     require_harmless(name_in_docker_config(as_file(data, size, 0), &arena));
     require_harmless(name_in_podman_list(as_file(data, size, 0), ID, &arena));
-    if (parse_query(text, &query, &failure))
-        require_harmless(query.pod);
+    if (parse_query(text, &query, &failure)) {
+        require_text(query.unit);
+        place_is_called(&place, query.container);
+    }
     names_loopback(text);
     arena_free(&arena);
     free(text);

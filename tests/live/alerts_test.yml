@@ -26,6 +26,10 @@ tests:
       - {series: 'gcbpf_finding_seconds_total{job="pods",instance="a",pid="9",name="Bootstrap",k8s_namespace="shop",k8s_pod="full",finding="heap_full"}', values: _x3 2x14 3x10}
       - {series: 'gcbpf_finding_seconds_total{job="pods",instance="a",pid="10",name="Bootstrap",k8s_namespace="shop",k8s_pod="zgc",finding="allocation_stall"}', values: 0+12x30}
       - {series: 'gcbpf_finding_seconds_total{job="pods",instance="a",pid="11",name="Bootstrap",k8s_namespace="shop",k8s_pod="long-ago",finding="heap_full"}', values: 42x30}
+      - {series: 'gcbpf_holdup_seconds_total{job="pods",instance="a",pid="12",name="Bootstrap",k8s_namespace="shop",k8s_pod="restarting",container_name="app",container_id="c12",kind="cpu_throttled"}', values: 0+30x9 stale}
+      - {series: 'gcbpf_holdup_seconds_total{job="pods",instance="a",pid="13",name="Bootstrap",k8s_namespace="shop",k8s_pod="restarting",container_name="app",container_id="c13",kind="cpu_throttled"}', values: _x7 0+30x9 stale}
+      - {series: 'gcbpf_holdup_seconds_total{job="pods",instance="a",pid="14",name="Bootstrap",k8s_namespace="shop",k8s_pod="restarting",container_name="app",container_id="c14",kind="cpu_throttled"}', values: _x14 0+30x9}
+      - {series: 'gcbpf_holdup_seconds_total{job="gcbpf",instance="b",pid="15",name="Main",container_id="a&b",kind="stopped"}', values: 0x4 60 120 120x20}
       - {series: 'gcbpf_output_lost_records_total{job="gcbpf",instance="b"}', values: 0+1x30}
       - {series: 'gcbpf_untraceable_jvms{job="pods",instance="a",reason="no_hooks"}', values: 2+0x30}
       - {series: 'gcbpf_untraceable_jvms{job="pods",instance="a",reason="not_hotspot"}', values: 1+0x30}
@@ -34,86 +38,100 @@ tests:
       - eval_time: 3m
         alertname: JvmFrozen
         exp_alerts:
-          - exp_labels: {severity: critical, job: "pods", instance: "a", pid: "6", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "hung"}
+          - exp_labels: {severity: critical, job: "pods", instance: "a", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "hung"}
             exp_annotations:
               summary: "shop/hung has been in one pause for 1m 14s"
               description: >-
-                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -fsS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/hung'; kill $!`
+                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -sS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/hung'; kill $!`
       - {eval_time: 4m, alertname: JvmFrozen, exp_alerts: []}
       - eval_time: 3m
         alertname: JvmCannotCollect
         exp_alerts:
-          - exp_labels: {severity: critical, job: "gcbpf", instance: "b", pid: "8", name: "Main", unit: "pinned.service"}
+          - exp_labels: {severity: critical, job: "gcbpf", instance: "b", name: "Main", unit: "pinned.service"}
             exp_annotations:
               summary: "pinned.service has waited 30s to collect"
               description: >-
-                The report says why, and what to do: `ssh host-b "curl -fsS 'http://127.0.0.1:9000/report?pid=8'" >report.html`
+                The report says why, and what to do: `ssh host-b "curl -sS 'http://127.0.0.1:9000/report?unit=pinned.service'" >report.html`
       - eval_time: 3m
         alertname: JvmHeapFull
         exp_alerts:
-          - exp_labels: {severity: critical, job: "pods", instance: "a", pid: "9", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "full", finding: "heap_full"}
+          - exp_labels: {severity: critical, job: "pods", instance: "a", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "full", finding: "heap_full"}
             exp_annotations:
               summary: "shop/full has a full heap: its collections free little"
               description: >-
-                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -fsS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/full'; kill $!`
+                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -sS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/full'; kill $!`
       - {eval_time: 15m, alertname: JvmHeapFull, exp_alerts: []}
       - eval_time: 20m
         alertname: JvmHeapFull
         exp_alerts:
-          - exp_labels: {severity: critical, job: "pods", instance: "a", pid: "9", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "full", finding: "heap_full"}
+          - exp_labels: {severity: critical, job: "pods", instance: "a", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "full", finding: "heap_full"}
             exp_annotations:
               summary: "shop/full has a full heap: its collections free little"
               description: >-
-                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -fsS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/full'; kill $!`
+                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -sS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/full'; kill $!`
       - eval_time: 20m
         alertname: JvmHeldUp
         exp_alerts:
-          - exp_labels: {severity: warning, job: "pods", instance: "a", pid: "7", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "starved", kind: "cpu_throttled"}
+          - exp_labels: {severity: warning, job: "pods", instance: "a", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "starved", kind: "cpu_throttled"}
             exp_annotations:
               summary: "shop/starved loses 50% of the time outside pauses (cpu_throttled)"
               description: >-
-                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -fsS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/starved'; kill $!`
+                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -sS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/starved'; kill $!`
+          - exp_labels: {severity: warning, job: "pods", instance: "a", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "restarting", container_name: "app", kind: "cpu_throttled"}
+            exp_annotations:
+              summary: "shop/restarting loses 50% of the time outside pauses (cpu_throttled)"
+              description: >-
+                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -sS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/restarting'; kill $!`
+      - eval_time: 6m
+        alertname: JvmStopped
+        exp_alerts:
+          - exp_labels: {severity: critical, job: "gcbpf", instance: "b", name: "Main", container_id: "a&b", kind: "stopped"}
+            exp_annotations:
+              summary: "a&b was stopped or frozen from outside for 2m 0s of the last 2 minutes"
+              description: >-
+                The report says why, and what to do: `ssh host-b "curl -sS 'http://127.0.0.1:9000/report?container=a%26b'" >report.html`
+      - {eval_time: 12m, alertname: JvmStopped, exp_alerts: []}
       - eval_time: 20m
         alertname: JvmStalled
         exp_alerts:
-          - exp_labels: {severity: warning, job: "pods", instance: "a", pid: "10", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "zgc", finding: "allocation_stall"}
+          - exp_labels: {severity: warning, job: "pods", instance: "a", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "zgc", finding: "allocation_stall"}
             exp_annotations:
               summary: "shop/zgc has threads that wait for memory 20% of the time (allocation_stall)"
               description: >-
-                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -fsS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/zgc'; kill $!`
+                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -sS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/zgc'; kill $!`
       - {eval_time: 8m, alertname: JvmThrottledInPauses, exp_alerts: []}
       - eval_time: 20m
         alertname: JvmThrottledInPauses
         exp_alerts:
-          - exp_labels: {severity: warning, job: "pods", instance: "a", pid: "2", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "capped", cause: "cpu_throttled"}
+          - exp_labels: {severity: warning, job: "pods", instance: "a", name: "Bootstrap", k8s_namespace: "shop", k8s_pod: "capped", cause: "cpu_throttled"}
             exp_annotations:
               summary: "shop/capped is paused by its CPU quota 5% of the time"
               description: >-
-                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -fsS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/capped'; kill $!`
+                The report says why, and what to do: `kubectl -n ops port-forward gcbpf-x 9477 & curl -sS --retry 5 --retry-connrefused -o report.html 'http://127.0.0.1:9477/report?pod=shop/capped'; kill $!`
       - eval_time: 20m
         alertname: JvmSlowSafepoints
         exp_alerts:
-          - exp_labels: {severity: warning, job: "gcbpf", instance: "b", pid: "3", name: "Main", unit: "looping.service", cause: "slow_safepoint"}
+          - exp_labels: {severity: warning, job: "gcbpf", instance: "b", name: "Main", unit: "looping.service", cause: "slow_safepoint"}
             exp_annotations:
               summary: "looping.service waited 5s for late threads in 10 minutes"
               description: >-
-                The report says why, and what to do: `ssh host-b "curl -fsS 'http://127.0.0.1:9000/report?pid=3'" >report.html`
+                The report says why, and what to do: `ssh host-b "curl -sS 'http://127.0.0.1:9000/report?unit=looping.service'" >report.html`
       - eval_time: 20m
         alertname: JvmMostlyPaused
         exp_alerts:
-          - exp_labels: {severity: warning, job: "gcbpf", instance: "b", pid: "4", name: "Main", container_name: "slow"}
+          - exp_labels: {severity: warning, job: "gcbpf", instance: "b", name: "Main", container_name: "slow"}
             exp_annotations:
               summary: "slow is paused 15% of the time"
               description: >-
-                The report says why, and what to do: `ssh host-b "curl -fsS 'http://127.0.0.1:9000/report?pid=4'" >report.html`
+                The report says why, and what to do: `ssh host-b "curl -sS 'http://127.0.0.1:9000/report?container=slow'" >report.html`
       - eval_time: 20m
         alertname: GcbpfLosesPauses
         exp_alerts:
-          - exp_labels: {severity: info, job: "old", instance: "c", pid: "5", name: "storm"}
+          - exp_labels: {severity: info, job: "old", instance: "c", name: "storm"}
             exp_annotations:
               summary: "storm has pauses that gcbpf could not keep up with, so its metrics are too low. Check that gcbpf gets CPU"
               description: >-
-                The report says why, and what to do: fetch /report?pid=5 on the host of c, from localhost.
+                The report says why, and what to do: fetch /report?name=storm on the host of c, from localhost.
       - eval_time: 20m
         alertname: GcbpfLosesRecords
         exp_alerts:

@@ -69,11 +69,13 @@ def test_each_alert_leads_to_its_culprit(tmp_path):
         healthy.do("churn:100")
         full.do("hoard:59", "churn:100")
         full.process.kill()
+        servers[1].await_records("summary")
 
         alert = prometheus.await_alert("JvmHeapFull")
         assert alert["annotations"]["summary"].startswith(f"{unit.path.name} has a full heap")
         asked, page = follow(alert, tmp_path / "unit")
-        assert asked.startswith("ssh host-2 ") and "The heap is full" in page
+        assert asked.startswith("ssh host-2 ") and f"?unit={unit.path.name}" in asked
+        assert "The heap is full" in page and '"ended_by":"jvm_exit","recomputed"' in page
 
         alert = prometheus.await_alert("JvmFrozen")
         assert alert["annotations"]["summary"].startswith("shop/cart-7 has been in one pause")

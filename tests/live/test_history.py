@@ -113,7 +113,7 @@ def test_saved_histories_merge_and_an_old_client_gets_all(group, tmp_path):
 def test_bad_queries_and_foreign_names_are_refused(group):
     with serving(group) as server:
         for path in ("/pauses", "/report"):
-            for query, word in [("pid=x", "pid"), ("pod=%3Cb%3E", "pod"), ("since=1", "?pid=")]:
+            for query, word in [("pid=x", "pid"), ("pod=%3Cb%3E", "pod"), ("since=1", "unit=")]:
                 status, text = status_of(server, f"{path}?{query}")
                 assert status == 400 and word in text and "<b>" not in text
             assert status_of(server, f"{path}?pod=shop/none")[0] == 404

@@ -99,10 +99,11 @@ def test_the_findings_come_before_the_tables(page):
     page.show(as_lines(records))
     findings = [found for summary in of_type(records, "summary") for found in summary["findings"]]
     findings.sort(key=lambda found: -found["lost_ns"])
-    assert f"{len(findings) - 3} more" in page.all("#findings li")[3].text
+    costliest = {found["code"]: found for found in reversed(findings)}
+    assert len(page.all("#findings li")) == len(costliest) >= 3
     assert all(
         found[part].replace("`", "") in page.text("#findings")
-        for found in findings[:3]
+        for found in costliest.values()
         for part in ("text", "advice")
     )
     assert page.all("#findings")[0].location["y"] < page.all("#causes")[0].location["y"]
@@ -172,3 +173,30 @@ def test_a_hundred_thousand_pauses(page):
 def test_little_to_show(page, records, words):
     page.show(as_lines(records))
     assert words in page.text("header")
+
+
+def test_a_crash_loop_has_one_card_for_each_finding_and_tells_of_the_exits(page):
+    (about, *_), (summary, *_) = of_type(RECORDS, "jvm"), of_type(RECORDS, "summary")
+    names = {"k8s_namespace": "shop", "k8s_pod": "cart-7", "container_name": "app"}
+    records = [RECORDS[0]]
+    for run in range(6):
+        own = {"jvm_id": f"run-{run}", "pid": 100 + run}
+        findings = [
+            {
+                "code": code,
+                "lost_ns": ns,
+                "text": code,
+                "advice": None,
+                "last_time": summary["time"],
+            }
+            for code, ns in (("cpu_contention", 9_000_000 + run), ("heap_full", 5))
+        ]
+        records += [{**about, **names, **own}, {**summary, **own, "findings": findings}]
+        records[-1]["ended_by"] = "jvm_exit" if run < 5 else None
+    page.show(as_lines(records))
+    assert [card.text for card in page.all("#findings .wrong")] == ["cpu_contention", "heap_full"]
+    assert "(pod shop/cart-7, container app, PID 105" in page.text("#findings li")
+    assert "and 5 more like it" in page.text("#findings li")
+    assert f"5 of these 6 JVMs exited, the last at {summary['time'][11:19]}" in page.text(
+        "#warnings"
+    )

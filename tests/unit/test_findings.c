@@ -166,6 +166,68 @@ TEST(a_rival_gets_its_part_of_the_pauses_that_it_did_not_decide)
     assert_int_equal(story.summary.findings.items[1].lost_ns, 1200 * MS);
 }
 
+static struct pause behind(const char *comm, int64_t pid, const char *pod, int64_t ms)
+{
+    struct pause pause = held_up(young(ms), CAUSE_CPU_CONTENTION, PART_CPU_WAIT, 100);
+
+    pause.verdict.culprit.comm = comm;
+    pause.verdict.culprit.pid = pid;
+    pause.verdict.culprit.cgroup = "/some";
+    pause.verdict.culprit.names = (struct names){pod ? "jobs" : NULL, pod, NULL};
+    return pause;
+}
+
+TEST(the_rival_that_cost_most_is_blamed_and_not_the_longest_pauses)
+{
+    begin("G1", "17", 512);
+    repeat(1, behind("mkfs", 7, NULL, 500), 100);
+    for (int turn = 0; turn < 30; turn++) {
+        const char *comm = arena_printf(&story.arena, "passer-%d", turn);
+
+        repeat(1, behind(comm, 100 + turn, NULL, 50), 100);
+        repeat(2, behind(turn % 2 ? "sh" : "gzip", 200 + turn, "batch-1", 50), 100);
+    }
+    assert_findings("cpu_contention");
+    assert_contains(FIRST.text, " in pod jobs/batch-1) held the CPU for ");
+    assert_contains(FIRST.text, "of the wait in pauses, and others for the rest");
+    assert_contains(FIRST.advice, " in pod jobs/batch-1) to other CPUs");
+}
+
+TEST(a_rival_seen_in_pauses_is_a_lead_for_the_wait_outside_them)
+{
+    for (int64_t ms = 1; ms <= 40; ms *= 40) {
+        begin("G1", "17", 512);
+        run_for(5000);
+        repeat(1, behind("gzip", 7, NULL, ms), 0);
+        for (int second = 0; second < 10; second++)
+            holdup(HOLDUP_CPU, 500, no_culprit);
+        assert_findings("cpu_contention");
+        assert_int_equal(strstr(FIRST.text, "in its pauses, gzip (PID 7") != NULL, ms == 40);
+        assert_contains(FIRST.advice, "Move the competing processes");
+        assert_in_range(FIRST.first_ns, 5 * SECOND, 5 * SECOND + ms * MS);
+        assert_int_equal(FIRST.last_ns, story.now_ns);
+    }
+}
+
+TEST(a_late_thread_that_has_had_enough_cpu_is_blamed_even_on_a_busy_host)
+{
+    for (int64_t ran_ms = 20; ran_ms <= 2000; ran_ms *= 100) {
+        struct open_pause open = {behind("make", 7, NULL, 8000), 8 * SECOND, 8 * SECOND,
+                                  PHASE_REACHING, ENDED_BY_TRACE};
+        struct verdict *verdict = &open.so_far.verdict;
+
+        open.so_far.breakdown[PART_STRAGGLER] = ran_ms * MS;
+        verdict->culprit.thread = "builder";
+        verdict->culprit.java.stack = TEXTS("Hang.mix", "Hang.run");
+        verdict->notes.items = &(struct note){"late_thread", ""};
+        verdict->notes.count = 1;
+        begin("G1", "17", 512);
+        tell(&(struct record){RECORD_OPEN_PAUSE, .open_pause = open}, 8 * SECOND);
+        assert_findings("frozen");
+        assert_contains(FIRST.advice, ran_ms == 20 ? "Move make" : "allocation in Hang.mix");
+    }
+}
+
 static struct pause faulting(struct pause pause, int64_t faults, int64_t system_ms)
 {
     pause.cpu.minor_faults = faults;
@@ -362,6 +424,9 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(time_in_and_outside_pauses_is_one_finding),
           CASE(a_needless_pause_that_is_held_up_is_shared_between_two),
           CASE(a_rival_gets_its_part_of_the_pauses_that_it_did_not_decide),
+          CASE(the_rival_that_cost_most_is_blamed_and_not_the_longest_pauses),
+          CASE(a_rival_seen_in_pauses_is_a_lead_for_the_wait_outside_them),
+          CASE(a_late_thread_that_has_had_enough_cpu_is_blamed_even_on_a_busy_host),
           CASE(page_faults_are_not_charged_to_the_work_that_met_them),
           CASE(a_rival_of_long_ago_is_not_blamed_for_a_later_wait),
           CASE(an_open_pause_outlives_the_lists_that_it_came_with),

@@ -71,7 +71,7 @@ static const struct record *fetch(int pid)
     LIST_EACH (record, replayed)
         free(*record);
     replayed.count = 0;
-    history_replay(history, (struct history_query){pid, NULL}, now(), &(struct sink){.put = take},
+    history_replay(history, &(struct history_query){.pid = pid}, now(), &(struct sink){.put = take},
                    &unwanted);
     return replayed.items[replayed.count - 1];
 }
@@ -138,7 +138,7 @@ TEST(an_exited_jvm_stays_whole_for_one_span)
     assert_string_equal(first_finding(fetch(1)), "cpu_throttled");
     assert_int_equal(count(RECORD_PAUSE, 0), 1);
     story.now_ns += 2 * MINUTE;
-    assert_false(history_has_jvm(history, (struct history_query){1, NULL}, now()));
+    assert_false(history_has_jvm(history, &(struct history_query){.pid = 1}, now()));
     assert_int_equal(history_use(history, now()).bytes, 0);
 }
 

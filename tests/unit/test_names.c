@@ -244,32 +244,20 @@ TEST(only_loopback_names_count_as_such)
 
 TEST(a_query_is_taken_whole_or_not_at_all)
 {
-    static const char *const bad[] = {"pid",
-                                      "pid=",
-                                      "pid=0",
-                                      "pid=-1",
-                                      "pid=1x",
-                                      "pid=+1",
-                                      "pid=4294967297",
-                                      "pid=99999999999999999999",
-                                      "pid=1&pid=2",
-                                      "pid=1%002",
-                                      "pod=",
-                                      "pod=/a",
-                                      "pod=a/",
-                                      "pod=a/b/c",
-                                      "pod=%3Cb%3E",
-                                      "pod=a%0Ab",
-                                      "pod=%ff",
-                                      "pods=a",
-                                      "=1"};
+    static const char *const bad[] = {
+        "pid",           "pid=",      "pid=0",          "pid=-1",
+        "pid=1x",        "pid=+1",    "pid=4294967297", "pid=99999999999999999999",
+        "pid=1&pid=2",   "pid=1%002", "pod=",           "pod=/a",
+        "pod=a/",        "pod=a/b/c", "pod=%3Cb%3E",    "pod=a%0Ab",
+        "pod=%ff",       "pods=a",    "unit=",          "name=%ff",
+        "unit=a&unit=b", "=1"};
     struct failure failure;
-    struct query query;
+    struct history_query query;
 
     assert_true(parse_query("pod=shop%2Fcart-7&pid=42", &query, &failure));
     assert_int_equal(query.pid, 42);
     assert_string_equal(query.pod, "shop/cart-7");
-    assert_true(parse_query("", &query, &failure) && query.pid == UNKNOWN && !*query.pod);
+    assert_true(parse_query("", &query, &failure) && !query.pid && !*query.pod);
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_false(parse_query(bad[i], &query, &failure));
     assert_false(parse_query(arena_printf(&arena, "pod=%0600d", 0), &query, &failure));

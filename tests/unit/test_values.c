@@ -105,6 +105,7 @@ TEST(cgroup_paths_give_container_pod_and_unit)
         {"/nomad/share/" UID ".web", UID ".web"},
         {"/nomad.slice/share.slice/" UID ".my-task.scope", UID ".my-task"},
         {"/nomad.slice/docker-" ID ".scope", ID},
+        {"/a/nomad.slice/" UID ".web.scope", UID ".web"},
         {"/nomad.slice/share.slice"},
         {"/other.slice/" UID ".web.scope"},
         {"/hadoop-yarn/container_e17_1410901177871_0001_01_000005",

@@ -69,6 +69,8 @@ static void conclude(struct target *target, bool summarises)
     target->stage = GONE;
     if (!summarises)
         return;
+    target->ending.ended_by =
+        !target->is_abandoned && target->work.has_exited ? ENDED_BY_EXIT : ENDED_BY_TRACE;
     publish_losses(target, kernel_now_ns(capture->kernel));
     target->summary = publish_summary(capture->publisher, target->about->jvm_id, &target->ending);
 }

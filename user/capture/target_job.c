@@ -251,6 +251,7 @@ static enum job_result finish(struct target_job *self)
     if (self->assembly) {
         enum pause_ending ending = jvm_is_running(self->jvm) ? ENDED_BY_TRACE : ENDED_BY_EXIT;
 
+        self->has_exited = ending == ENDED_BY_EXIT;
         check_names(self);
         read_pressure(self);
         self->had_gauges = self->gauges.are_open;

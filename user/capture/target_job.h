@@ -54,10 +54,10 @@ struct target_job {
 
     /* What it reports. */
     enum news news;
-    struct record *refusal;     /* for free() */
-    bool was_alive;             /* when it was refused */
-    const char *why_no_threads; /* if the BPF programs cannot find a thread's Thread */
-    bool had_gauges;            /* at its end */
+    struct record *refusal;      /* for free() */
+    bool was_alive;              /* when it was refused */
+    const char *why_no_threads;  /* if the BPF programs cannot find a thread's Thread */
+    bool had_gauges, has_exited; /* at its end */
 
     /* The rest is the job's own. */
     struct jvm *jvm;

@@ -43,7 +43,7 @@ static const char help[] =
     "For serve:\n"
     "      --grace TIME       keep an exited JVM's series this long (default 5m)\n"
     "      --history TIME     keep this much of the long pauses and findings, for /report and\n"
-    "                         /pauses on localhost; both take ?pid=PID and ?pod=NAMESPACE/NAME\n"
+    "                         /pauses on localhost; both take ?pid=, ?pod=, ?container=, ?unit=\n"
     "      --history-size NM  in at most N megabytes (default 16M)\n"
     "\n"
     "For report (also -m, -t, -p and -o):\n"

@@ -225,8 +225,9 @@ static bool settle_command(struct options *options, const bool *given)
         options->command = COMMAND_TRACE;
     for (size_t i = 0; i < COUNT_OF(specs); i++) {
         if (given[i] && !(specs[i].commands >> options->command & 1)) {
-            complain("--%s does not go with %s; see gcbpf --help", specs[i].name,
-                     command_words[options->command]);
+            complain("--%s does not go with %s; %ssee gcbpf --help", specs[i].name,
+                     command_words[options->command],
+                     specs[i].commands == IN(SERVE) ? "it is for serve; " : "");
             return false;
         }
     }

@@ -86,16 +86,16 @@ static bool is_yarn_container(const char *name)
     return starts_with(name, "container_") && *rest && !rest[strspn(rest, DIGITS "e_")];
 }
 
-/* `top` is the path's first name. Nomad's groups are ALLOCATION.TASK, on cgroup v2 with .scope. */
-static const char *container_in(const char *name, const char *parent, const char *top,
+/* `name` lies in `path`. Nomad's groups are ALLOCATION.TASK, on cgroup v2 with .scope. */
+static const char *container_in(const char *name, const char *parent, const char *path,
                                 struct arena *arena)
 {
     if (starts_with(name, "lxc.payload."))
         return arena_copy(arena, name + strlen("lxc.payload."));
     if (!strcmp(parent, "lxc") || is_yarn_container(name) ||
-        (!strcmp(top, "ecs") && is_ecs_container(name)))
+        (strstr(path, "/ecs/") && is_ecs_container(name)))
         return arena_copy(arena, name);
-    if (starts_with(top, "nomad") && starts_with_uuid(name))
+    if (strstr(path, "/nomad") && starts_with_uuid(name))
         return arena_text(arena, name, length_without_scope(name));
     return engine_id_in(name, arena);
 }
@@ -104,11 +104,11 @@ static const char *container_in(const char *name, const char *parent, const char
 struct place place_of_cgroup(const char *path, struct arena *arena)
 {
     char *names = must_copy(path), *rest;
-    const char *top = strtok_r(names, "/", &rest), *parent = "";
+    const char *parent = "";
     struct place found = {0};
 
-    for (const char *name = top; name; name = strtok_r(NULL, "/", &rest)) {
-        const char *container = container_in(name, parent, top, arena);
+    for (const char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+        const char *container = container_in(name, parent, path, arena);
 
         found.pod_uid = or_else(pod_in(name, arena), found.pod_uid);
         if (container) {

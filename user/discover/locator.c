@@ -40,24 +40,40 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* never held while a f
 static struct known *all_known;
 static bool told_of_nameless_pod;
 
-bool use_kubelet_logs(const char *directory)
+static bool is_directory_in_a_root(const char *path)
 {
-    static char absolute[PATH_MAX];
     bool is_there = false;
 
-    kubelet_logs = *directory == '/' ? directory : realpath(directory, absolute);
-    for (size_t i = 0; kubelet_logs && !is_there && i < COUNT_OF(roots); i++) {
+    for (size_t i = 0; !is_there && i < COUNT_OF(roots); i++) {
         int root = open_at(AT_FDCWD, roots[i], O_PATH);
-        int handle = root < 0 ? -1 : open_in_root(root, kubelet_logs);
+
+        if (root < 0)
+            continue;
+        int handle = open_in_root(root, path);
         struct stat status;
 
         is_there = handle >= 0 && !fstat(handle, &status) && S_ISDIR(status.st_mode);
         if (handle >= 0)
             close(handle);
-        if (root >= 0)
-            close(root);
+        close(root);
     }
     return is_there;
+}
+
+bool use_kubelet_logs(const char *directory)
+{
+    static char absolute[PATH_MAX];
+    struct arena arena = {0};
+
+    kubelet_logs = *directory == '/' ? directory : realpath(directory, absolute);
+    if (!kubelet_logs || !is_directory_in_a_root(kubelet_logs))
+        return false;
+    if (!is_directory_in_a_root(arena_printf(&arena, "%s/pods", kubelet_logs)) &&
+        !is_directory_in_a_root(arena_printf(&arena, "%s/containers", kubelet_logs)))
+        complain("--kubelet-logs: %s has neither pods/ nor containers/, so it names no pod yet",
+                 kubelet_logs);
+    arena_free(&arena);
+    return true;
 }
 
 static void look_up(struct place *place, const char *cgroup, struct arena *arena)

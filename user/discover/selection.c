@@ -1,11 +1,11 @@
 #include "discover/selection.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
+#include "model/place.h"
 
 bool may_be_jvm(pid_t pid)
 {
@@ -42,34 +42,9 @@ static bool is_within(const char *cgroup, const char *ancestor)
     return !length || (!strncmp(cgroup, ancestor, length) && strchr("/", cgroup[length]));
 }
 
-static bool matches(const char *pattern, const char *name)
-{
-    return name && !fnmatch(pattern, name, 0);
-}
-
-/* A name alone, NAMESPACE/POD, or NAMESPACE/POD/CONTAINER. */
-static bool has_name(const struct names *names, const char *pattern)
-{
-    const char *slash = strchr(pattern, '/');
-    bool has_container = slash && strchr(slash + 1, '/');
-    char path[3 * (NAME_MAX + 1)];
-
-    if (!slash)
-        return matches(pattern, names->k8s_namespace) || matches(pattern, names->k8s_pod) ||
-               matches(pattern, names->container_name);
-    if (!names->k8s_pod || (has_container && !names->container_name))
-        return false;
-    snprintf(path, sizeof(path), "%s/%s%s%s", names->k8s_namespace, names->k8s_pod,
-             has_container ? "/" : "", has_container ? names->container_name : "");
-    return matches(pattern, path);
-}
-
 bool is_in_container(const struct selection *selection, const struct place *place)
 {
-    const char *wanted = selection->container;
-
-    return !wanted || starts_with(place->container_id, wanted) ||
-           starts_with(place->pod_uid, wanted) || has_name(&place->names, wanted);
+    return !selection->container || place_is_called(place, selection->container);
 }
 
 bool is_selected(const struct selection *selection, const struct jvm_info *jvm)

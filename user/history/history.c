@@ -155,13 +155,17 @@ static void put_jvm(struct history *history, struct chronicle *chronicle,
     chronicle->about = kept_new(&first, 0, history->now.steady_ns);
 }
 
+/* `last` is the trace's own summary, once there is one. */
 static struct kept *summary_of(struct history *history, struct chronicle *chronicle,
-                               int64_t unfinished_pause_ns)
+                               const struct summary *last)
 {
     struct record *record =
         recent_summary(&chronicle->recent, chronicle->about->record, history->now);
 
-    record->summary.unfinished_pause_ns = unfinished_pause_ns;
+    if (last) {
+        record->summary.unfinished_pause_ns = last->unfinished_pause_ns;
+        record->summary.ended_by = last->ended_by;
+    }
     struct kept *summary = kept_new(record, ++history->arrivals, history->now.steady_ns);
 
     free(record);
@@ -184,7 +188,7 @@ static void put_about_running(struct history *history, struct chronicle *chronic
     if (record->type == RECORD_UNTRACEABLE) {
         forget(history, chronicle); /* its zeros would be untrue */
     } else if (record->type == RECORD_SUMMARY) {
-        chronicle->summary = summary_of(history, chronicle, record->summary.unfinished_pause_ns);
+        chronicle->summary = summary_of(history, chronicle, &record->summary);
         recent_end(&chronicle->recent);
         history->exited_bytes += exited_bytes_of(chronicle);
     } else {
@@ -216,15 +220,23 @@ void history_put(struct history *history, const struct record *record, struct mo
     pthread_mutex_unlock(&history->lock);
 }
 
-static bool is_asked_for(const struct chronicle *chronicle, struct history_query query)
+static bool has_label(const char *value, const char *wanted)
 {
-    const struct record *about = chronicle->about->record;
-
-    return (query.pid == UNKNOWN || query.pid == about->pid) &&
-           (!query.pod || place_is_pod(&about->jvm.place, query.pod));
+    return !*wanted || (value && !strncmp(value, wanted, METRIC_LABEL_BYTES));
 }
 
-bool history_has_jvm(struct history *history, struct history_query query, struct moment now)
+static bool is_asked_for(const struct chronicle *chronicle, const struct history_query *query)
+{
+    const struct record *about = chronicle->about->record;
+    const struct place *place = &about->jvm.place;
+
+    return (!query->pid || query->pid == about->pid) &&
+           (!*query->pod || place_is_pod(place, query->pod)) &&
+           (!*query->container || place_is_called(place, query->container)) &&
+           has_label(place->unit, query->unit) && has_label(about->jvm.name, query->name);
+}
+
+bool history_has_jvm(struct history *history, const struct history_query *query, struct moment now)
 {
     lock_at(history, now);
     const struct chronicle *chronicle = history->chronicles;
@@ -238,14 +250,14 @@ bool history_has_jvm(struct history *history, struct history_query query, struct
 /* Called locked. */
 static void copy_out(struct history *history, struct chronicle *chronicle, struct excerpt *excerpt)
 {
-    struct kept *summary = chronicle->summary ? kept_hold(chronicle->summary)
-                                              : summary_of(history, chronicle, UNKNOWN);
+    struct kept *summary =
+        chronicle->summary ? kept_hold(chronicle->summary) : summary_of(history, chronicle, NULL);
 
     excerpt_add(excerpt, kept_hold(chronicle->about), &chronicle->shelves,
                 summary->arrived_ns - history->span_ns, &chronicle->recent.older.lost, summary);
 }
 
-void history_replay(struct history *history, struct history_query query, struct moment now,
+void history_replay(struct history *history, const struct history_query *query, struct moment now,
                     struct sink *sink, const atomic_bool *unwanted)
 {
     GROWING(char *) ids = {0};

@@ -9,10 +9,13 @@
 #include "history/moment.h"
 #include "history/shelves.h"
 
-/* UNKNOWN and NULL stand for any. */
+#define QUERY_TEXT_BYTES 512
+
+/* Starts zeroed, which asks for every JVM. */
 struct history_query {
     int64_t pid;
-    const char *pod; /* NAME, NAMESPACE/NAME or its UID */
+    char pod[QUERY_TEXT_BYTES], container[QUERY_TEXT_BYTES]; /* see place.h */
+    char unit[QUERY_TEXT_BYTES], name[QUERY_TEXT_BYTES];     /* whole, or as a label has them */
 };
 
 struct history_use {
@@ -22,9 +25,9 @@ struct history_use {
 struct history *history_new(int64_t span_ns, size_t limit_bytes);
 /* Every record of the run, shown or not, beginning with the header. */
 void history_put(struct history *history, const struct record *record, struct moment now);
-bool history_has_jvm(struct history *history, struct history_query query, struct moment now);
+bool history_has_jvm(struct history *history, const struct history_query *query, struct moment now);
 /* Gives the sink a whole recording, or as much as it gets to before that is `unwanted`. */
-void history_replay(struct history *history, struct history_query query, struct moment now,
+void history_replay(struct history *history, const struct history_query *query, struct moment now,
                     struct sink *sink, const atomic_bool *unwanted);
 struct history_use history_use(struct history *history, struct moment now);
 void history_free(struct history *history);

@@ -12,9 +12,14 @@ struct told_finding tell_finding(const struct facts *facts)
 #include "model/findings.def"
     };
     struct words words = explainers[facts->finding](facts);
+    bool is_dated = facts->sums.from_ns > 0; /* an open pause is not */
 
-    return (struct told_finding){finding_names[facts->finding], words.text, words.advice,
-                                 sums_ns(&facts->sums)};
+    return (struct told_finding){finding_names[facts->finding],
+                                 words.text,
+                                 words.advice,
+                                 sums_ns(&facts->sums),
+                                 is_dated ? facts->sums.from_ns : UNKNOWN,
+                                 is_dated ? facts->sums.until_ns : UNKNOWN};
 }
 
 int64_t sums_ns(const struct sums *sums)

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "model/finding_rules.h"
+#include "model/rivals.h"
 
 #define MB (INT64_C(1) << 20)
 
@@ -44,6 +45,7 @@ struct facts {
     const struct record *about;
     const struct summary *summary;
     struct arena *arena;
+    const struct rivals *rivals;
 };
 
 struct words {

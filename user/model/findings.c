@@ -83,6 +83,8 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         add_known(&tally->last_dump_ns, charge.ns);
     else if (!is_lesser_wait) /* the pause names no culprit for that */
         keep_if_longest(&tally->pause, *record, charge.ns);
+    if (charge.finding == FINDING_CPU_CONTENTION && !is_lesser_wait)
+        rivals_add(&findings->rivals, record, charge.ns);
     if (cause == (int)pause_cause(pause))
         findings->ongoing |= 1ULL << charge.finding;
     return weigh(tally, is_last_dump ? FATAL : bar_for(pause, charge.finding),
@@ -240,6 +242,7 @@ void findings_end(struct findings *findings, struct summary *summary, const stru
 
 void findings_unshare(struct findings *findings)
 {
+    rivals_unshare(&findings->rivals);
     for (int finding = 0; finding < FINDINGS; finding++) {
         record_unshare(&findings->of[finding].pause.record);
         record_unshare(&findings->of[finding].wait.record);
@@ -248,6 +251,7 @@ void findings_unshare(struct findings *findings)
 
 void findings_close(struct findings *findings)
 {
+    rivals_close(&findings->rivals);
     for (int finding = 0; finding < FINDINGS; finding++) {
         free(findings->of[finding].pause.record);
         free(findings->of[finding].wait.record);

@@ -7,6 +7,7 @@ struct findings {
     struct tally of[FINDINGS];
     struct heap_totals heap;
     struct mix young;
+    struct rivals rivals;
     int last_purpose;
     uint64_t ongoing, of_last_collection; /* a bit for each finding */
     int64_t stalled_ns;                   /* that the tallies have been given */

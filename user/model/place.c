@@ -1,5 +1,8 @@
 #include "model/place.h"
 
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/utf8.h"
@@ -18,14 +21,34 @@ bool place_lacks_names(const struct place *place)
            (is_engine_id(place->container_id) && !place->names.container_name);
 }
 
-bool place_is_pod(const struct place *place, const char *pod)
+static bool matches(const char *pattern, const char *name)
 {
-    const char *namespace = place->names.k8s_namespace, *slash = strchr(pod, '/');
+    return name && !fnmatch(pattern, name, FNM_PATHNAME);
+}
 
-    if (!slash)
-        return same_text(pod, place->names.k8s_pod) || same_text(pod, place->pod_uid);
-    return namespace && starts_with(pod, namespace) && pod + strlen(namespace) == slash &&
-           same_text(slash + 1, place->names.k8s_pod);
+/* NAMESPACE/POD, and /CONTAINER if that is not NULL. */
+static bool matches_path(const char *pattern, const struct names *names, const char *container)
+{
+    char path[3 * (NAME_MAX + 1)];
+
+    snprintf(path, sizeof(path), "%s/%s%s%s", or_else(names->k8s_namespace, ""),
+             or_else(names->k8s_pod, ""), container ? "/" : "", or_else(container, ""));
+    return names->k8s_pod && matches(pattern, path);
+}
+
+bool place_is_pod(const struct place *place, const char *pattern)
+{
+    return starts_with(place->pod_uid, pattern) || matches(pattern, place->names.k8s_pod) ||
+           matches_path(pattern, &place->names, NULL);
+}
+
+bool place_is_called(const struct place *place, const char *pattern)
+{
+    const struct names *names = &place->names;
+
+    return place_is_pod(place, pattern) || starts_with(place->container_id, pattern) ||
+           matches(pattern, names->k8s_namespace) || matches(pattern, names->container_name) ||
+           matches_path(pattern, names, names->container_name);
 }
 
 static bool add_name(const char **name, const char *more, struct arena *arena)

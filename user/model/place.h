@@ -5,14 +5,18 @@
 #include "model/record.h"
 
 #define CONTAINER_ID_DIGITS 64
+#define METRIC_LABEL_BYTES 128 /* a longer name or unit is cut */
 #define HEX_DIGITS "0123456789abcdef"
 
 /* As Docker, Podman, containerd and CRI-O make them. Other ids are names in themselves. */
 bool is_engine_id(const char *container_id);
 /* Could the kubelet or an engine tell more? */
 bool place_lacks_names(const struct place *place);
-/* By NAME, NAMESPACE/NAME or its UID. */
-bool place_is_pod(const struct place *place, const char *pod);
+/* By a shell pattern for NAME or NAMESPACE/NAME, or by the start of its UID. */
+bool place_is_pod(const struct place *place, const char *pattern);
+/* The same, or by its namespace, its container's name, NAMESPACE/POD/CONTAINER or its id's start.
+ */
+bool place_is_called(const struct place *place, const char *pattern);
 /* Takes those that `names` lacks, and returns whether there were any. */
 bool names_add(struct names *names, const struct names *more, struct arena *arena);
 struct owner owner_of(const struct jvm_info *jvm);

@@ -98,7 +98,8 @@ void rank_findings(const struct findings *findings, struct summary *summary,
     summary->findings.items = arena_alloc(arena, FINDINGS * sizeof(struct told_finding));
     for (enum finding finding = 0; (int)finding < FINDINGS; finding++) {
         struct facts facts = {
-            finding, sums[finding], &findings->of[finding], &findings->heap, about, summary, arena};
+            finding, sums[finding], &findings->of[finding], &findings->heap, about,
+            summary, arena,         &findings->rivals};
 
         if (is_worth_telling(&facts, costliest_ns))
             summary->findings.items[summary->findings.count++] = tell_finding(&facts);

@@ -398,6 +398,7 @@ struct advice {
 struct told_finding {
     const char *code, *text, *advice;
     int64_t lost_ns;
+    int64_t first_ns, last_ns; /* times of day */
 };
 
 struct heap_summary {
@@ -426,6 +427,7 @@ struct summary {
     LIST(struct phase_total) by_phase;
     LIST(struct worst_pause) worst;
     LIST(struct advice) advice;
+    int ended_by;
     bool recomputed; /* by a report, from the records that it had */
 };
 

@@ -234,7 +234,8 @@ static const struct field advice[] = {ENUM(cause, cause_names), TEXT(text), END}
 #undef T
 
 #define T struct told_finding
-static const struct field finding[] = {TEXT(code), NUMBER(lost_ns), TEXT(text), TEXT(advice), END};
+static const struct field finding[] = {TEXT(code), NUMBER(lost_ns), TEXT(text), TEXT(advice),
+    FIELD("first_time", FIELD_TIME, first_ns, ), FIELD("last_time", FIELD_TIME, last_ns, ), END};
 #undef T
 
 #define T struct heap_summary
@@ -337,7 +338,7 @@ static const struct field summary[] = {
     ITEMS(FIELD_MAP, by_phase, phase_total), NUMBER(stalls), NUMBER(stall_ns),
     NUMBER(longest_stall_ns), ITEMS(FIELD_LIST, worst, worst), ITEMS(FIELD_LIST, advice, advice),
     NUMBER(unfinished_pause_ns), NUMBER(lost_pauses), NUMBER(lost_threads),
-    FIELD("recomputed", FIELD_BOOLEAN, summary.recomputed, ), END};
+    ENUM(ended_by, pause_ending_names), FIELD("recomputed", FIELD_BOOLEAN, summary.recomputed, ), END};
 /* clang-format on */
 
 const struct field *const record_fields[] = {

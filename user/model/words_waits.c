@@ -6,6 +6,9 @@
 #include "model/loss_words.h"
 
 #define FIRST_WITH_PINNING_IN_G1 22
+#define SOLE_RIVAL_PERCENT 80
+#define NOTABLE_RIVAL_NS (10 * MS)
+#define ENOUGH_TO_STOP_NS (200 * MS)
 
 static const char *const headlines[FINDINGS] = {
     [FINDING_CPU_THROTTLED] = "The JVM is out of CPU quota",
@@ -65,17 +68,37 @@ static struct words of_stall(const struct facts *facts, const struct stall *stal
                           advise_on_stall(stall, facts->about, facts->arena)};
 }
 
+/* The rival that cost the most in pauses. Outside them, the kernel does not tell who it was. */
+static struct words of_rivals(const struct facts *facts, const struct rival_total *chief)
+{
+    struct words words = of_pause(facts, &chief->longest->pause);
+    int64_t all_ns = facts->rivals->total_ns;
+
+    if (chief->total_ns < scaled(all_ns, SOLE_RIVAL_PERCENT, 100))
+        words.text = SAY(facts, "%s for %s of the wait in pauses, and others for the rest",
+                         culprit_line(&chief->longest->pause, facts->about->pid, facts->arena),
+                         brief_share(chief->total_ns, all_ns).text);
+    return words;
+}
+
 struct words explain_wait(const struct facts *facts)
 {
     const struct example *wait = &facts->tally->wait;
     struct words words = of_pause(facts, example_pause(facts));
+    const struct rival_total *chief =
+        facts->finding == FINDING_CPU_CONTENTION ? chief_rival(facts->rivals) : NULL;
     bool has_ended = wait->ns != INT64_MAX;
+    /* Otherwise a pause tells more. */
+    bool waits_lead = wait->record && (!words.text || !has_ended ||
+                                       facts->sums.waited_ns > 4 * facts->sums.paused_ns);
 
-    /* A pause tells more, such as who the rival was. */
-    if (wait->record &&
-        (!words.text || !has_ended || facts->sums.waited_ns > 4 * facts->sums.paused_ns))
+    if (waits_lead)
         words = wait->record->type == RECORD_HOLDUP ? of_holdup(facts, &wait->record->holdup)
                                                     : of_stall(facts, &wait->record->stall);
+    if (chief && !waits_lead)
+        words = of_rivals(facts, chief);
+    else if (chief && chief->total_ns >= NOTABLE_RIVAL_NS)
+        words.text = SAY(facts, "%s; in its pauses, %s", words.text, of_rivals(facts, chief).text);
     words.text =
         SAY(facts, "%s%s%s. It lost %s, %s.", headlines[facts->finding], words.text ? ": " : "",
             or_else(words.text, ""), say_cost(facts), where_it_was_lost(facts));
@@ -105,6 +128,24 @@ struct words explain_jni_critical(const struct facts *facts)
                 : "")};
 }
 
+/* A thread that is short of CPU may still have had enough to stop. More would then not help. */
+static struct words of_open_pause(const struct facts *facts, const struct open_pause *open)
+{
+    struct pause pause = open->so_far;
+    struct words words = of_pause(facts, &pause);
+    int64_t ran_ns = pause.breakdown[PART_STRAGGLER];
+
+    if (open->phase != PHASE_REACHING || !pause_has_note(&pause, "late_thread") ||
+        ran_ns < ENOUGH_TO_STOP_NS)
+        return words;
+    pause.verdict.cause = CAUSE_SLOW_SAFEPOINT;
+    return (struct words){SAY(facts, "%s%sbut %s, and has had %s of CPU time without stopping",
+                              or_else(words.text, ""), words.text ? "; " : "",
+                              culprit_line(&pause, facts->about->pid, facts->arena),
+                              brief_ns(ran_ns).text),
+                          advise_on_pause(&pause, facts->about, facts->arena)};
+}
+
 struct words explain_frozen(const struct facts *facts)
 {
     if (!facts->tally->pause.record)
@@ -113,7 +154,7 @@ struct words explain_frozen(const struct facts *facts)
                               "This recording is too old to say why. Trace the JVM again."};
     const struct open_pause *open = &facts->tally->pause.record->open_pause;
     const struct pause *pause = &open->so_far;
-    struct words words = of_pause(facts, pause);
+    struct words words = of_open_pause(facts, open);
     const char *asked = cause_is_healthy(pause->verdict.cause)
                             ? requester_in_words(pause, "asked for it", facts->arena)
                             : NULL;

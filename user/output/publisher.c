@@ -73,6 +73,7 @@ static struct record *put_summary(struct publisher *publisher, const struct acco
     record.type = RECORD_SUMMARY;
     record.summary = totals_summarise(totals, account->about, ending->traced_ns, &arena);
     record.summary.unfinished_pause_ns = ending->unfinished_pause_ns;
+    record.summary.ended_by = ending->ended_by;
     put(publisher, &record, true);
     struct record *copy = record_copy(&record, NULL);
 

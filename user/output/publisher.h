@@ -9,6 +9,7 @@
 /* How the trace of a JVM ended. */
 struct ending {
     int64_t time_ns, traced_ns, unfinished_pause_ns;
+    int ended_by;
     int64_t pauses; /* by the kernel's count. Those that the ledger cannot account for are lost */
 };
 

@@ -28,7 +28,7 @@ struct replayed {
     struct record *about; /* its `jvm` record, or as much of one as the others tell */
     struct totals *totals;
     int recordings; /* that have it attached just now */
-    bool overlapped, cut;
+    bool overlapped, cut, has_exited;
     int64_t from_ns, until_ns;
     size_t source;       /* of its `jvm` record */
     struct span *recent; /* a ring, only when files are merged */
@@ -104,6 +104,7 @@ static void summarise(struct filter *filter, struct replayed *replayed)
     record.summary = totals_summarise(
         replayed->totals, replayed->about,
         replayed->from_ns == UNKNOWN ? UNKNOWN : most(until_ns - from_ns, 0), &replayed->arena);
+    record.summary.ended_by = replayed->has_exited ? ENDED_BY_EXIT : UNKNOWN;
     record.summary.recomputed = filter->recomputed = true;
     filter->output->put(filter->output, &record);
 }
@@ -125,6 +126,8 @@ static void put_recorded_summary(struct filter *filter, struct replayed *replaye
 static void put_summary(struct filter *filter, struct replayed *replayed,
                         const struct record *record)
 {
+    replayed->has_exited |=
+        record->summary.ended_by == ENDED_BY_EXIT && in_window(filter, record->time_ns);
     if (--replayed->recordings > 0)
         return;
     if (replayed->overlapped || replayed->cut || !in_window(filter, record->time_ns) ||

@@ -8,6 +8,7 @@
 #include "replay/lines.h"
 #include "replay/parse.h"
 
+#define QUOTED_BYTES 160
 #define MAX_COMPLAINTS 10
 #define HEADER_START "{\"type\":\"header\""
 
@@ -79,6 +80,9 @@ static void refuse_file(struct reader *reader, const struct line *line, const ch
 {
     const char *kind = what_it_is(line);
 
+    /* As when curl has passed on a server's refusal. */
+    if (!kind && *line->text != '{')
+        why = arena_printf(&reader->arena, "%s: \"%.*s\"", why, QUOTED_BYTES, line->text);
     stop(reader,
          arena_printf(&reader->arena, "not a recording, as `gcbpf -o FILE` makes them: %s%s",
                       kind ? "it is " : "", or_else(kind, why)));

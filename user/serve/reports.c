@@ -15,7 +15,7 @@ static const struct route {
 struct report {
     const struct route *route;
     struct history *history;
-    struct query query;
+    struct history_query query;
 };
 
 static void write_report(void *subject, struct stream *stream, const atomic_bool *unwanted)
@@ -23,17 +23,8 @@ static void write_report(void *subject, struct stream *stream, const atomic_bool
     const struct report *report = subject;
     struct sink *sink = report->route->sink(stream);
 
-    history_replay(report->history, as_history_query(&report->query), this_moment(), sink,
-                   unwanted);
+    history_replay(report->history, &report->query, this_moment(), sink, unwanted);
     sink->close(sink);
-}
-
-static bool finds_nothing(const struct report *report)
-{
-    struct history_query query = as_history_query(&report->query);
-
-    return (query.pid != UNKNOWN || query.pod) &&
-           !history_has_jvm(report->history, query, this_moment());
 }
 
 static void send_report(struct evhttp_request *request, struct report report,
@@ -72,7 +63,7 @@ bool answer_from_history(struct evhttp_request *request, const char *path, struc
                        "localhost. Use `kubectl port-forward` or `ssh -L`.");
     else if (!parse_query(query, &report.query, &failure))
         http_send_line(request, HTTP_BADREQUEST, "%s", failure.message);
-    else if (finds_nothing(&report))
+    else if (query && *query && !history_has_jvm(history, &report.query, this_moment()))
         http_send_line(request, HTTP_NOTFOUND,
                        "Not found: the history has no such JVM. It may be on another host, be "
                        "untraceable, or have exited too long ago. /report has all that are here.");

@@ -1,7 +1,7 @@
 // The page: the answer first, then the evidence.
 
 const ROWS = 10;
-const FLEET_FINDINGS = 3;
+const FLEET_FINDINGS = 5;
 const recording = loadRecording();
 const view = {jvm: null, zoom: null, chosen: null, chart: null};
 
@@ -31,7 +31,12 @@ function showHeadline(jvms, summaries, causes) {
   const traced = summaries.every((summary) => summary.traced_ns != null) && sum(summaries, (summary) => summary.traced_ns);
   const {about} = jvms[0] ?? {};
   const who = jvms.length === 1 ? [jvmName(jvms[0]), about.java_version && `Java ${about.java_version}`, about.collector] : [`${jvms.length} JVMs`];
-  const when = recording.pauses.length && `${stamp(recording.pauses[0].us).slice(0, 19)} UTC`;
+  const dated = summaries.filter((summary) => summary.time && summary.traced_ns != null);
+  const endUs = (summary) => Date.parse(summary.time) * 1000;
+  const stretch = dated.length ?
+    [dated.reduce((from, summary) => Math.min(from, endUs(summary) - summary.traced_ns / 1000), Infinity), highest(dated, endUs)] :
+    recording.pauses.slice(0, 1).map((pause) => pause.us);
+  const when = stretch.length && `${stretch.map((us) => stamp(us).slice(0, 19)).join(" to ")} UTC`;
   byId("about").textContent = ["gcbpf", ...who, when].filter(Boolean).join(" · ");
   const [loss] = otherLosses(jvms);
   const [chief, ns] = !causes.length || loss?.ns > causes[0].total_ns ? [loss?.what, loss?.ns] :
@@ -42,14 +47,31 @@ function showHeadline(jvms, summaries, causes) {
     `Chief cause: ${chief} (${percent(ns, total)}).`;
 }
 
+const clock = (time) => time.slice(11, 19);
+const lastSummary = (jvm) => jvm.summaries.at(-1);
+const exitTime = (jvm) => (lastSummary(jvm)?.ended_by === "jvm_exit" ? lastSummary(jvm).time : null);
+
+// One card for each kind, as its costliest JVM has it, so that no kind hides another.
 function showFindings(jvms) {
   const findings = jvms.flatMap((jvm) => jvm.summaries.flatMap((summary) => summary.findings.map((finding) => ({...finding, jvm}))));
-  const shown = findings.sort((a, b) => b.lost_ns - a.lost_ns).slice(0, jvms.length > 1 ? FLEET_FINDINGS : undefined);
-  byId("findings").replaceChildren(...shown.map((finding) => element("li", {},
-    element("p", {className: "quiet"}, [finding.code, duration(finding.lost_ns), jvms.length > 1 && jvmName(finding.jvm)].filter(Boolean).join(" · ")),
-    element("p", {className: "wrong"}, finding.text),
+  const kinds = new Map();
+  for (const finding of findings.sort((a, b) => b.lost_ns - a.lost_ns)) kinds.set(finding.code, [...kinds.get(finding.code) ?? [], finding]);
+  const shown = [...kinds.values()].slice(0, jvms.length > 1 ? FLEET_FINDINGS : undefined);
+  const others = [...kinds.keys()].slice(shown.length);
+  byId("findings").replaceChildren(...shown.map(([finding, ...alike]) => element("li", {},
+    element("p", {className: "quiet"}, [
+      finding.code, duration(finding.lost_ns), finding.last_time && `${clock(finding.first_time ?? finding.last_time)} to ${clock(finding.last_time)} UTC`,
+      jvms.length > 1 && jvmName(finding.jvm), alike.length > 0 && `and ${count(alike.length)} more like it`].filter(Boolean).join(" · ")),
+    element("p", {className: "wrong"}, withFlags(finding.text)),
     finding.advice && element("p", {}, withFlags(finding.advice)))),
-    ...(findings.length > shown.length ? [element("li", {}, `${findings.length - shown.length} more: choose a JVM below to see all of its findings.`)] : []));
+    ...(others.length ? [element("li", {}, `Also ${others.join(", ")}: choose a JVM below to see all of its findings.`)] : []));
+}
+
+function exitsInWords(jvms) {
+  const exits = jvms.map(exitTime).filter(Boolean).sort();
+  if (!exits.length) return null;
+  const who = jvms.length === 1 ? "The JVM exited" : `${count(exits.length)} of these ${count(jvms.length)} JVMs exited, the last`;
+  return `${who} at ${clock(exits.at(-1))} UTC.`;
 }
 
 function showLosses(jvms, summaries) {
@@ -57,7 +79,7 @@ function showLosses(jvms, summaries) {
   fill("losses", null, ["Not in a finished pause", ["", "meter"], ...numbers("Time lost", "Of all lost"), ["Why", "wide"], ["What to do", "wide"]],
     otherLosses(jvms).slice(0, ROWS).map((loss) => [
       loss.what, bar(loss.ns, total, "red"), duration(loss.ns), percent(loss.ns, total),
-      [jvms.length > 1 && jvmName(loss.jvm), loss.why].filter(Boolean).join(": "), loss.advice ?? ""]));
+      withFlags([jvms.length > 1 && jvmName(loss.jvm), loss.why].filter(Boolean).join(": ")), withFlags(loss.advice ?? "")]));
 }
 
 function showWarnings(jvms, summaries) {
@@ -72,6 +94,7 @@ function showWarnings(jvms, summaries) {
   const history = highest(recording.headers, (header) => header.history_ns);
   const unfinished = highest(summaries, (summary) => (summary.time_lost_ns == null ? summary.unfinished_pause_ns : 0));
   byId("warnings").replaceChildren(...[
+    exitsInWords(jvms),
     of("lost_pauses") + of("lost_threads") > 0 &&
       `LOST, and missing from these figures: ${count(of("lost_pauses"))} pauses, ${count(of("lost_threads"))} thread records.`,
     details.length > 0 && `LOST: ${details.map(([field, what]) => `${count(lost(field))} ${what}`).join(", ")}.`,
@@ -80,7 +103,7 @@ function showWarnings(jvms, summaries) {
     unfinished >= 1e9 && `Not counted: a last pause that had lasted ${duration(unfinished)} when the trace ended.`,
     summaries.some((summary) => summary.recomputed) && "These figures cover only the records that were read.",
     least > 0 && (history ? `A history of ${duration(history)}: pauses of ${duration(least)} or more are drawn, and the longest ` +
-      "of the rest. The totals count them all." : `Only pauses of ${duration(least)} or more are drawn.`),
+      "of the rest. The totals count them all, over the stretch at the top." : `Only pauses of ${duration(least)} or more are drawn.`),
     ...recording.refusals.slice(0, ROWS).map((jvm) => `Not traced: ${jvm.name} (PID ${jvm.pid}): ${jvm.message}.`),
   ].filter(Boolean).map((text) => element("li", {}, text)));
 }
@@ -106,14 +129,15 @@ function showRanking() {
   const jvms = recording.jvms.size > 1 ? [...recording.jvms.values()].sort((a, b) => lost(b) - lost(a)) : [];
   const pick = (jvm) => showAll(Object.assign(view, {jvm: view.jvm === jvm ? null : jvm, zoom: null}));
   fill("ranking", ["JVMs, by time lost", element("span", {className: "quiet"}, "click one to see it alone, and again for all")],
-    ["JVM", ["", "meter"], ...numbers("Time lost", "Of the time", "Pauses", "Longest"), "Chief cause"],
+    ["JVM", ["", "meter"], ...numbers("Time lost", "Of the time", "Pauses", "Longest"), "Chief cause", "Exited"],
     jvms.map((jvm) => {
       const causes = totals(jvm.summaries, "by_cause");
       const [loss] = otherLosses([jvm]);
       return [link(jvmName(jvm), () => pick(jvm)), bar(lost(jvm), lost(jvms[0])), duration(lost(jvm)),
               percent(lost(jvm), sum(jvm.summaries, (summary) => summary.traced_ns)), count(sum(causes, (cause) => cause.pauses)),
               duration(highest(causes, (cause) => cause.max_ns)),
-              loss?.ns > (causes[0]?.total_ns ?? 0) ? loss.what : causes.length ? causeLabel(causes[0].name) : ""];
+              loss?.ns > (causes[0]?.total_ns ?? 0) ? loss.what : causes.length ? causeLabel(causes[0].name) : "",
+              exitTime(jvm) ? clock(exitTime(jvm)) : ""];
     }));
   byId("ranking").querySelectorAll("tbody tr")[jvms.indexOf(view.jvm)]?.classList.add("chosen");
 }

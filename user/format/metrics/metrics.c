@@ -5,9 +5,9 @@
 
 #include "base/utf8.h"
 #include "format/json/json.h"
+#include "model/place.h"
 
 #define MAX_OPERATIONS 32 /* per JVM; further ones count as "other" */
-#define LABEL_BYTES 128
 
 /* One JVM's. */
 struct series {
@@ -38,7 +38,7 @@ static const char *whole_label(struct arena *arena, const char *name, const char
 
 static const char *label(struct arena *arena, const char *name, const char *value)
 {
-    return whole_label(arena, name, arena_text(arena, value, LABEL_BYTES));
+    return whole_label(arena, name, arena_text(arena, value, METRIC_LABEL_BYTES));
 }
 
 /* Whole, since they are what a report is asked for by. */

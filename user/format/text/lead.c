@@ -5,6 +5,7 @@
 #include "model/loss_words.h"
 
 #define AMOUNT_COLUMNS 10
+#define OVER_AFTER_NS (60 * SECOND)
 
 static struct screen *with_amount(struct screen *screen, int64_t ns)
 {
@@ -96,17 +97,21 @@ bool put_time_lost(struct screen *screen, const char *jvm_name, const struct rec
     return true;
 }
 
-static void put_finding(struct screen *screen, const struct told_finding *finding)
+static void put_finding(struct screen *screen, const struct told_finding *finding, int64_t end_ns)
 {
     screen_wrap(with_amount(screen, finding->lost_ns), WARNING, "%s [%s]",
                 or_else(finding->text, "?"), or_else(finding->code, "?"));
+    if (finding->last_ns != UNKNOWN && end_ns - finding->last_ns >= OVER_AFTER_NS)
+        screen_wrap(with_amount(screen, UNKNOWN), PLAIN, "Last seen at %s, %s before the end.",
+                    time_of_day(finding->last_ns).text, brief_ns(end_ns - finding->last_ns).text);
     if (finding->advice)
         screen_wrap(with_amount(screen, UNKNOWN), BOLD, "What to do: %s", finding->advice);
     screen_newline(screen);
 }
 
-void put_findings(struct screen *screen, const char *jvm_name, const struct summary *summary)
+void put_findings(struct screen *screen, const char *jvm_name, const struct record *record)
 {
+    const struct summary *summary = &record->summary;
     size_t count = summary->findings.count;
     bool has_lost_much = summary->traced_ns > 0 && summary->time_lost_ns > summary->traced_ns / 10;
 
@@ -118,7 +123,7 @@ void put_findings(struct screen *screen, const char *jvm_name, const struct summ
     }
     screen_wrap(screen, BOLD, "%zu finding%s for %s", count, count == 1 ? "" : "s", jvm_name);
     LIST_EACH (finding, summary->findings)
-        put_finding(screen, finding);
+        put_finding(screen, finding, record->time_ns);
 }
 
 void repeat_first_finding(struct screen *screen, const struct summary *summary)
@@ -127,7 +132,7 @@ void repeat_first_finding(struct screen *screen, const struct summary *summary)
         return;
     screen_newline(screen);
     screen_wrap(screen, BOLD, "The first finding again");
-    put_finding(screen, summary->findings.items);
+    put_finding(screen, summary->findings.items, UNKNOWN);
 }
 
 void put_heap(struct screen *screen, const struct summary *summary)

@@ -284,10 +284,12 @@ void put_summary(struct screen *screen, const char *jvm_name, const struct recor
     const struct summary *summary = &record->summary;
 
     screen_newline(screen);
-    put_findings(screen, jvm_name, summary);
+    put_findings(screen, jvm_name, record);
     if (!put_time_lost(screen, jvm_name, record))
         put_pause_totals(screen, jvm_name, summary, lacks_symbols);
     put_heap(screen, summary);
+    if (summary->ended_by == ENDED_BY_EXIT)
+        screen_wrap(screen, PLAIN, "It exited at %s.", time_of_day(record->time_ns).text);
     put_warnings(screen, summary);
     if (summary->pauses > 0)
         put_pause_tables(screen, summary);
