@@ -195,6 +195,28 @@ def test_a_jvm_that_is_killed_early_in_a_pause(tmp_path):
     assert last["verdict"]["culprit"]["file"] == str(pipe.path)
 
 
+@pytest.mark.beside_guest
+def test_an_endless_loop_under_a_quota_is_not_put_down_to_the_quota():
+    def has_run_enough():
+        return any(
+            p["breakdown"]["straggler_ns"] >= 200 * MS for p in of_type(tracer.read(), "open_pause")
+        )
+
+    with faults.Cgroup() as group, hung(jdks.default()) as (jvm, hang), Tracer(
+        "-p", jvm.pid
+    ) as tracer:
+        hang()
+        group.add(jvm.pid)
+        group.favour()
+        group.limit(20_000)
+        wait_for(has_run_enough, "the loop to get its share")
+        summary = tracer.finish()[-1]
+        group.limit(None)
+    (frozen,) = [told for told in summary["findings"] if told["code"] == "frozen"]
+    assert summary["open_pauses"][0]["verdict"]["cause"] == "cpu_throttled"
+    assert LATE in frozen["text"] and "allocation in Stragglers.forever" in frozen["advice"]
+
+
 def test_a_kill_that_the_jvm_survives_is_no_death():
     """As the first process of a container does."""
     ignoring = ["sh", "-c", 'trap "" ABRT; exec "$@"', "-"]

@@ -313,5 +313,9 @@ struct breakdown break_down(facts_list threads, int64_t threads_total)
     for (enum part part = 0; part < PARTS; part++)
         if (breakdown.ns[part] > breakdown.ns[breakdown.largest])
             breakdown.largest = part;
+    /* The VM thread is short of CPU with it, and may be more so; but it only waits. */
+    if ((breakdown.largest == PART_THROTTLED || breakdown.largest == PART_CPU_WAIT) &&
+        breakdown.ns[PART_STRAGGLER] >= ENOUGH_TO_STOP_NS)
+        breakdown.suspect[breakdown.largest] = breakdown.suspect[PART_STRAGGLER];
     return breakdown;
 }

@@ -4,6 +4,9 @@
 #include "model/record.h"
 #include "shared.h"
 
+/* A late thread that has run for so long is not late for want of CPU alone. */
+#define ENOUGH_TO_STOP_NS (200 * MS)
+
 enum lateness {
     NOT_LATE,
     MAYBE_LATE, /* it stopped in a native method, where the safepoint may not have needed it */

@@ -1,6 +1,7 @@
 /* The findings about what keeps the JVM waiting, in its pauses and outside them. */
 #include "base/utf8.h"
 #include "model/advice.h"
+#include "model/breakdown.h"
 #include "model/culprit_line.h"
 #include "model/finding_words.h"
 #include "model/loss_words.h"
@@ -8,7 +9,6 @@
 #define FIRST_WITH_PINNING_IN_G1 22
 #define SOLE_RIVAL_PERCENT 80
 #define NOTABLE_RIVAL_NS (10 * MS)
-#define ENOUGH_TO_STOP_NS (200 * MS)
 
 static const char *const headlines[FINDINGS] = {
     [FINDING_CPU_THROTTLED] = "The JVM is out of CPU quota",

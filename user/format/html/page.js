@@ -129,7 +129,7 @@ function showRanking() {
   const jvms = recording.jvms.size > 1 ? [...recording.jvms.values()].sort((a, b) => lost(b) - lost(a)) : [];
   const pick = (jvm) => showAll(Object.assign(view, {jvm: view.jvm === jvm ? null : jvm, zoom: null}));
   fill("ranking", ["JVMs, by time lost", element("span", {className: "quiet"}, "click one to see it alone, and again for all")],
-    ["JVM", ["", "meter"], ...numbers("Time lost", "Of the time", "Pauses", "Longest"), "Chief cause", "Exited"],
+    ["JVM", ["", "meter"], ...numbers("Time lost", "Of the time", "Pauses", "Longest"), "Chief cause", ...numbers("Exited")],
     jvms.map((jvm) => {
       const causes = totals(jvm.summaries, "by_cause");
       const [loss] = otherLosses([jvm]);
