@@ -1,4 +1,4 @@
-"""Boots a Debian kernel under software emulation, with no network, on a read-only root."""
+"""Boots a Debian kernel under software emulation, with no network."""
 
 import lzma
 import shlex
@@ -24,6 +24,9 @@ class Guest:
     architecture: str = "amd64"
     hardware: str = "-smp 2"
     arguments: str = ""  # for the kernel
+
+    def kernel(self) -> Path:
+        return unpacked(f"linux-{self.name}", self.suite, self.architecture, [])
 
     def root(self) -> Path:
         """The host's own files serve a guest of its architecture."""
@@ -58,37 +61,37 @@ TWO_NODES = replace(
 MANY_CPUS = replace(GUESTS["6.1"], hardware="-smp 66", arguments="possible_cpus=1024")
 
 
-def module_files(kernel: Path) -> list[Path]:
+def module_files(kernel: Path, names: list[str]) -> list[Path]:
     """In the order in which they must be loaded."""
     modules = next(kernel.glob("**/lib/modules/*"))
     base = modules.parents[2]
     if not (modules / "modules.dep").exists():
         output("/sbin/depmod", "-b", base, modules.name)
     listing = output(
-        "/sbin/modprobe", "-d", base, "-S", modules.name, "-a", "--show-depends", *MODULES
+        "/sbin/modprobe", "-d", base, "-S", modules.name, "-a", "--show-depends", *names
     )
     return list(
         {Path(line.split()[1]): None for line in listing.splitlines() if line.startswith("insmod")}
     )
 
 
-def write_initramfs(guest: Guest, kernel: Path, command: list[str], scratch: Path) -> Path:
+def initramfs_tree(guest: Guest, init: Path, scratch: Path, *more_modules: str) -> Path:
     tree = scratch / "initramfs"
     for directory in ("bin", "modules", "root"):
         (tree / directory).mkdir(parents=True)
     shutil.copy(guest.root() / "bin/busybox", tree / "bin")
-    shutil.copy(Path(__file__).with_name("init.sh"), tree / "init")
-    for order, module in enumerate(module_files(kernel)):
+    shutil.copy(init, tree / "init")
+    for order, module in enumerate(module_files(guest.kernel(), [*MODULES, *more_modules])):
         code = module.read_bytes()
         (tree / f"modules/{order:02}.ko").write_bytes(
             lzma.decompress(code) if module.suffix == ".xz" else code
         )
-    (tree / "job").write_text(
-        f"export PATH=/usr/bin:/bin:/usr/sbin:/sbin\ncd /tmp/gcbpf\n"
-        f'{shlex.join(command)} && echo "{PASSED}"\n/tmp/busybox poweroff -f\n'
-    )
+    return tree
+
+
+def pack(tree: Path) -> Path:
     output("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs.cpio", cwd=tree)
-    return scratch / "initramfs.cpio"
+    return tree.with_name("initramfs.cpio")
 
 
 def emulator(package: str, program: str) -> list[str]:
@@ -100,56 +103,60 @@ def emulator(package: str, program: str) -> list[str]:
     return [*loader, f"{usr}/bin/{program}", *firmware]
 
 
-def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
-    """Runs a command in the checkout. Returns whether it passed, and the console's text."""
-    kernel = unpacked(f"linux-{guest.name}", guest.suite, guest.architecture, [])
+def emulate(
+    guest: Guest, initramfs: Path, shares: dict[str, Path], drive: str, megabytes: int, seconds: int
+) -> str:
+    """Returns the console's text. The guest can mount each share by its tag, to read it."""
     package, program, machine, console = {
         "amd64": ("x86", "x86_64", ["-cpu", "max,-erms,-fsrm"], "ttyS0"),  # those go byte by byte
         "arm64": ("arm", "aarch64", ["-M", "virt", "-cpu", "cortex-a72"], "ttyAMA0"),
     }[guest.architecture]
     share = "local,security_model=none,readonly=on,multidevs=remap"
+    return subprocess.run(
+        [
+            *emulator(f"qemu-system-{package}", f"qemu-system-{program}"),
+            *machine,
+            *["-accel", "tcg,thread=multi", *guest.hardware.split(), "-m", str(megabytes)],
+            *["-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio"],
+            "-no-reboot",
+            *["-kernel", str(next(guest.kernel().glob("**/vmlinuz*"))), "-initrd", str(initramfs)],
+            *["-append", f"console={console} quiet panic=-1 mitigations=off {guest.arguments}"],
+            *(
+                word
+                for tag, path in shares.items()
+                for word in ("-virtfs", f"{share},path={path},mount_tag={tag}")
+            ),
+            *["-drive", drive],
+        ],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        timeout=seconds,
+    ).stdout
+
+
+def run(guest: Guest, command: list[str]) -> tuple[bool, str]:
+    """Runs a command in the checkout, on a read-only root. Returns whether it passed, and the
+    console's text."""
     with tempfile.TemporaryDirectory() as directory:
         scratch = Path(directory)
         with (scratch / "swap").open("wb") as swap:
             swap.truncate(512 << 20)
-        text = subprocess.run(
-            [
-                *emulator(f"qemu-system-{package}", f"qemu-system-{program}"),
-                *machine,
-                "-accel",
-                "tcg,thread=multi",
-                *guest.hardware.split(),
-                "-m",
-                "1536",
-                "-nic",
-                "none",
-                "-display",
-                "none",
-                "-monitor",
-                "none",
-                "-serial",
-                "stdio",
-                "-no-reboot",
-                "-kernel",
-                str(next(kernel.glob("**/vmlinuz*"))),
-                "-initrd",
-                str(write_initramfs(guest, kernel, command, scratch)),
-                "-append",
-                f"console={console} quiet panic=-1 mitigations=off {guest.arguments}",
-                "-virtfs",
-                f"{share},path={guest.root()},mount_tag=root",
-                "-virtfs",
-                f"{share},path={ROOT},mount_tag=checkout",
-                "-drive",
-                f"file={scratch}/swap,format=raw,if=virtio,throttling.iops-read=80",
-            ],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            timeout=SECONDS,
-        ).stdout
+        tree = initramfs_tree(guest, Path(__file__).with_name("init.sh"), scratch)
+        (tree / "job").write_text(
+            f"export PATH=/usr/bin:/bin:/usr/sbin:/sbin\ncd /tmp/gcbpf\n"
+            f'{shlex.join(command)} && echo "{PASSED}"\n/tmp/busybox poweroff -f\n'
+        )
+        text = emulate(
+            guest,
+            pack(tree),
+            {"root": guest.root(), "checkout": ROOT},
+            drive=f"file={scratch}/swap,format=raw,if=virtio,throttling.iops-read=80",
+            megabytes=1536,
+            seconds=SECONDS,
+        )
     return PASSED in text, text
 
 

@@ -1,5 +1,6 @@
-"""Unpacks Debian packages of any release and architecture, without installing them."""
+"""Trees of Debian packages of any release and architecture, none installed on the host."""
 
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -90,3 +91,21 @@ def unpacked(name: str, suite: str, architecture: str, packages: list[str]) -> P
         )
         shutil.move(Path(scratch) / "tree", tree)
     return tree
+
+
+def bootstrapped(name: str, suite: str, packages: list[str]) -> Path:
+    """A cached system with these packages installed, in the format that the name's suffix tells."""
+    recipe = hashlib.sha256(repr((suite, packages)).encode()).hexdigest()[:8]
+    system = CACHE / "guests" / f"{recipe}-{name}"
+    if system.exists():
+        return system
+    print(f"Installing Debian {suite} into {system}", file=sys.stderr)
+    system.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=system.parent) as scratch:
+        output(
+            *["unshare", "--mount", "mmdebstrap", "--variant=apt", f"--keyring={KEYRING}"],
+            *(f"--include={package}" for package in packages),
+            *[suite, Path(scratch) / name, f"deb {mirror()} {suite} main"],
+        )
+        shutil.move(Path(scratch) / name, system)
+    return system
