@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.rig import jdks
+from tools.rig import conda, jdks
 from tools.rig.debian import Archive, output
 
 SID_LIBRARIES = ["libc6", "libstdc++6", "libgcc-s1", "zlib1g"]
@@ -15,12 +15,7 @@ NEEDED = ["libm.so.6", "libstdc++.so.6", "libgcc_s.so.1", "libz.so.1"]
 
 
 def fetch_from_conda(name: str) -> None:
-    # A headless JVM needs none of the package's dependencies.
-    output(
-        *["micromamba", "create", "--quiet", "--yes", "--prefix", jdks.CACHE / "jdks" / name],
-        *["--override-channels", "--channel", "conda-forge", "--no-deps"],
-        f"openjdk={name.removeprefix('conda-')}",
-    )
+    conda.install(jdks.CACHE / "jdks" / name, f"openjdk={name.removeprefix('conda-')}")
 
 
 def relocate(tree: Path, destination: Path) -> None:
