@@ -100,6 +100,18 @@ test-kernels: ## trace a JVM in QEMU: Linux 5.10 to sid's, arm64, NUMA, many CPU
 	$(call prepare,kernels,static workloads static-arm64)
 	$(TOOL) tools.guest $(GUESTS)
 
+test-image: ## run the image under Docker and Podman in QEMU, as the DaemonSet would; GUESTS picks some
+	$(call prepare,deployment,workloads)
+	$(TOOL) tools.deployment image $(GUESTS)
+
+test-service: ## run the Debian package's unit under systemd in QEMU; GUESTS picks some
+	$(call prepare,deployment,workloads deb)
+	$(TOOL) tools.deployment service $(GUESTS)
+
+test-cluster: ## apply the DaemonSet to a Kubernetes in QEMU, with micromamba; GUESTS picks some
+	$(call prepare,deployment,workloads)
+	$(TOOL) tools.deployment cluster $(GUESTS)
+
 fuzz: ## fuzz each parser for FUZZ_SECONDS
 	$(call prepare,fuzz,workloads $(FUZZERS))
 	$(TOOL) tools.fuzz $(FUZZ_SECONDS) $(FUZZ_SEED)

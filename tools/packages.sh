@@ -26,6 +26,9 @@ jdks) wanted="python3 patchelf" ;;
 deb) wanted="$build dpkg-dev" ;;
 cross) wanted="$build lld python3" ;;
 kernels) wanted="$demo $guest util-linux numactl procps" ;;
+deployment)
+    wanted="$demo $guest binutils dpkg-dev e2fsprogs mmdebstrap podman crun util-linux python3-yaml"
+    ;;
 fuzz) wanted="$demo binutils libclang-rt-dev" ;;
 bench) wanted="$demo libbpf-tools bpftrace curl" ;;
 lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black
