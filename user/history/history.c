@@ -69,8 +69,8 @@ static int64_t forget(struct history *history, struct chronicle *chronicle)
     history->exited_bytes -= exited_bytes_of(chronicle);
     int64_t records = expire(history, chronicle, INT64_MAX) + 1;
 
-    HASH_DEL(history->chronicles,
-             chronicle); /* NOLINT(*.Malloc,*.NullDereference): uthash's head */
+    /* NOLINTNEXTLINE(*.Malloc,*.NullDereference): uthash moves the head on */
+    HASH_DEL(history->chronicles, chronicle);
     recent_end(&chronicle->recent);
     kept_release(chronicle->about);
     kept_release(chronicle->summary);
@@ -112,8 +112,7 @@ static int64_t trouble_ns(const struct chronicle *chronicle)
     return summary->findings.count ? most(summary->findings.items[0].lost_ns, 1) : 0;
 }
 
-/* The JVM that holds the most gives up a record, unless the exited ones' summaries take too much.
- */
+/* The JVM that holds the most gives up a record, unless exited ones' summaries take too much. */
 static void give_way(struct history *history)
 {
     struct chronicle *fullest = NULL, *dullest = NULL;
