@@ -110,14 +110,9 @@ def check_quota(jvm: Jvm, own_pod: str) -> None:
 
 def check_alert(jvm: Jvm) -> None:
     """Freezes the JVM, and runs the command that the alert gives."""
-
-    def frozen() -> list[Record]:
-        alerts = json.loads(servers.fetch(PROMETHEUS_PORT, "/api/v1/alerts"))["data"]["alerts"]
-        return [alert for alert in alerts if alert["labels"]["alertname"] == "JvmFrozen"]
-
     scenarios.loop_forever(jvm)
     jvm.send("gc:1")
-    text = wait_for(frozen, "the alert")[0]["annotations"]
+    text = wait_for(lambda: servers.firing(PROMETHEUS_PORT, "JvmFrozen"), "an alert")["annotations"]
     print(text["summary"], text["description"], sep="\n")
     expect("the alert's subject", text["summary"].split()[0], f"{NAMESPACE}/{POD}")
     (command,) = re.findall("`(kubectl .*)`", text["description"])

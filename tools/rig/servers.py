@@ -19,6 +19,14 @@ def fetch(port: int, path: str) -> str:
         return str(reply.read().decode())
 
 
+def firing(port: int, name: str, **labels: str) -> Optional[Record]:
+    """Such an alert of the Prometheus at this port."""
+    alerts = json.loads(fetch(port, "/api/v1/alerts"))["data"]["alerts"]
+    wanted = {"alertname": name, **labels}.items()
+    found = (a for a in alerts if a["state"] == "firing" and wanted <= a["labels"].items())
+    return next(found, None)
+
+
 class Server(Tracer):
     def __init__(self, *arguments: Any, jvms: int = 0, **options: Any) -> None:
         super().__init__("serve", "--listen", "127.0.0.1:0", *arguments, jvms=jvms, **options)
@@ -74,13 +82,7 @@ class Prometheus(Owned):
         return list(json.loads(reply)["data"]["result"])
 
     def await_alert(self, name: str, **labels: str) -> Record:
-        def firing() -> Optional[Record]:
-            alerts = json.loads(fetch(self.port, "/api/v1/alerts"))["data"]["alerts"]
-            wanted = {"alertname": name, **labels}.items()
-            found = (a for a in alerts if a["state"] == "firing" and wanted <= a["labels"].items())
-            return next(found, None)
-
-        return wait_for(firing, f"{name} to fire", 60)
+        return wait_for(lambda: firing(self.port, name, **labels), f"{name} to fire", 60)
 
     def await_value(self, expression: str, value: int) -> None:
         wait_for(
