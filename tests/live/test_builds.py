@@ -69,10 +69,7 @@ def test_symbols_can_be_forced():
 def test_neither_hook_then_a_debug_file(tmp_path):
     original = jdks.default()
     bare = jdks.stripped_jdk(original, tmp_path, "--remove-section=.note.stapsdt")
-    notes = subprocess.run(["readelf", "-n", bare.libjvm], capture_output=True, text=True).stdout
-    build_id = re.search(r"Build ID: (\w+)", notes)[1]
-    debug = tmp_path / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
-    debug.parent.mkdir(parents=True)
+    debug = jdks.place_for_debug_file(bare.libjvm, tmp_path)
     with Jvm(jdk=bare) as jvm:
         subprocess.run(
             [

@@ -57,9 +57,7 @@ def copy_libraries(programs: list[Path], tree: Path) -> None:
 
 
 def split_off_symbols(libjvm: Path, directory: Path) -> None:
-    (build_id,) = re.findall(r"Build ID: (\w+)", output("readelf", "-n", libjvm))
-    debug = directory / f".build-id/{build_id[:2]}/{build_id[2:]}.debug"
-    debug.parent.mkdir(parents=True)
+    debug = jdks.place_for_debug_file(libjvm, directory)
     output("objcopy", "--only-keep-debug", libjvm, debug)
     output("strip", libjvm)
 

@@ -110,6 +110,15 @@ def copy_jdk(jdk: Jdk, directory: Path) -> Jdk:
     return replace(jdk, home=home, libjvm=libjvm)
 
 
+def place_for_debug_file(libjvm: Path, directory: Path) -> Path:
+    """Where its build id leads to. Makes the directories above it."""
+    notes = subprocess.check_output(["readelf", "-n", libjvm], text=True)
+    (build_id,) = re.findall(r"Build ID: (\w+)", notes)
+    debug = directory / f".build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    debug.parent.mkdir(parents=True)
+    return debug
+
+
 def stripped_jdk(jdk: Jdk, directory: Path, *options: str) -> Jdk:
     copy = copy_jdk(jdk, directory)
     subprocess.run(["strip", *options, copy.libjvm], check=True)
