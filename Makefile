@@ -32,7 +32,7 @@ BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g -D__TARGET_ARCH_$(ARCH) -Ivmlinux \
 
 SOURCES := $(wildcard user/*.c user/*/*.c user/*/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-PAGE := $(wildcard $(addprefix user/format/html/*.,html css js))
+PAGE := $(wildcard user/format/html/page/*)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -59,7 +59,7 @@ $(BUILD)/gcbpf.skel.h: $(BUILD)/gcbpf.bpf.o
 SKELETON_USERS := user/kernel/kernel.o user/kernel/open_pauses.o
 $(addprefix $(BUILD)/,$(SKELETON_USERS)): $(BUILD)/gcbpf.skel.h
 
-$(BUILD)/user/format/html/html.o: $(PAGE)
+$(BUILD)/user/format/html/assets.o: $(PAGE)
 
 $(BUILD)/%.o: %.c | needs-build
 	$(call say,CC,$@)

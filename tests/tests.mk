@@ -16,7 +16,7 @@ ANALYZER_STEPS ?= 225000
 BLACK_FLAGS := -q --line-length 100 --skip-magic-trailing-comma
 TOOL = @$(PYTHON) -B -m
 
-$(INSTRUMENTED:%=%/user/format/html/html.o): $(PAGE)
+$(INSTRUMENTED:%=%/user/format/html/assets.o): $(PAGE)
 $(foreach object,$(SKELETON_USERS),$(INSTRUMENTED:%=%/$(object))): $(BUILD)/gcbpf.skel.h
 
 $(BUILD)/sanitized/%.o: override CC = $(CLANG)
@@ -151,7 +151,7 @@ $(BUILD)/empty.bpf.o: tools/bench/empty.bpf.c
 	$(Q)$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(WERROR) -c $< -o $@
 
 lint: ## check format and style
-	$(call prepare,lint,lint-c lint-scripts)
+	$(call prepare,lint,lint-c lint-scripts lint-page)
 
 lint-c: $(BUILD)/gcbpf.skel.h
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
@@ -164,6 +164,10 @@ lint-scripts:
 	$(TOOL) black $(BLACK_FLAGS) --check tests tools
 	$(TOOL) flake8 tests tools
 	$(TOOL) mypy --cache-dir $(BUILD)/mypy tools
+
+# Only Debian's own Node.js knows where Debian's packages are.
+lint-page:
+	NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix user/format/html/page
 
 format: ## reformat the code
 	$(Q)clang-format -i $(C_FILES)

@@ -31,7 +31,7 @@ deployment)
     ;;
 fuzz) wanted="$demo binutils libclang-rt-dev" ;;
 bench) wanted="$demo libbpf-tools bpftrace curl" ;;
-lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black
+lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black eslint
     python3-flake8 python3-mypy" ;;
 *)
     echo "packages.sh: no group is called $2" >&2

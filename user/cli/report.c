@@ -165,7 +165,8 @@ static bool merge(struct report *report, const struct options *options, int form
     struct filter *filter = filter_new(
         &(struct filter_options){options->min_ns, options->since_ns, options->until_ns,
                                  options->pids, options->pid_count, options->argument_count > 1,
-                                 format != FORMAT_JSON && format != FORMAT_FOLDED},
+                                 format != FORMAT_JSON && format != FORMAT_FOLDED,
+                                 format == FORMAT_HTML},
         sink);
     int64_t records = 0;
 

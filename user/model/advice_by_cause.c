@@ -76,3 +76,18 @@ void choose_advice(struct summary *summary, struct record *const longest[CAUSES]
     }
     advise_on_holdups(summary, outside, about, arena);
 }
+
+const char *advice_found_for_stall(const struct summary *summary, const struct stall *stall)
+{
+    struct heap_totals roomy = {.is_full = false}, full = {.is_full = true};
+
+    LIST_EACH (told, summary->findings) {
+        int finding = name_index(finding_names, told->code);
+
+        if (finding != UNKNOWN &&
+            (finding == finding_of_stall(stall, &(struct situation){.heap = &roomy}) ||
+             finding == finding_of_stall(stall, &(struct situation){.heap = &full})))
+            return told->advice;
+    }
+    return NULL;
+}

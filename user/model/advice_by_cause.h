@@ -8,3 +8,5 @@
 void choose_advice(struct summary *summary, struct record *const longest[CAUSES],
                    const struct time_lost *outside, const struct findings *findings,
                    const struct record *about, struct arena *arena);
+/* That of the costliest finding which such a stall can count for, or NULL. */
+const char *advice_found_for_stall(const struct summary *summary, const struct stall *stall);

@@ -36,6 +36,14 @@ const char *holdup_line(int kind, const struct holdup_blame *blame, struct arena
                : line;
 }
 
+bool stall_has_holder(const char *kind)
+{
+    int index = name_index(stall_kind_names, kind);
+
+    return index == STALL_JNI_CRITICAL || index == STALL_HANDSHAKE || index == STALL_LOG ||
+           index == STALL_RELEASE;
+}
+
 const char *awaited_in(const char *kind, const struct named_thread *holder, const char *file,
                        struct arena *arena)
 {
@@ -104,8 +112,7 @@ const char *stalls_in_words(const struct stall_total *total, struct arena *arena
 {
     int kind = name_index(stall_kind_names, total->name);
     const char *sum = arena_printf(arena, "%s over all threads", brief_ns(total->total_ns).text);
-    bool has_holder = kind == STALL_JNI_CRITICAL || kind == STALL_HANDSHAKE || kind == STALL_LOG ||
-                      kind == STALL_RELEASE;
+    bool has_holder = stall_has_holder(total->name);
 
     if (kind == STALL_PACING)
         return arena_printf(arena, "Shenandoah's pacing: %s", sum);

@@ -6,6 +6,7 @@
 
 /* Who or what held the process up, or NULL. `kind` may be UNKNOWN. */
 const char *holdup_line(int kind, const struct holdup_blame *blame, struct arena *arena);
+bool stall_has_holder(const char *kind);
 /* What a stall of that kind waits for, if it has a holder. */
 const char *awaited_in(const char *kind, const struct named_thread *holder, const char *file,
                        struct arena *arena);

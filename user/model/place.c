@@ -97,3 +97,18 @@ const char *cgroup_in_words(const struct culprit *culprit, const char *otherwise
 {
     return or_else(names_in_words(&culprit->names, arena), or_else(culprit->cgroup, otherwise));
 }
+
+struct record jvm_as_told_by(const struct record *record)
+{
+    return (struct record){.type = RECORD_JVM,
+                           .jvm_id = record->jvm_id,
+                           .pid = record->pid,
+                           .time_ns = UNKNOWN,
+                           .jvm = {.host = record->owner.host,
+                                   .name = record->owner.name,
+                                   .place = record->owner.place,
+                                   .ns_pid = UNKNOWN,
+                                   .gc_workers = UNKNOWN,
+                                   .sizes = unknown_sizes,
+                                   .paused = not_paused}};
+}

@@ -68,16 +68,9 @@ static struct replayed *replayed_of(struct filter *filter, const struct record *
     *replayed =
         (struct replayed){.totals = totals_new(), .from_ns = UNKNOWN, .long_pause_ns = UNKNOWN};
     id = arena_copy(&replayed->arena, id);
-    replayed->about = record_copy(&(struct record){.type = RECORD_JVM,
-                                                   .jvm_id = record->jvm_id,
-                                                   .pid = record->pid,
-                                                   .time_ns = UNKNOWN,
-                                                   .jvm = {.host = record->owner.host,
-                                                           .name = record->owner.name,
-                                                           .place = record->owner.place,
-                                                           .gc_workers = UNKNOWN,
-                                                           .sizes = unknown_sizes}},
-                                  NULL);
+    struct record about = jvm_as_told_by(record);
+
+    replayed->about = record_copy(&about, NULL);
     HASH_ADD_KEYPTR(hh, filter->jvms, id, strlen(id), replayed);
     return replayed;
 }
@@ -259,7 +252,7 @@ static void put_event(struct filter *filter, struct replayed *replayed, const st
     totals_add(replayed->totals, &part, &replayed->about->jvm);
     if (is_inside && record->type == RECORD_PAUSE)
         record = &part; /* it is whole, and now has its finding */
-    if (is_inside &&
+    if ((is_inside || filter->options.gives_edges) &&
         (!filter->options.min_ns || is_long_enough(replayed, record, filter->options.min_ns)))
         filter->output->put(filter->output, record);
 }

@@ -1,226 +1,219 @@
 /*
- * The data follows the page in batches. Each has an index, which the page reads at once, and the
- * whole pause records, deflated, which it unpacks only when one of them is clicked.
+ * The data follows the page's markup, in script elements of four classes:
+ *
+ *   framing  a header, a JVM or a summary, as JSON
+ *   rows     a little of every other record, which the page unpacks at once
+ *   frames   the tree of sampled stacks that the rows refer to
+ *   details  whole pauses, which it unpacks when one is chosen. Only these ever give way
  */
 #include "format/html/html.h"
 
-#include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <zlib.h>
+#include <uthash.h>
 
 #include "base/utf8.h"
+#include "format/html/assets.h"
+#include "format/html/details.h"
+#include "format/html/packed.h"
+#include "format/html/rows.h"
 #include "format/json/json.h"
-#include "model/culprit_line.h"
-#include "model/loss_words.h"
+#include "model/copy.h"
+#include "model/place.h"
 
+#define PAGE_BYTES 24500000
+#define LEAST_DETAIL_BYTES 2000000 /* even if the rows alone fill the page */
 #define BATCH_BYTES (512 << 10)
+#define MINUTE_NS (60 * SECOND)
+#define LONGEST_WEIGHED_NS (1000 * SECOND)
 
-#define EMBED(name, file)                                                                          \
-    extern const char name[] __attribute__((visibility("hidden")));                                \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"user/format/html/" file "\"\n"            \
-            ".byte 0\n.popsection")
-
-EMBED(html_page, "page.html");
-EMBED(html_style, "style.css");
-EMBED(html_data_js, "data.js");
-EMBED(html_charts_js, "charts.js");
-EMBED(html_detail_js, "detail.js");
-EMBED(html_page_js, "page.js");
+/* One JVM, from its first record to its summary. Recordings may hold several runs of a JVM. */
+struct run {
+    struct record *about;
+    size_t number;
+    struct row_clock clock;
+    int64_t longest_ns[CAUSES], minute, longest_in_minute_ns;
+    UT_hash_handle hh;
+};
 
 struct html {
     struct sink sink;
     struct stream *stream;
-    FILE *details;
-    char *detail_text;
-    size_t detail_bytes;
+    struct run *runs;
+    size_t run_count, bytes;
+    int64_t row_count;
+    struct draft rows, frame_lines, framing;
+    struct frames frames;
+    struct details *details;
     struct arena arena;
-    bool in_batch;
 };
 
-static void put_base64(FILE *out, const uint8_t *bytes, size_t count)
+static size_t room_for_details(const struct html *html)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    unsigned bits = 0, held = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        bits = bits << 8 | bytes[i];
-        for (held += 8; held >= 6; held -= 6)
-            putc_unlocked(digits[bits >> (held - 6) & 63], out);
-    }
-    if (held)
-        putc_unlocked(digits[bits << (6 - held) & 63], out);
+    return (size_t)most(PAGE_BYTES - (int64_t)html->bytes, LEAST_DETAIL_BYTES);
 }
 
-static void end_batch(struct html *html)
+static void put_batch(struct html *html, const char *class, struct draft *draft, size_t least_bytes)
 {
-    FILE *out = html->stream->file;
-
-    if (!html->in_batch)
-        return;
-    fflush(html->details);
-    uLongf bytes = compressBound(html->detail_bytes);
-    uint8_t *packed = must_alloc(bytes);
-
-    compress(packed, &bytes, (const uint8_t *)html->detail_text, html->detail_bytes);
-    fputs("]</script>\n<script type=\"text/plain\" class=\"details\">", out);
-    put_base64(out, packed, bytes);
-    fputs("</script>\n", out);
-    free(packed);
-    rewind(html->details);
-    html->in_batch = false;
+    if (draft_bytes(draft) >= least_bytes)
+        html->bytes += put_packed(html->stream->file, class, "", draft_pack(draft));
 }
 
-/* [jvm_id, pid, time in microseconds, duration, cause, operation, heap before, heap after] */
-static void put_index_row(FILE *out, const struct record *record)
+static FILE *start_framing(struct html *html)
+{
+    FILE *out = draft_file(&html->framing);
+
+    fputs("<script type=\"application/json\" class=\"framing\">{", out);
+    return out;
+}
+
+static void end_framing(struct html *html)
+{
+    fputs("}</script>\n", html->framing.file);
+    html->bytes += draft_bytes(&html->framing);
+    fputs(html->framing.text, html->stream->file);
+    draft_free(&html->framing);
+}
+
+/* Leaves it open. */
+static FILE *frame_record(struct html *html, const struct run *run, const struct record *record)
+{
+    FILE *out = start_framing(html);
+
+    if (run)
+        fprintf(out, "\"run\":%zu,", run->number);
+    fputs("\"record\":", out);
+    json_record(out, record);
+    return out;
+}
+
+static void end_run(struct html *html, struct run *run)
+{
+    HASH_DEL(html->runs, run);
+    free(run->about);
+    free(run);
+}
+
+/* The page counts from the whole second, as a double cannot hold nanoseconds since 1970. */
+static struct run *start_run(struct html *html, const struct record *first)
+{
+    struct run *run = must_alloc(sizeof(*run));
+    struct record about = first->type == RECORD_JVM ? *first : jvm_as_told_by(first);
+
+    about.jvm_id = or_else(about.jvm_id, "");
+    run->about = record_copy(&about, NULL);
+    run->number = html->run_count++;
+    run->clock.time_ns = most(first->time_ns, 0) / SECOND * SECOND;
+    HASH_ADD_KEYPTR(hh, html->runs, run->about->jvm_id, strlen(run->about->jvm_id), run);
+    fprintf(frame_record(html, run, &about), ",\"second\":%" PRId64, run->clock.time_ns / SECOND);
+    end_framing(html);
+    return run;
+}
+
+/* How much it matters: by its length, and more if something is wrong or it stands out. */
+static int64_t weight_of(struct run *run, const struct record *record)
 {
     const struct pause *pause = &record->pause;
-    const struct gc *gc = pause->gc.items;
+    enum cause cause = pause_cause(pause);
+    int64_t ns = least(most(pause->duration_ns, 1), LONGEST_WEIGHED_NS), weight = ns;
 
-    fputc('[', out);
-    json_text(out, record->jvm_id);
-    fputc(',', out);
-    json_number(out, record->pid);
-    fprintf(out, ",%lld,%lld,\"%s\",", (long long)(most(record->time_ns, 0) / US),
-            (long long)pause->duration_ns, cause_names[pause_cause(pause)]);
-    json_text(out, pause->operation);
-    fputc(',', out);
-    json_number(out, pause->gc.count ? gc[0].heap_before_bytes : UNKNOWN);
-    fputc(',', out);
-    json_number(out, pause->gc.count ? gc[pause->gc.count - 1].heap_after_bytes : UNKNOWN);
-    fputc(']', out);
+    if (!cause_is_healthy((int)cause) || pause->verdict.finding != UNKNOWN)
+        weight *= 4;
+    if (run->minute != record->time_ns / MINUTE_NS)
+        run->longest_in_minute_ns = 0;
+    if (ns > run->longest_ns[cause])
+        weight *= 4096;
+    else if (ns > run->longest_in_minute_ns)
+        weight *= 4;
+    run->minute = record->time_ns / MINUTE_NS;
+    run->longest_in_minute_ns = most(run->longest_in_minute_ns, ns);
+    run->longest_ns[cause] = most(run->longest_ns[cause], ns);
+    return weight;
 }
 
-static FILE *start_index_item(struct html *html)
+static struct row row_of(struct html *html, struct run *run, FILE *out)
 {
-    fputs(html->in_batch ? ",\n" : "<script type=\"application/json\" class=\"index\">[",
-          html->stream->file);
-    html->in_batch = true;
-    return html->stream->file;
-}
-
-static void put_pause(struct html *html, const struct record *record)
-{
-    struct record brief = *record;
-
-    brief.pause.profile.count = 0;
-    brief.owner = (struct owner){0};
-    put_index_row(start_index_item(html), record);
     arena_reset(&html->arena);
-    fputc('[', html->details);
-    json_record(html->details, &brief);
-    fputc(',', html->details);
-    json_text(html->details, culprit_line(&record->pause, record->pid, &html->arena));
-    fputs("]\n", html->details);
-    if (ftell(html->details) >= BATCH_BYTES)
-        end_batch(html);
+    return (struct row){out,           draft_file(&html->frame_lines),
+                        &html->frames, &html->arena,
+                        &run->clock,   run->about,
+                        run->number};
 }
 
-static void put_loss(struct html *html, const struct record *record, int64_t ns, const char *what,
-                     const char *why, int cause)
+static void put_event(struct html *html, struct run *run, const struct record *record)
 {
-    FILE *out = start_index_item(html);
+    struct row row = row_of(html, run, draft_file(&html->rows));
 
-    fputs("{\"type\":\"loss\",\"jvm_id\":", out);
-    json_text(out, record->jvm_id);
-    fprintf(out, ",\"ns\":%lld,\"what\":", (long long)most(ns, 0));
-    json_text(out, what);
-    fputs(",\"why\":", out);
-    json_text(out, why);
-    LIST_EACH (advice, record->summary.advice) {
-        if (advice->cause == cause && cause != UNKNOWN) {
-            fputs(",\"advice\":", out);
-            json_text(out, advice->text);
-        }
-    }
-    fputc('}', out);
+    put_row(&row, record);
+    if (record->type == RECORD_PAUSE || record->type == RECORD_OPEN_PAUSE)
+        details_add(html->details, record, html->row_count,
+                    record->type == RECORD_PAUSE ? weight_of(run, record) : 4096 * SECOND,
+                    room_for_details(html));
+    html->row_count++;
+    put_batch(html, "rows", &html->rows, BATCH_BYTES);
+    put_batch(html, "frames", &html->frame_lines, BATCH_BYTES);
 }
 
-/* The time lost to all but finished pauses, in the words that the table has for it. */
-static void put_other_losses(struct html *html, const struct record *record)
+static void put_summary(struct html *html, struct run *run, struct record record)
 {
-    const struct summary *summary = &record->summary;
-    struct arena *arena = &html->arena;
-    const char *stalls = "";
+    /* It may know more of a pause that goes on than the last look at it did. */
+    LIST_EACH (open, record.summary.open_pauses) {
+        struct record look = record;
 
-    arena_reset(arena);
-    LIST_EACH (open, summary->open_pauses) {
-        const char *culprit = culprit_line(&open->so_far, record->pid, arena);
-
-        put_loss(html, record, open->traced_ns, open_pause_in_words(open),
-                 arena_printf(arena, "%s, %s old, %s%s%s", or_else(open->so_far.operation, "?"),
-                              age_in_words(open, arena), why_so_far(open, arena),
-                              culprit ? ": " : "", or_else(culprit, "")),
-                 open->so_far.verdict.cause);
+        look.type = RECORD_OPEN_PAUSE;
+        look.open_pause = *open;
+        if (open->ended_by == UNKNOWN)
+            put_event(html, run, &look);
     }
-    LIST_EACH (total, summary->by_holdup) {
-        int kind = name_index(holdup_kind_names, total->name);
+    record.summary.by_thread.count = 0;
+    struct row row = row_of(html, run, frame_record(html, run, &record));
 
-        put_loss(html, record, total->total_ns, holdups_in_words(total, arena),
-                 holdup_line(kind, &total->blame, arena), name_index(cause_names, total->name));
-    }
-    LIST_EACH (total, summary->by_stall)
-        stalls = arena_printf(arena, "%s%s%s", stalls, *stalls ? ". " : "",
-                              stalls_in_words(total, arena));
-    if (summary->by_stall.count)
-        put_loss(html, record, summary->stalled_ns, "stalls, outside pauses", stalls, UNKNOWN);
+    fputs(",\"words\":", row.out);
+    put_loss_words(&row, &record.summary);
+    end_framing(html);
+    end_run(html, run);
 }
 
 static void put_record(struct sink *sink, const struct record *record)
 {
     struct html *html = (struct html *)sink;
-    struct record brief = *record;
+    struct run *run;
 
-    switch (record->type) {
-    case RECORD_PAUSE:
-        put_pause(html, record);
-        break;
-    case RECORD_SUMMARY:
-        brief.summary.by_thread.count = 0;
-        json_record(start_index_item(html), &brief);
-        put_other_losses(html, record);
-        break;
-    case RECORD_HEADER:
-    case RECORD_JVM:
-    case RECORD_UNTRACEABLE:
-    case RECORD_LOST:
-        json_record(start_index_item(html), record);
-        break;
-    case RECORD_COLLECTION: /* the summaries have the totals of these */
-    case RECORD_STALL:
-    case RECORD_OPEN_PAUSE:
-    case RECORD_OPEN_STALL:
-    case RECORD_HOLDUP:
-    case RECORD_HANDSHAKE:
-        break;
+    HASH_FIND_STR(html->runs, or_else(record->jvm_id, ""), run);
+    if (record->type == RECORD_HEADER || record->type == RECORD_UNTRACEABLE) {
+        frame_record(html, record->type == RECORD_HEADER ? NULL : run, record);
+        end_framing(html);
+    } else if (record->type == RECORD_JVM && run && record->jvm.is_update) {
+        frame_record(html, run, record);
+        end_framing(html);
+    } else if (record->type == RECORD_JVM) {
+        if (run)
+            end_run(html, run);
+        start_run(html, record);
+    } else if (record->type == RECORD_SUMMARY) {
+        put_summary(html, run ? run : start_run(html, record), *record);
+    } else {
+        put_event(html, run ? run : start_run(html, record), record);
     }
-}
-
-static void put_causes(FILE *out)
-{
-    fputs("const CAUSES = {\n", out);
-    for (int cause = 0; cause < CAUSES; cause++) {
-        const struct cause_traits *traits = cause_traits(cause);
-
-        fprintf(out, "  %s: [\"%c%s\", \"%s\", \"%s\", %s],\n", cause_names[cause],
-                toupper(*traits->label), traits->label + 1, traits->colour, traits->shape,
-                cause_is_healthy(cause) ? "true" : "false");
-    }
-    fputs("};\n", out);
 }
 
 static bool close_sink(struct sink *sink)
 {
     struct html *html = (struct html *)sink;
 
-    end_batch(html);
-    fputs("<script>\n\"use strict\";\n", html->stream->file);
-    put_causes(html->stream->file);
-    fprintf(html->stream->file, "%s%s%s%s</script>\n</body>\n</html>\n", html_data_js,
-            html_charts_js, html_detail_js, html_page_js);
+    put_batch(html, "rows", &html->rows, 1);
+    put_batch(html, "frames", &html->frame_lines, 1);
+    fprintf(start_framing(html), "\"cut_samples\":%" PRId64, html->frames.cut_samples);
+    end_framing(html);
+    details_end(html->details, html->stream->file, room_for_details(html));
+    put_page_end(html->stream->file);
     bool closed = stream_close(html->stream);
 
-    fclose(html->details);
-    free(html->detail_text);
+    while (html->runs)
+        end_run(html, html->runs); /* NOLINT(*.Malloc): uthash moves the head on */
+    draft_free(&html->rows);
+    draft_free(&html->frame_lines);
+    frames_free(&html->frames);
     arena_free(&html->arena);
     free(html);
     return closed;
@@ -230,13 +223,10 @@ struct sink *html_sink(struct stream *stream)
 {
     struct html *html = must_alloc(sizeof(*html));
 
-    *html = (struct html){.sink = {put_record, sink_has_no_buffer, close_sink}, .stream = stream};
-    html->details = open_memstream(&html->detail_text, &html->detail_bytes);
-    if (!html->details)
-        abort();
-    fprintf(stream->file,
-            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta "
-            "charset=\"utf-8\">\n<style>\n%s</style>\n%s",
-            html_style, html_page);
+    *html = (struct html){.sink = {put_record, sink_has_no_buffer, close_sink},
+                          .stream = stream,
+                          .bytes = ASSET_BYTES,
+                          .details = details_new()};
+    put_page_start(stream->file);
     return &html->sink;
 }

@@ -1,4 +1,4 @@
-/* One HTML file that needs no network. The page itself is in html/. */
+/* One HTML file that needs no network. The page itself is in page/. */
 #pragma once
 
 #include "format/stream.h"

@@ -1,0 +1,83 @@
+// What lies on the time axis: each event begins at `time` and ends at `end`.
+import {parseTime, runs} from "recording.js";
+import {SECOND, capital, causeOf, duration, joined, openLabel, stallLabel} from "words.js";
+
+export const spanOf = (row) => Math.max(row.span_ns ?? 0, row.ns ?? 0);
+export const overlaps = (event, [from, until]) => event.time <= until && event.end >= from;
+export const isPause = (event) => event.type === "pause" || event.type === "open_pause";
+
+// A look is dated by its end. Those at one pause become one event, unless the pause finished.
+function openPauses(run, rows) {
+  const found = [];
+  for (const look of rows.filter((row) => row.type === "open_pause")) {
+    const traced = look.time - (look.ns ?? 0);
+    const event = {...look, traced, time: Math.min(look.time - (look.age_ns ?? 0), traced), end: look.time};
+    const last = found.at(-1);
+    if (!last || event.time >= last.end) {
+      found.push(event);
+    } else if (event.end >= last.end) {
+      // The summary's own look has no threads.
+      const number = look.ended_by == null && look.time === parseTime(run.summary.time) ? last.number : look.number;
+      Object.assign(last, event, {number, time: last.time, traced: Math.min(last.traced, traced)});
+    }
+  }
+  const middle = (open) => (open.traced + open.end) / 2;
+  return found.filter((open) => !rows.some((row) => row.type === "pause" && overlaps(row, [middle(open), open.end])))
+    .map((open) => Object.assign(open, {ns: open.end - open.time}));
+}
+
+// A stall always follows, unless the recording stops short.
+function lastOpenStall(rows) {
+  const look = rows.findLast((row) => row.type === "open_stall");
+  const ends = (row) => row.type === "stall" && row.kind === look.kind && row.end >= look.time;
+  if (!look || rows.some(ends)) return [];
+  return [{...look, type: "stall", ended_by: "trace_end", time: look.time - spanOf(look), end: look.time}];
+}
+
+// All that the first release tells of a pause that did not end.
+function lastPause(run) {
+  const {time_lost_ns: lost, unfinished_pause_ns: ns, time} = run.summary;
+  const end = parseTime(time);
+  if (lost != null || ns < SECOND || end == null) return [];
+  return [{type: "open_pause", run, cause: "unknown", finding: "frozen", isUncounted: true, ns, time: end - ns, end}];
+}
+
+const phasesOf = (cycle) => (cycle.phases ?? []).filter((phase) => phase.offset != null).map((phase) => {
+  const time = cycle.time + phase.offset;
+  return Object.assign(phase, {type: "phase", run: cycle.run, cycle, time, end: time + (phase.ns ?? 0)});
+});
+
+// Leaves in `run.rows` what counts for the totals, in the order in which it was recorded.
+function eventsOf(run) {
+  const rows = run.rows.filter((row) => row.time != null);
+  for (const row of rows) row.end = row.time + spanOf(row);
+  run.rows = [...rows.filter((row) => !row.type.startsWith("open_")), ...openPauses(run, rows), ...lastOpenStall(rows)];
+  const drawn = run.rows.filter((row) => row.type !== "lost" && (row.type !== "collection" || row.ns != null));
+  return [...drawn, ...drawn.filter((row) => row.phases).flatMap(phasesOf), ...lastPause(run)];
+}
+
+export const events = runs.flatMap(eventsOf).sort((a, b) => a.time - b.time);
+
+// From the first moment that was traced to the last, or null. What only reaches into that does not widen it.
+export function extentOf(someRuns, theirEvents) {
+  const strays = theirEvents.filter((event) => !event.run.bounds || !overlaps(event, event.run.bounds));
+  const spans = [...someRuns.map((run) => run.bounds).filter(Boolean), ...strays.map(({time, end}) => [time, end])];
+  if (!spans.length) return null;
+  const [from, until] = spans.reduce((a, b) => [Math.min(a[0], b[0]), Math.max(a[1], b[1])]);
+  return [from, Math.max(until, from + 1000)];
+}
+
+const TITLES = {
+  pause: (event) => event.operation ?? "A pause",
+  open_pause: (event) => capital(joined(", ", event.operation, openLabel(event.ended_by))),
+  collection: (event) => joined(" ", event.name ?? "A", "cycle", event.id != null && `#${event.id}`,
+                                event.outcome && `(${event.outcome})`),
+  phase: (event) => event.name ?? "A phase",
+  stall: (event) => `${capital(stallLabel(event.kind))} stall`,
+  holdup: (event) => `${capital(causeOf(event.cause).label)}, outside pauses`,
+  handshake: (event) => `Handshake ${event.name ?? "?"}`,
+};
+
+export const titleOf = (event) => TITLES[event.type](event);
+export const lineOf = (event) =>
+  joined(", ", titleOf(event), duration(event.ns), isPause(event) && causeOf(event.cause).label, event.thread);

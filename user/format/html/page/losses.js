@@ -1,0 +1,170 @@
+// The time lost in and outside pauses, what it was due to, and what to do.
+import {bar, byId, causeLabel, element, figure, fill, meter, name, prose, quiet, table, withFlags} from "dom.js";
+import {isPause} from "events.js";
+import {partOf, timeLost, timeTraced, totals} from "stretch.js";
+import {eventLink} from "view.js";
+import {activityLabel, capital, causeOf, count, counted, duration, greatest, groups, highest, joined, jvmName,
+        openLabel, percent, stallLabel, sum} from "words.js";
+
+const OPEN_ROWS = 5;
+const ENOUGH_SAMPLES = 20;
+const length = (item) => item.ns ?? 0;
+
+// A loss has a `type` and a `cause` as its events do, and the `ns`, `count` and `max` of them.
+function lossesOf(summaries) {
+  const rows = (key, type, noun) => totals(summaries, key).map((row) =>
+    ({type, cause: row.name, ns: row.total_ns ?? 0, count: row[noun], max: row.max_ns}));
+  const open = summaries.flatMap((summary) => summary.open_pauses.map((pause) =>
+    ({type: "open_pause", cause: pause.verdict.cause, ns: pause.traced_ns ?? 0, count: 1, pause, summary})));
+  const kinds = totals(summaries, "by_stall");
+  const stalls = {type: "stall", kinds, ns: sum(summaries, (summary) => summary.stalled_ns),
+                  count: sum(kinds, (kind) => kind.stalls), max: highest(kinds, (kind) => kind.max_ns)};
+  return [...rows("by_cause", "pause", "pauses"), ...open, ...rows("by_holdup", "holdup", "holdups"),
+          ...(kinds.length ? [stalls] : [])].sort((a, b) => b.ns - a.ns);
+}
+
+// A cause counts with its time in and outside pauses together.
+export function chiefLoss(summaries) {
+  const all = [...groups(lossesOf(summaries), (loss) => (loss.kinds ? null : loss.cause)).values()];
+  const chief = greatest(all, (losses) => sum(losses, length));
+  if (!chief) return null;
+  const [{kinds, cause, pause}] = chief;
+  const label = kinds ? `${stallLabel(kinds[0].name)}${kinds.length > 1 ? " and other" : ""} stalls` :
+    joined(", in ", causeOf(cause).label, pause && chief.length === 1 && openLabel(pause.ended_by));
+  return {cause, label, ns: sum(chief, length)};
+}
+
+export const outsideTime = (summaries) =>
+  sum(lossesOf(summaries).filter((loss) => !isPause(loss)), length);
+
+export function headlineOf(scene) {
+  const {summaries, range} = scene;
+  const [lost, traced, chief] = [timeLost(summaries), timeTraced(summaries), chiefLoss(summaries)];
+  if (!scene.runs.length) return "No JVM was traced.";
+  if (range && traced === 0) return "Nothing was traced in this stretch.";
+  if (!chief) return `No ${range ? "pause began, and no time was lost, in this stretch" : "pauses, and no time lost"}.`;
+  const whose = summaries.length > 1 ? "the time traced" : range ? "this stretch" : "the time";
+  const share = traced && lost <= traced * 1.001 ? `, ${percent(Math.min(lost, traced), traced)} of ${whose}` : "";
+  return `Lost ${duration(lost)}${share}. Chief cause: ${chief.label} (${percent(chief.ns, lost)}).`;
+}
+
+function eventsOf(loss, scene) {
+  if (!loss.pause) {
+    return scene.events.filter((event) => event.type === loss.type && (loss.kinds || event.cause === loss.cause) &&
+      (event.type !== "pause" || !event.run.bounds || event.time >= scene.shown[0]));
+  }
+  const own = scene.events.filter((event) => isPause(event) && scene.summaryOf.get(event.run) === loss.summary);
+  const open = own.map((event) => partOf(event, scene.shown)).filter((part) => part?.isOpen);
+  return open.length ? [greatest(open, (part) => -Math.abs(part.ns - loss.ns)).row] : [];
+}
+
+function whatItWas(pauses) {
+  const chief = (items, keyOf) => {
+    const [key, own] = greatest([...groups(items, keyOf)], ([, alike]) => sum(alike, length)) ?? [];
+    return key && `${key} (${percent(sum(own, length), sum(items, length))})`;
+  };
+  const work = pauses.flatMap((pause) => Object.entries(pause.work ?? {}).map(([activity, ns]) => ({activity, ns})));
+  const operation = chief(pauses, (pause) => pause.operation);
+  const activity = sum(pauses, (pause) => pause.samples) >= ENOUGH_SAMPLES &&
+    chief(work, (piece) => activityLabel(piece.activity));
+  return joined("; ", operation && `chiefly ${operation}`, activity && `chief activity: ${activity}`);
+}
+
+const ifItGrows = (advice) => [quiet("Not enough for a finding. If it grows: "), withFlags(advice)];
+
+function noFinding(run) {
+  const {traced_ns: traced, time_lost_ns: lost, findings} = run.summary;
+  if (findings.length) return quiet("Not enough for a finding. Start with what the findings above advise.");
+  return quiet(traced && lost > traced / 10 ? "No finding, though it did lose time. A longer trace may tell more." :
+    "Nothing to change: this is no more than a healthy JVM has.");
+}
+
+// For the JVM's own work, that of the finding which most of these pauses count for.
+function adviceOnWork(pauses, run, given, isZoomed) {
+  const found = groups(pauses.filter((pause) => pause.run === run && pause.finding), (pause) => pause.finding);
+  const [code] = greatest([...found], ([, own]) => sum(own, length)) ?? [];
+  const advice = run.summary.findings.find((finding) => finding.code === code)?.advice;
+  return (isZoomed ? code && (advice ?? given) : given ?? advice) ?? null;
+}
+
+// `own` are the events of this type and cause or kind.
+export function adviceOn({type, cause, kind}, own, run, isZoomed) {
+  const {summary, words} = run;
+  const example = greatest(own.filter((event) => event.run === run), length);
+  const finding = summary.findings.find(({code}) => code === cause);
+  const given = finding?.advice ?? summary.advice.find((item) => item.cause === cause)?.text;
+  const worded = words.find((item) => item.type === type && item.kind === (kind ?? cause));
+  let advice = worded?.advice;
+  if (type !== "stall" && causeOf(cause).isHealthy) {
+    advice = adviceOnWork(own, run, given, isZoomed);
+  } else if (type !== "stall") {
+    advice = (isZoomed ? example?.advice ?? given : given ?? example?.advice) ?? advice;
+    if (advice && !finding && type !== "open_pause") return ifItGrows(advice);
+  }
+  if (!advice) return noFinding(run);
+  const source = summary.findings.find((found) => found.advice === advice);
+  return [source && source !== finding && quiet(`For ${source.code}: `), withFlags(advice)];
+}
+
+// The words are those for the JVM that lost most in this way.
+function explanation(loss, own, scene) {
+  const {type, cause, kind, pause} = loss;
+  const key = {pause: "by_cause", holdup: "by_holdup", stall: "by_stall"}[type];
+  const share = (summary) => (key ? summary[key]?.[kind ?? cause]?.total_ns ?? -1 : Number(summary === loss.summary));
+  const run = greatest(scene.runs, (one) => share(scene.summaryOf.get(one)));
+  const its = own.filter((event) => event.run === run);
+  const worded = run.words.find((item) => item.type === type && item.kind === (kind ?? cause));
+  let why = greatest(its, length)?.why ?? worded?.why ?? (type === "pause" && whatItWas(its));
+  if (pause) why = joined(": ", joined(", ", pause.operation, causeOf(cause).label), why);
+  if (kind) {
+    const {stalls, total_ns: ns} = scene.summaryOf.get(run).by_stall[kind];
+    why = joined("; ", `${counted(stalls, `${stallLabel(kind)} stall`)}, ${duration(ns)} over all threads`, why);
+  }
+  return [element("div", {className: "why"}, joined(": ", scene.jvms.length > 1 && jvmName(run.jvm), why)),
+          element("div", {className: "advice"}, adviceOn(loss, its, run, Boolean(scene.range)))];
+}
+
+// Several kinds of stall may have one cure, which is said once.
+function explanationsOfStalls({kinds}, own, scene) {
+  const all = kinds.map(({name: kind}) =>
+    explanation({type: "stall", kind}, own.filter((stall) => (stall.kind ?? "other") === kind), scene));
+  return [...groups(all, ([, advice]) => advice.textContent).values()]
+    .map((alike) => [alike.map(([why]) => why), alike[0][1]]);
+}
+
+function labelOf({kinds, cause, pause}) {
+  if (kinds) return element("span", {className: "cause"}, element("i", {className: "swatch stall"}), "Stalls");
+  return causeLabel(cause, pause && capital(openLabel(pause.ended_by)));
+}
+
+function rowOf(loss, scene) {
+  const [own, all] = [eventsOf(loss, scene), timeLost(scene.summaries)];
+  const longest = greatest(own, length);
+  const max = duration(loss.pause ? longest?.ns ?? loss.ns : loss.max);
+  return [labelOf(loss), bar(loss.ns, all, loss.kinds ? "pink" : causeOf(loss.cause).colour), duration(loss.ns),
+          percent(loss.ns, all), count(loss.count), longest ? eventLink(max, longest) : max,
+          (loss.kinds ? explanationsOfStalls : explanation)(loss, own, scene)];
+}
+
+// Of many pauses that have not ended, the lesser ones share a row.
+function rowsOf(losses, scene) {
+  const rest = losses.filter((loss) => loss.pause).slice(OPEN_ROWS);
+  const [ns, all] = [sum(rest, length), timeLost(scene.summaries)];
+  const more = ["Other open pauses", bar(ns, all), duration(ns), percent(ns, all), count(rest.length),
+                duration(rest[0]?.ns), element("div", {className: "advice"}, "Choose a JVM below to see its own.")];
+  return [...losses.filter((loss) => !rest.includes(loss)).map((loss) => rowOf(loss, scene)),
+          ...(rest.length ? [more] : [])];
+}
+
+export function showLosses(scene) {
+  const losses = lossesOf(scene.summaries);
+  const parts = [["In pauses", losses.filter(isPause)], ["Outside pauses", losses.filter((loss) => !isPause(loss))]];
+  const columns = [name("Where"), meter(), figure("Time lost"), figure("Share"), figure("Count"), figure("Longest"),
+                   prose("Why, and what to do")];
+  const title = (text, own) => element("tr", {className: "group"},
+    element("th", {colSpan: columns.length}, `${text}: ${own.length ? duration(sum(own, length)) : "none seen"}`));
+  parts.sort(([, a], [, b]) => sum(b, length) - sum(a, length));
+  byId("headline").textContent = headlineOf(scene);
+  fill("losses", losses.length > 0 &&
+    table(columns, parts.flatMap(([text, own]) => [title(text, own), ...rowsOf(own, scene)])));
+}
