@@ -18,7 +18,7 @@ _gcbpf() {
         if [[ $word == -* ]]; then
             words="--pid $(command "$1" --help | grep -o -- '--[a-z][a-z-]*')"
         elif ((COMP_CWORD == 1)); then
-            words="list doctor serve report"
+            words="list doctor serve report diff"
         fi
         ;;
     esac

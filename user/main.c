@@ -25,11 +25,11 @@ static bool prepare_discovery(const struct options *options)
 int main(int argc, char **argv)
 {
     static int (*const commands[])(const struct options *) = {
-        [COMMAND_TRACE] = run_trace,    [COMMAND_WATCH] = run_watch,
-        [COMMAND_LAUNCH] = run_launch,  [COMMAND_LIST] = run_list,
-        [COMMAND_DOCTOR] = run_doctor,  [COMMAND_SERVE] = run_serve,
-        [COMMAND_REPORT] = run_report,  [COMMAND_HELP] = run_help,
-        [COMMAND_VERSION] = run_version};
+        [COMMAND_TRACE] = run_trace,   [COMMAND_WATCH] = run_watch,
+        [COMMAND_LAUNCH] = run_launch, [COMMAND_LIST] = run_list,
+        [COMMAND_DOCTOR] = run_doctor, [COMMAND_SERVE] = run_serve,
+        [COMMAND_REPORT] = run_report, [COMMAND_DIFF] = run_diff,
+        [COMMAND_HELP] = run_help,     [COMMAND_VERSION] = run_version};
     struct options options;
 
     descriptors_plug_standard();

@@ -312,8 +312,7 @@ static void run_trial(struct doctor *doctor)
 int run_doctor(const struct options *options)
 {
     struct stream *out = stream_standard(STDOUT_FILENO);
-    struct doctor doctor = {.client.left = hear_departure,
-                            .screen = {.out = out->file, .colour = stream_wants_colour(out)}};
+    struct doctor doctor = {.client.left = hear_departure, .screen = screen_on(out)};
     struct failure failure;
     struct utsname host;
 

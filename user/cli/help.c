@@ -15,6 +15,7 @@ static const char help[] =
     "  gcbpf doctor [-p PID]                 what works here, and how to fix what does not\n"
     "  gcbpf serve [--listen ADDR:PORT]      Prometheus metrics (default 127.0.0.1:9477)\n"
     "  gcbpf report FILE... [OPTIONS]        show recordings; - is stdin; needs no root\n"
+    "  gcbpf diff BEFORE AFTER [--json]      whether a change helped, from two recordings\n"
     "\n"
     "What to show:\n"
     "  -d, --duration TIME    stop after TIME: a number and a unit (250us, 1.5ms, 30s, 5m)\n"
@@ -60,6 +61,7 @@ static const char help[] =
     "  sudo gcbpf -- java -jar app.jar          trace a program from its first safepoint\n"
     "  sudo gcbpf -d 10m --timeline -o a.jsonl.gz && gcbpf report a.jsonl.gz -o a.html\n"
     "  sudo gcbpf -p 4242 --profile -o a.jsonl && gcbpf report a.jsonl -o a.folded\n"
+    "  gcbpf diff before.jsonl.gz after.jsonl.gz\n"
     "\n"
     "Exit status: 0 done, 1 could not do it, 2 wrong usage; with --, the command's own.\n";
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "base/utf8.h"
 
 #define DEFAULT_MAX_JVMS 256
 #define LARGEST_MAX_JVMS 4096
@@ -18,6 +19,7 @@
 #define DISCOVERING (IN(WATCH) | IN(LAUNCH) | IN(SERVE))
 #define TRACING (IN(TRACE) | DISCOVERING)
 #define INSPECTING (TRACING | IN(LIST) | IN(DOCTOR))
+#define READING (IN(REPORT) | IN(DIFF))
 #define ANY (~0U)
 #define INTO(member) offsetof(struct options, member)
 
@@ -31,6 +33,7 @@ static const char *const command_words[] = {[COMMAND_TRACE] = "tracing with -p",
                                             [COMMAND_DOCTOR] = "doctor",
                                             [COMMAND_SERVE] = "serve",
                                             [COMMAND_REPORT] = "report",
+                                            [COMMAND_DIFF] = "diff",
                                             NULL};
 
 struct spec {
@@ -136,7 +139,7 @@ static const struct spec specs[] = {
     {"duration", 'd', parse_positive_span, INTO(duration_ns), TRACING},
     {"min", 'm', parse_span, INTO(min_ns), TRACING | IN(REPORT)},
     {"threads", 't', NULL, INTO(threads), TRACING | IN(REPORT)},
-    {"json", 'j', NULL, INTO(json), TRACING | IN(LIST) | IN(REPORT)},
+    {"json", 'j', NULL, INTO(json), TRACING | IN(LIST) | READING},
     {"output", 'o', parse_text, INTO(output), TRACING | IN(REPORT)},
     {"force", 0, NULL, INTO(force), TRACING | IN(REPORT)},
     {"timeline", 0, NULL, INTO(timeline), TRACING},
@@ -205,7 +208,7 @@ static bool take_word(struct options *options, char *word)
 {
     int command = name_index(command_words, word);
 
-    if (options->command == COMMAND_REPORT) {
+    if (READING >> options->command & 1) {
         options->arguments[options->argument_count++] = word;
     } else if (options->command == COMMAND_WATCH && command >= COMMAND_LIST) {
         options->command = (enum command)command;
@@ -233,6 +236,11 @@ static bool settle_command(struct options *options, const bool *given)
     }
     if (options->command == COMMAND_REPORT && !options->argument_count)
         complain("report needs a recording, or - for standard input");
+    else if (options->command == COMMAND_DIFF && options->argument_count != 2)
+        complain("diff needs two recordings: gcbpf diff BEFORE AFTER");
+    else if (options->command == COMMAND_DIFF && same_text(options->arguments[0], "-") &&
+             same_text(options->arguments[1], "-"))
+        complain("only one of the two recordings can be standard input");
     else if (options->command == COMMAND_LAUNCH && !options->argument_count)
         complain("-- needs a command after it, such as -- java -jar app.jar");
     else if (options->profile && options->no_sampling)
@@ -273,7 +281,7 @@ bool parse_options(int argc, char **argv, struct options *options)
         options->arguments = argv + optind;
         options->argument_count = argc - optind;
     }
-    if (optind < argc && options->command != COMMAND_LAUNCH && options->command != COMMAND_REPORT) {
+    if (optind < argc && !((IN(LAUNCH) | READING) >> options->command & 1)) {
         complain("a command after -- does not go with %s; see gcbpf --help",
                  command_words[options->command]);
         return false;

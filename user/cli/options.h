@@ -12,6 +12,7 @@ enum command {
     COMMAND_DOCTOR,
     COMMAND_SERVE,
     COMMAND_REPORT,
+    COMMAND_DIFF,
     COMMAND_HELP,
     COMMAND_VERSION,
 };
@@ -39,7 +40,7 @@ struct options {
     const char *output, *listen, *kubelet_logs;
     struct selection selection;
     struct jvm_options jvm;
-    char **arguments; /* the command to start, or the files to report on */
+    char **arguments; /* the command to start, or the recordings */
     int argument_count;
 };
 

@@ -1,6 +1,4 @@
 /* gcbpf report FILE... */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -86,26 +84,21 @@ static int choose_format(const struct options *options, const char *output)
 
 static bool open_source(struct report *report, const char *path, const char *output)
 {
-    bool standard = same_text(path, "-");
-    int fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat file, target;
+    struct reader *reader = reader_open_path(path, &file);
 
-    if (fd < 0 || fstat(fd, &file) || S_ISDIR(file.st_mode)) {
-        complain("cannot read %s: %s", path, strerror(fd < 0 ? errno : EISDIR));
-    } else if (S_ISREG(file.st_mode) && !stat(output, &target) && target.st_dev == file.st_dev &&
-               target.st_ino == file.st_ino) {
+    if (!reader)
+        return false;
+    report->sources[report->count++].reader = reader;
+    report->file_bytes = S_ISREG(file.st_mode) && report->file_bytes != UNKNOWN
+                             ? report->file_bytes + file.st_size
+                             : UNKNOWN;
+    if (S_ISREG(file.st_mode) && !stat(output, &target) && target.st_dev == file.st_dev &&
+        target.st_ino == file.st_ino) {
         complain("%s is the recording itself; give -o another name", output);
-    } else {
-        report->sources[report->count++].reader =
-            reader_open(fd, standard ? "standard input" : path);
-        report->file_bytes = S_ISREG(file.st_mode) && report->file_bytes != UNKNOWN
-                                 ? report->file_bytes + file.st_size
-                                 : UNKNOWN;
-        return true;
+        return false;
     }
-    if (fd >= 0)
-        close(fd);
-    return false;
+    return true;
 }
 
 static struct source *earliest(const struct report *report)

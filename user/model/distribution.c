@@ -46,6 +46,17 @@ static int64_t fine_bucket_middle(int bucket)
     return ((int64_t)(bucket - shift * STEPS) << shift) + ((INT64_C(1) << shift) >> 1);
 }
 
+static void give_up_exactness(struct percentiles *percentiles)
+{
+    if (percentiles->fine_counts)
+        return;
+    percentiles->fine_counts = must_alloc((size_t)FINE_BUCKETS * sizeof(int64_t));
+    LIST_EACH (value, percentiles->exact)
+        percentiles->fine_counts[fine_bucket(*value)]++;
+    free(percentiles->exact.items);
+    percentiles->exact.items = NULL;
+}
+
 void percentiles_add(struct percentiles *percentiles, int64_t ns)
 {
     ns = most(ns, 0);
@@ -54,14 +65,21 @@ void percentiles_add(struct percentiles *percentiles, int64_t ns)
         *APPEND(percentiles->exact) = ns;
         return;
     }
-    if (!percentiles->fine_counts) {
-        percentiles->fine_counts = must_alloc((size_t)FINE_BUCKETS * sizeof(int64_t));
-        LIST_EACH (value, percentiles->exact)
-            percentiles->fine_counts[fine_bucket(*value)]++;
-        free(percentiles->exact.items);
-        percentiles->exact.items = NULL;
-    }
+    give_up_exactness(percentiles);
     percentiles->fine_counts[fine_bucket(ns)]++;
+}
+
+void percentiles_merge(struct percentiles *percentiles, const struct percentiles *other)
+{
+    LIST_EACH (value, other->exact)
+        percentiles_add(percentiles, *value);
+    if (!other->fine_counts)
+        return;
+    give_up_exactness(percentiles);
+    for (int bucket = 0; bucket < FINE_BUCKETS; bucket++)
+        percentiles->fine_counts[bucket] += other->fine_counts[bucket];
+    percentiles->count += other->count;
+    percentiles->max_ns = most(percentiles->max_ns, other->max_ns);
 }
 
 static int ascending(const void *a, const void *b)

@@ -26,5 +26,6 @@ struct percentiles {
 };
 
 void percentiles_add(struct percentiles *percentiles, int64_t ns);
+void percentiles_merge(struct percentiles *percentiles, const struct percentiles *other);
 int64_t percentile(struct percentiles *percentiles, int percent); /* by nearest rank */
 void percentiles_free(struct percentiles *percentiles);

@@ -1,8 +1,11 @@
 #include "replay/reader.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/utf8.h"
 #include "replay/lines.h"
@@ -30,6 +33,19 @@ struct reader *reader_open(int fd, const char *name)
     reader->name = name;
     reader->lines = lines_open(fd);
     return reader;
+}
+
+struct reader *reader_open_path(const char *path, struct stat *file)
+{
+    bool standard = same_text(path, "-");
+    int fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd >= 0 && !fstat(fd, file) && !S_ISDIR(file->st_mode))
+        return reader_open(fd, standard ? "standard input" : path);
+    complain("cannot read %s: %s", path, strerror(fd < 0 ? errno : EISDIR));
+    if (fd >= 0)
+        close(fd);
+    return NULL;
 }
 
 static void stop(struct reader *reader, const char *why)

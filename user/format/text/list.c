@@ -79,6 +79,6 @@ struct sink *list_sink(struct stream *stream)
 
     *list = (struct list){.sink = {put_row, sink_has_no_buffer, close_list},
                           .stream = stream,
-                          .screen = {.out = stream->file, .colour = stream_wants_colour(stream)}};
+                          .screen = screen_on(stream)};
     return &list->sink;
 }

@@ -5,10 +5,18 @@
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/printable.h"
 
 #define LINE_BYTES 4096
+
+struct screen screen_on(const struct stream *stream)
+{
+    return (struct screen){.out = stream->file,
+                           .colour = stream_wants_colour(stream),
+                           .is_terminal = isatty(stream->fd)};
+}
 
 static void put_styled(struct screen *screen, enum style style, const char *text, int max_columns)
 {

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "format/stream.h"
 #include "model/record.h"
 
 #define SCREEN_COLUMNS 100
@@ -22,6 +23,7 @@ struct screen {
     bool is_terminal;
 };
 
+struct screen screen_on(const struct stream *stream);
 void screen_print(struct screen *screen, enum style style, const char *format, ...) PRINTF(3);
 /* Cut to `width` and padded to it. */
 void screen_cell(struct screen *screen, enum style style, const char *text, int width);

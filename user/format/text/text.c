@@ -303,9 +303,7 @@ struct sink *text_sink(struct stream *stream, struct text_options options)
     *text = (struct text){.sink = {put_record, flush_sink, close_sink},
                           .stream = stream,
                           .is_live = options.live,
-                          .table = {.screen = {.out = stream->file,
-                                               .colour = stream_wants_colour(stream),
-                                               .is_terminal = isatty(stream->fd)},
+                          .table = {.screen = screen_on(stream),
                                     .has_pids = options.several,
                                     .has_details = options.threads}};
     return &text->sink;

@@ -1,0 +1,155 @@
+#include "diff/caveats.h"
+
+#include "base/utf8.h"
+
+#define SHORTEST_NS (10 * SECOND)
+#define TIMES_AS_LONG 5
+#define MISSING_PERCENT 10 /* of the pauses or of the time lost */
+
+const char *const side_names[] = {"BEFORE", "AFTER"};
+
+const char *add_caveat(struct comparison *comparison, const char *code, const char *text)
+{
+    *APPEND(comparison->caveats) = (struct note){code, text};
+    return text;
+}
+
+static void add_change(struct comparison *comparison, struct setting setting)
+{
+    const char *before = setting.values[BEFORE], *after = setting.values[AFTER];
+
+    if (before && after && !same_text(before, after))
+        *APPEND(comparison->changes) = setting;
+}
+
+static const char *known(int64_t number, struct brief (*in_words)(int64_t), struct arena *arena)
+{
+    return number == UNKNOWN ? NULL : arena_copy(arena, in_words(number).text);
+}
+
+static const char *flags_of(const struct jvm_info *jvm, struct arena *arena)
+{
+    const char *text = NULL;
+
+    LIST_EACH (flag, jvm->flags)
+        text = arena_printf(arena, "%.200s%s%s", or_else(text, ""), text ? " " : "",
+                            or_else(*flag, "?"));
+    return or_else(text, "none");
+}
+
+void list_changes(struct comparison *comparison, struct arena *arena)
+{
+    const struct program *before = &comparison->of[BEFORE], *after = &comparison->of[AFTER];
+    const struct jvm_info *was = &before->about->jvm, *is = &after->about->jvm;
+
+#define TEXTS(field)                                                                               \
+    {                                                                                              \
+        was->field, is->field                                                                      \
+    }
+#define NUMBERS(from, to, field, in_words)                                                         \
+    {                                                                                              \
+        known((from)->field, in_words, arena), known((to)->field, in_words, arena)                 \
+    }
+    const struct setting settings[] = {
+        {"name", "name", TEXTS(name)},
+        {"java_version", "Java", TEXTS(java_version)},
+        {"collector", "collector", TEXTS(collector)},
+        {"heap_initial", "-Xms", NUMBERS(was, is, sizes.heap_initial_bytes, brief_bytes)},
+        {"heap_max", "-Xmx", NUMBERS(was, is, sizes.heap_max_bytes, brief_bytes)},
+        {"young_max", "young generation", NUMBERS(was, is, sizes.young_max_bytes, brief_bytes)},
+        {"pause_goal", "pause goal", NUMBERS(was, is, sizes.pause_goal_ns, brief_ns)},
+        {"gc_workers", "GC workers", NUMBERS(was, is, gc_workers, brief_count)},
+        {"flags", "flags", {flags_of(was, arena), flags_of(is, arena)}},
+        {"host", "host", TEXTS(host)},
+        {"cpus", "the host's CPUs", NUMBERS(before, after, cpus, brief_count)},
+        {"jvms", "JVMs", NUMBERS(before, after, jvms, brief_count)},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(settings) && !before->is_mixed && !after->is_mixed; i++)
+        add_change(comparison, settings[i]);
+}
+
+static int64_t length_of(const struct program *program)
+{
+    return program->traced_ns / program->jvms;
+}
+
+static const char *too_short(struct comparison *comparison, enum side side, struct arena *arena)
+{
+    const struct program *program = &comparison->of[side];
+
+    if (program->traced_ns == UNKNOWN)
+        return add_caveat(comparison, "unknown_length",
+                          arena_printf(arena,
+                                       "%s does not say how long it was traced, as it lacks its "
+                                       "jvm and summary records.",
+                                       side_names[side]));
+    if (length_of(program) >= SHORTEST_NS)
+        return NULL;
+    return add_caveat(comparison, "too_short",
+                      arena_printf(arena,
+                                   "%s is too short: %s%s. Record at least %s of each, and better "
+                                   "some minutes.",
+                                   side_names[side], brief_ns(length_of(program)).text,
+                                   program->jvms > 1 ? " for each JVM" : "",
+                                   brief_ns(SHORTEST_NS).text));
+}
+
+static const char *incomplete(struct comparison *comparison, enum side side, struct arena *arena)
+{
+    const struct program *program = &comparison->of[side], *other = &comparison->of[!side];
+    const char *name = side_names[side], *ruling = NULL;
+
+    if (program->lacks_short_pauses)
+        ruling = add_caveat(comparison, "incomplete",
+                            arena_printf(arena,
+                                         "%s was recorded with --min and then cut short or "
+                                         "filtered, so its totals lack the shorter pauses.",
+                                         name));
+    if (program->lost_pauses) {
+        const char *text = add_caveat(comparison, "lost_pauses",
+                                      arena_printf(arena, "%s lacks %s pauses that were lost.",
+                                                   name, brief_count(program->lost_pauses).text));
+
+        if (program->lost_pauses > scaled(program->pauses, MISSING_PERCENT, 100))
+            ruling = or_else(ruling, text);
+    }
+    if (program->has_only_pauses && !other->has_only_pauses) {
+        const char *text = add_caveat(
+            comparison, "older_recording",
+            arena_printf(arena, "%s is from a release that counted only finished pauses.", name));
+
+        if (other->lost_ns - other->paused_ns > scaled(other->lost_ns, MISSING_PERCENT, 100))
+            ruling = or_else(ruling, text);
+    }
+    return ruling;
+}
+
+const char *list_caveats(struct comparison *comparison, struct arena *arena)
+{
+    const struct program *of = comparison->of;
+    enum side longer = length_of(&of[AFTER]) > length_of(&of[BEFORE]) ? AFTER : BEFORE;
+    const char *ruling = NULL;
+
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        ruling = or_else(ruling, too_short(comparison, side, arena));
+        ruling = or_else(ruling, incomplete(comparison, side, arena));
+        if (of[side].is_mixed)
+            add_caveat(comparison, "mixed_jvms",
+                       arena_printf(arena,
+                                    "%s adds up %s JVMs of this name that differ in their "
+                                    "collector, heap or release.",
+                                    side_names[side], brief_count(of[side].jvms).text));
+    }
+    if (!ruling && length_of(&of[longer]) / TIMES_AS_LONG >= length_of(&of[!longer]))
+        add_caveat(comparison, "different_lengths",
+                   arena_printf(arena, "%s is much shorter, and may miss what happens seldom.",
+                                side_names[!longer]));
+    if (!same_text(program_name(&of[BEFORE]), program_name(&of[AFTER])))
+        add_caveat(comparison, "different_names",
+                   "The names differ. They are compared as each recording has only one.");
+    if (of[BEFORE].cpus != of[AFTER].cpus && least(of[BEFORE].cpus, of[AFTER].cpus) != UNKNOWN)
+        add_caveat(comparison, "different_cpus",
+                   "The hosts have different numbers of CPUs, which may explain a change.");
+    return ruling;
+}

@@ -1,0 +1,17 @@
+/* The programs of one recording. */
+#pragma once
+
+#include "diff/program.h"
+
+/* Starts zeroed. */
+struct census {
+    struct sink sink;
+    GROWING(struct program) programs;
+    struct running *running;
+    int64_t cpus, min_ns;
+    struct arena arena; /* holds the programs' names and words */
+};
+
+/* It needs a summary for each JVM, and is not closed. */
+struct sink *census_sink(struct census *census);
+void census_free(struct census *census);
