@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 
 from tools.rig import faults, jdks
-from tools.rig.processes import ROOT
+from tools.rig.processes import ROOT, gcbpf
 
 # A real recording from the first release. It never changes, and every release must read it.
 FIXTURE = ROOT / "tests/replay/format-1.jsonl.gz"
@@ -68,11 +68,22 @@ def not_reading(tracer):
         faults.suspend(tracer.pid, False)
 
 
-def jfr_events(path, name, jdk=None):
+def export(path, records=None, **options):
+    """Of the fixture, unless there are records."""
+    source = "-" if records else FIXTURE
+    result = gcbpf("report", source, "-o", path, input=as_lines(records or []), **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    return path
+
+
+def jfr(*arguments, jdk=None):
     tool = (jdk or jdks.default()).home / "bin/jfr"
-    printed = subprocess.run(
-        [tool, "print", "--json", "--events", name, path], check=True, capture_output=True
-    ).stdout
+    quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-Duser.language=en"]
+    return subprocess.check_output([tool, *quick, *arguments], text=True, errors="replace")
+
+
+def jfr_events(path, name, jdk=None):
+    printed = jfr("print", "--json", "--events", name, path, jdk=jdk)
     return [event["values"] for event in json.loads(printed)["recording"]["events"]]
 
 

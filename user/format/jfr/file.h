@@ -3,35 +3,14 @@
 
 #include <stdio.h>
 
-#include "model/record.h"
+#include "format/jfr/metadata.h"
 
-enum jfr_kind {
-    JFR_BOOLEAN,
-    JFR_INT,
-    JFR_LONG,
-    JFR_TEXT,
-    JFR_TIMESPAN,
-    JFR_TIMESTAMP,
-    JFR_PERCENTAGE,
-    JFR_THREAD,
-};
-
-struct jfr_field {
-    const char *name, *label;
-    enum jfr_kind kind;
-};
-
-/* Every event also has startTime and duration before its fields. The lists end in a NULL name. */
-struct jfr_type {
-    const char *name, *label, *category;
-    const struct jfr_field *fields;
-};
-
-/* A thread uses both of the first two members. UNKNOWN and NULL are written as missing. */
+/* A thread has a number and a text. UNKNOWN and NULL are written as missing. */
 struct jfr_value {
     int64_t number;
     const char *text;
     double share;
+    int64_t reserved_bytes; /* of a space, whose number is what is committed */
 };
 
 struct jfr_file *jfr_file_new(FILE *out, const struct jfr_type *types);
