@@ -1,139 +1,43 @@
 #include "format/perfetto/perfetto.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <uthash.h>
 
 #include "base/utf8.h"
 #include "format/json/json.h"
+#include "format/perfetto/tracks.h"
 #include "model/loss_words.h"
-
-/* Past any real id: for tracks that are no thread, and for a PID that two JVMs share. */
-#define FIRST_MADE_UP_ID 5000000
-#define KEY_BYTES 256
-
-/* A process or a thread of the trace. */
-struct track {
-    char *key;
-    int64_t id;
-    int64_t offset_ns; /* a process's: from its host's clock to the trace's */
-    bool has_offset;
-    UT_hash_handle hh;
-};
 
 struct perfetto {
     struct sink sink;
     struct stream *stream;
-    FILE *out;
-    struct track *tracks;
-    struct arena keys, scratch;
-    int64_t next_id, boot_ns; /* the trace's clock is the first host's CLOCK_MONOTONIC */
-    bool has_boot, has_events;
+    struct spool *spool;
+    struct tracks *tracks;
+    struct arena arena;
 };
 
-/* Where slices go. */
-struct row {
-    struct perfetto *trace;
-    int64_t pid, tid, offset_ns;
+/* A record on its way to the trace. */
+struct source {
+    const struct record *record;
+    struct row process;
+    struct arena *arena;
 };
 
-static struct track *find_track(struct perfetto *trace, const char *key, bool *is_new)
+/* What has no known length is an instant. */
+static struct stamp stamp_of(int64_t at_ns, int64_t duration_ns)
 {
-    struct track *track;
-
-    HASH_FIND_STR(trace->tracks, key, track);
-    *is_new = !track;
-    if (!track) {
-        track = arena_alloc(&trace->keys, sizeof(*track));
-        track->key = arena_copy(&trace->keys, key);
-        HASH_ADD_KEYPTR(hh, trace->tracks, track->key, strlen(track->key), track);
-    }
-    return track;
+    return (struct stamp){at_ns, at_ns + most(duration_ns, 0),
+                          duration_ns == UNKNOWN ? STAMP_INSTANT : STAMP_SLICE};
 }
 
-static void start_event(struct row row, char phase, const char *name)
+static FILE *start_slice(struct row row, const char *name, struct stamp stamp)
 {
-    FILE *out = row.trace->out;
-
-    fprintf(out, "%s{\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"name\":",
-            row.trace->has_events ? ",\n" : "", phase, row.pid, row.tid);
-    json_text(out, or_else(name, "unknown"));
-    row.trace->has_events = true;
+    return start_event(row, stamp.kind == STAMP_SLICE ? 'X' : 'i', name, stamp);
 }
 
-static void put_microseconds(FILE *out, const char *key, int64_t ns)
+static void put_slice(struct row row, const char *name, int64_t at_ns, int64_t duration_ns)
 {
-    fprintf(out, ",\"%s\":%s%" PRId64 ".%03" PRId64, key, ns < 0 ? "-" : "", labs(ns) / US,
-            labs(ns) % US);
-}
-
-static void name_track(struct row row, const char *kind, const char *name)
-{
-    start_event(row, 'M', kind);
-    fputs(",\"args\":{\"name\":", row.trace->out);
-    json_text(row.trace->out, name);
-    fputs("}}", row.trace->out);
-}
-
-static struct row process_of(struct perfetto *trace, const struct record *record, int64_t start_ns)
-{
-    struct arena *arena = &trace->scratch;
-    bool is_new, pid_is_free;
-    struct track *track =
-        find_track(trace, arena_printf(arena, "jvm %s", or_else(record->jvm_id, "")), &is_new);
-
-    if (is_new) {
-        const struct jvm_info *jvm = record->type == RECORD_JVM ? &record->jvm : NULL;
-
-        find_track(trace, arena_printf(arena, "pid %" PRId64, record->pid), &pid_is_free);
-        track->id = pid_is_free && record->pid > 0 ? record->pid : trace->next_id++;
-        name_track((struct row){trace, track->id, 0, 0}, "process_name",
-                   arena_printf(arena, "%s (PID %s on %s)", or_else(jvm ? jvm->name : NULL, "JVM"),
-                                brief_count(record->pid).text,
-                                or_else(jvm ? jvm->host : NULL, "?")));
-    }
-    /* Fixed once, so that a step of the wall clock cannot make slices overlap. */
-    if (!track->has_offset && start_ns != UNKNOWN && record->time_ns != UNKNOWN) {
-        if (!trace->has_boot)
-            trace->boot_ns = record->time_ns - start_ns;
-        trace->has_boot = track->has_offset = true;
-        track->offset_ns = record->time_ns - start_ns - trace->boot_ns;
-    }
-    return (struct row){trace, track->id, 0, track->offset_ns};
-}
-
-/* With no `tid`, the name alone tells the track. */
-static struct row row_of(struct row process, int64_t tid, const char *name)
-{
-    char key[KEY_BYTES];
-    bool is_new;
-
-    snprintf(key, sizeof(key), "%" PRId64 " %" PRId64 " %s", process.pid, tid, tid > 0 ? "" : name);
-    struct track *track =
-        find_track(process.trace, arena_copy(&process.trace->scratch, key), &is_new);
-
-    if (is_new)
-        track->id = tid > 0 && process.pid < FIRST_MADE_UP_ID ? tid : process.trace->next_id++;
-    process.tid = track->id;
-    if (is_new)
-        name_track(process, "thread_name", name);
-    return process;
-}
-
-/* Leaves the event open. */
-static void start_slice(struct row row, const char *name, int64_t start_ns, int64_t duration_ns)
-{
-    start_event(row, 'X', name);
-    put_microseconds(row.trace->out, "ts", start_ns + row.offset_ns);
-    put_microseconds(row.trace->out, "dur", most(duration_ns, 0));
-}
-
-static void put_slice(struct row row, const char *name, int64_t start_ns, int64_t duration_ns)
-{
-    if (duration_ns > 0) {
-        start_slice(row, name, start_ns, duration_ns);
-        fputc('}', row.trace->out);
-    }
+    if (duration_ns > 0)
+        fputc('}', start_slice(row, name, stamp_of(at_ns, duration_ns)));
 }
 
 static void end_with_record(FILE *out, const struct record *record)
@@ -143,13 +47,24 @@ static void end_with_record(FILE *out, const struct record *record)
     fputc('}', out);
 }
 
-static void put_thread(struct row process, const struct pause *pause, const struct thread *thread)
+static void put_counter(const struct source *source, const char *name, int64_t at_ns, int64_t bytes)
+{
+    if (bytes == UNKNOWN)
+        return;
+    FILE *out = start_event(source->process, 'C', name, stamp_of(at_ns, UNKNOWN));
+
+    fputs(",\"args\":{\"bytes\":", out);
+    json_number(out, bytes);
+    fputs("}}", out);
+}
+
+static void put_thread(struct row process, const struct pause *pause, int64_t start_ns,
+                       const struct thread *thread)
 {
     struct row row = row_of(process, thread->tid, or_else(thread->name, "?"));
-    FILE *out = process.trace->out;
+    FILE *out = start_slice(row, pause->operation, stamp_of(start_ns, pause->duration_ns));
     int64_t at_ns = 0;
 
-    start_slice(row, pause->operation, pause->start_ns, pause->duration_ns);
     for (int state = 0; state < THREAD_STATES; state++) {
         fprintf(out, "%s\"%s_ns\":", state ? "," : ",\"args\":{", state_names[state]);
         json_number(out, thread->ns[state]);
@@ -161,150 +76,221 @@ static void put_thread(struct row process, const struct pause *pause, const stru
 
         at_ns = most(at_ns, change->at_ns);
         if (change->state != SLEEP)
-            put_slice(row, state_names[change->state], pause->start_ns + at_ns,
+            put_slice(row, state_names[change->state], start_ns + at_ns,
                       least(until_ns, pause->duration_ns) - at_ns);
         at_ns = most(at_ns, until_ns);
     }
 }
 
-static void put_heap(struct row process, int64_t at_ns, int64_t bytes)
+static void put_heap(const struct source *source, const struct pause *pause, int64_t start_ns)
 {
-    if (bytes == UNKNOWN)
-        return;
-    start_event(process, 'C', "Heap");
-    put_microseconds(process.trace->out, "ts", at_ns + process.offset_ns);
-    fprintf(process.trace->out, ",\"args\":{\"bytes\":%" PRId64 "}}", bytes);
+    const struct gc *last = pause_last_gc(pause);
+    int64_t end_ns = start_ns + pause->duration_ns;
+
+    put_counter(source, "Heap", start_ns, pause->gc.items[0].heap_before_bytes);
+    put_counter(source, "Heap", end_ns, last->heap_after_bytes);
+    put_counter(source, "Heap committed", end_ns, last->heap_committed_bytes);
+    put_counter(source, "Old generation", end_ns, last->old_after_bytes);
+    put_counter(source, "Humongous", end_ns, last->humongous_bytes);
+    put_counter(source, "Metaspace", end_ns, last->metaspace_bytes);
 }
 
-static void put_pause(struct perfetto *trace, const struct record *record)
+static void put_pause(const struct source *source, const struct pause *pause)
 {
-    const struct pause *pause = &record->pause;
-    struct row process = process_of(trace, record, pause->start_ns);
-    struct row row = row_of(process, 0, "Pauses");
+    int64_t at_ns = dated_ns(source->process, source->record, pause->start_ns, 0);
     int64_t ttsp_ns = least(pause->ttsp_ns, pause->duration_ns);
-    struct record without_threads = *record;
+    struct record without_threads = *source->record;
+
+    if (at_ns == UNKNOWN)
+        return;
+    struct row row = row_of(source->process, 0, "Pauses");
+    const char *name = arena_printf(source->arena, "%s: %s", or_else(pause->operation, "?"),
+                                    cause_traits(pause->verdict.cause)->label);
 
     without_threads.pause.threads.count = 0;
-    start_slice(row,
-                arena_printf(&trace->scratch, "%s: %s", or_else(pause->operation, "?"),
-                             cause_traits(pause->verdict.cause)->label),
-                pause->start_ns, pause->duration_ns);
-    end_with_record(trace->out, &without_threads);
+    end_with_record(start_slice(row, name, stamp_of(at_ns, pause->duration_ns)), &without_threads);
     if (ttsp_ns != UNKNOWN) {
-        put_slice(row, "reaching the safepoint", pause->start_ns, ttsp_ns);
-        put_slice(row, "at the safepoint", pause->start_ns + ttsp_ns, pause->duration_ns - ttsp_ns);
+        put_slice(row, "reaching the safepoint", at_ns, ttsp_ns);
+        put_slice(row, "at the safepoint", at_ns + ttsp_ns, pause->duration_ns - ttsp_ns);
     }
-    put_slice(row, "release", pause->start_ns + pause->duration_ns, pause->release_ns);
+    put_slice(row, "release", at_ns + pause->duration_ns, pause->release_ns);
     LIST_EACH (thread, pause->threads)
-        put_thread(process, pause, thread);
-    if (pause->gc.count) {
-        put_heap(process, pause->start_ns, pause->gc.items[0].heap_before_bytes);
-        put_heap(process, pause->start_ns + pause->duration_ns,
-                 pause->gc.items[pause->gc.count - 1].heap_after_bytes);
-    }
+        put_thread(source->process, pause, at_ns, thread);
+    if (pause->gc.count)
+        put_heap(source, pause, at_ns);
+}
+
+static struct row put_on_track(const struct source *source, const char *track, const char *name,
+                               int64_t at_ns, int64_t duration_ns)
+{
+    struct stamp stamp = stamp_of(at_ns, duration_ns);
+
+    if (at_ns == UNKNOWN)
+        return source->process;
+    struct row row = row_with_room(source->process, track, stamp);
+
+    end_with_record(start_slice(row, name, stamp), source->record);
+    return row;
+}
+
+static void put_phase(struct row row, const struct phase *phase, int64_t at_ns)
+{
+    FILE *out = start_slice(row, phase->name, stamp_of(at_ns, phase->duration_ns));
+
+    fputs(",\"args\":{\"worker_cpu_ns\":", out);
+    json_number(out, phase->worker_cpu_ns);
+    fputs(",\"mutator_cpu_ns\":", out);
+    json_number(out, phase->mutator_cpu_ns);
+    fputs("}}", out);
 }
 
 /* A track for each kind, since ZGC's minor cycles overlap its major ones. */
-static void put_cycle(struct perfetto *trace, const struct record *record)
+static void put_cycle(const struct source *source, const struct collection *cycle)
 {
-    const struct collection *cycle = &record->collection;
     const char *name = or_else(cycle->name, "GC");
-    struct row row = row_of(process_of(trace, record, cycle->start_ns), 0,
-                            arena_printf(&trace->scratch, "%s cycles", name));
+    int64_t at_ns = dated_ns(source->process, source->record, cycle->start_ns, 0);
+    int64_t end_ns = at_ns + most(cycle->duration_ns, 0);
 
-    start_slice(row, arena_printf(&trace->scratch, "%s #%s", name, brief_count(cycle->gc_id).text),
-                cycle->start_ns, cycle->duration_ns);
-    end_with_record(trace->out, record);
-    LIST_EACH (phase, cycle->phases)
-        if (phase->start_ns != UNKNOWN)
-            put_slice(row, phase->name, phase->start_ns, phase->duration_ns);
-}
-
-static void put_on_track(struct perfetto *trace, const struct record *record, const char *track,
-                         const char *name, int64_t start_ns, int64_t duration_ns)
-{
-    if (start_ns == UNKNOWN)
+    if (at_ns == UNKNOWN)
         return;
-    start_slice(row_of(process_of(trace, record, start_ns), 0, track), name, start_ns, duration_ns);
-    end_with_record(trace->out, record);
+    struct row row =
+        put_on_track(source, arena_printf(source->arena, "%s cycles", name),
+                     arena_printf(source->arena, "%s #%s", name, brief_count(cycle->gc_id).text),
+                     at_ns, cycle->duration_ns);
+
+    LIST_EACH (phase, cycle->phases)
+        if (cycle->start_ns != UNKNOWN && phase->start_ns >= cycle->start_ns)
+            put_phase(row, phase, at_ns + phase->start_ns - cycle->start_ns);
+    put_counter(source, "Heap", at_ns, cycle->heap_before_bytes);
+    put_counter(source, "Heap", end_ns, cycle->heap_after_bytes);
+    put_counter(source, "Live", end_ns, cycle->live_bytes);
+    put_counter(source, "Collection set", end_ns, cycle->evacuation.collection_set_bytes);
+    put_counter(source, "Evacuated by workers", end_ns,
+                cycle->evacuation.moved.workers.evacuated_bytes);
+    put_counter(source, "Evacuated by mutators", end_ns,
+                cycle->evacuation.moved.mutators.evacuated_bytes);
 }
 
-/* Not on the thread's own track, where it could straddle the edge of a pause. */
-static void put_stall(struct perfetto *trace, const struct record *record)
+/*
+ * Not on the thread's own track, where it could straddle the edge of a pause. A look at an open
+ * one is a slice from its begin, so it lies within the stall, if that follows.
+ */
+static void put_stall(const struct source *source, const struct stall *stall)
 {
-    const struct stall *stall = &record->stall;
-    const char *name = arena_printf(&trace->scratch, "Stalls of %s: %s",
-                                    brief_count(stall->tid).text, or_else(stall->thread, "?"));
+    bool is_open = source->record->type == RECORD_OPEN_STALL;
 
-    put_on_track(trace, record, name,
-                 arena_printf(&trace->scratch, "%s stall", or_else(stall->kind, "a")),
-                 stall->start_ns, stall_span_ns(stall));
+    put_on_track(source,
+                 arena_printf(source->arena, "Stalls of %s: %s", brief_count(stall->tid).text,
+                              or_else(stall->thread, "?")),
+                 arena_printf(source->arena, "%s stall%s", or_else(stall->kind, "a"),
+                              is_open ? ", so far" : still_going_on(stall->ended_by)),
+                 dated_ns(source->process, source->record, stall->start_ns,
+                          is_open ? most(stall->duration_ns, 0) : 0),
+                 is_open ? stall->duration_ns : stall_span_ns(stall));
 }
 
-static void put_holdup(struct perfetto *trace, const struct record *record)
+static void put_holdup(const struct source *source, const struct holdup *holdup)
 {
-    const struct holdup *holdup = &record->holdup;
     const char *label = holdup->kind == UNKNOWN ? "held up" : holdup_labels[holdup->kind];
 
-    put_on_track(
-        trace, record, arena_printf(&trace->scratch, "Outside pauses: %s", label),
-        arena_printf(&trace->scratch, "%s for %s", label, brief_ns(holdup->duration_ns).text),
-        holdup->start_ns, holdup->span_ns);
+    put_on_track(source, arena_printf(source->arena, "Outside pauses: %s", label),
+                 arena_printf(source->arena, "%s for %s%s", label,
+                              brief_ns(holdup->duration_ns).text,
+                              still_going_on(holdup->blame.ended_by)),
+                 dated_ns(source->process, source->record, holdup->start_ns, 0), holdup->span_ns);
 }
 
-static void put_handshake(struct perfetto *trace, const struct record *record)
+static void put_handshake(const struct source *source, const struct handshake *handshake)
 {
-    const struct handshake *handshake = &record->handshake;
-
-    put_on_track(trace, record,
-                 arena_printf(&trace->scratch, "Handshakes of %s: %s",
+    put_on_track(source,
+                 arena_printf(source->arena, "Handshakes of %s: %s",
                               brief_count(handshake->requester.tid).text,
                               or_else(handshake->requester.thread, "?")),
-                 handshake->name, handshake->start_ns, handshake->duration_ns);
+                 handshake->name, dated_ns(source->process, source->record, handshake->start_ns, 0),
+                 handshake->duration_ns);
 }
 
-/* Each look is a slice from the pause's begin, so they nest. */
-static void put_open_pause(struct perfetto *trace, const struct record *record)
+/* Each look is a slice from the pause's begin, or else from attach, so they nest. */
+static void put_open_pause(struct source source, const struct open_pause *open)
 {
-    const struct open_pause *open = &record->open_pause;
-    struct record without_threads = *record;
+    bool has_age = open->age_ns != UNKNOWN;
+    int64_t length_ns = has_age ? open->age_ns : open->traced_ns;
+    struct record without_threads = *source.record;
 
     without_threads.open_pause.so_far.threads.count = 0;
-    if (open->age_ns == UNKNOWN || open->so_far.start_ns == UNKNOWN)
-        return;
-    process_of(trace, record, open->so_far.start_ns + open->age_ns);
-    put_on_track(trace, &without_threads, "Open pauses",
-                 arena_printf(&trace->scratch, "%s: %s", or_else(open->so_far.operation, "?"),
-                              why_so_far(open, &trace->scratch)),
-                 open->so_far.start_ns, open->age_ns);
+    source.record = &without_threads;
+    put_on_track(&source, "Open pauses",
+                 arena_printf(source.arena, "%s: %s%s", or_else(open->so_far.operation, "?"),
+                              why_so_far(open, source.arena), has_age ? "" : " (began earlier)"),
+                 dated_ns(source.process, source.record, has_age ? open->so_far.start_ns : UNKNOWN,
+                          most(length_ns, 0)),
+                 length_ns);
 }
 
-static void start_instant(struct perfetto *trace, const struct record *record, const char *track,
-                          const char *name)
+/* A rotated recording repeats a `jvm` record with its first time, which may be months back. */
+static FILE *start_instant(const struct source *source, const char *track, const char *name)
 {
-    start_event(row_of(process_of(trace, record, UNKNOWN), 0, track), 'i', name);
-    put_microseconds(trace->out, "ts",
-                     trace->has_boot && record->time_ns >= 0 ? record->time_ns - trace->boot_ns
-                                                             : 0);
+    struct stamp stamp = stamp_of(source->record->time_ns, UNKNOWN);
+
+    if (source->record->type == RECORD_JVM || source->record->time_ns == UNKNOWN)
+        stamp.kind = STAMP_BACKDATED;
+    return start_slice(row_of(source->process, 0, track), name, stamp);
 }
 
-static void put_lost(struct perfetto *trace, const struct record *record)
+static void put_finding(const struct source *source, const struct told_finding *finding)
 {
-    start_instant(trace, record, "Lost", "LOST");
-    end_with_record(trace->out, record);
+    FILE *out = start_instant(source, "Findings", finding->code);
+
+    fputs(",\"args\":{\"lost_ns\":", out);
+    json_number(out, finding->lost_ns);
+    fputs(",\"text\":", out);
+    json_text(out, finding->text);
+    fputs(",\"advice\":", out);
+    json_text(out, finding->advice);
+    fputs(",\"first_time\":", out);
+    json_text(out, finding->first_ns < 0 ? NULL : rfc3339(finding->first_ns).text);
+    fputs(",\"last_time\":", out);
+    json_text(out, finding->last_ns < 0 ? NULL : rfc3339(finding->last_ns).text);
+    fputs("}}", out);
 }
 
-static void put_findings(struct perfetto *trace, const struct record *record)
+static void put_events(const struct source *source, const struct record *record)
 {
-    LIST_EACH (finding, record->summary.findings) {
-        start_instant(trace, record, "Findings", finding->code);
-        fputs(",\"args\":{\"lost_ns\":", trace->out);
-        json_number(trace->out, finding->lost_ns);
-        fputs(",\"text\":", trace->out);
-        json_text(trace->out, finding->text);
-        fputs(",\"advice\":", trace->out);
-        json_text(trace->out, finding->advice);
-        fputs("}}", trace->out);
+    switch (record->type) {
+    case RECORD_JVM:
+        end_with_record(start_instant(source, "JVM", record->jvm.is_update ? "named" : "traced"),
+                        record);
+        break;
+    case RECORD_PAUSE:
+        put_pause(source, &record->pause);
+        break;
+    case RECORD_OPEN_PAUSE:
+        put_open_pause(*source, &record->open_pause);
+        break;
+    case RECORD_COLLECTION:
+        if (collection_is_cycle(&record->collection))
+            put_cycle(source, &record->collection);
+        break;
+    case RECORD_STALL:
+    case RECORD_OPEN_STALL:
+        put_stall(source, &record->stall);
+        break;
+    case RECORD_HOLDUP:
+        put_holdup(source, &record->holdup);
+        break;
+    case RECORD_HANDSHAKE:
+        put_handshake(source, &record->handshake);
+        break;
+    case RECORD_LOST:
+        end_with_record(start_instant(source, "Lost", "LOST"), record);
+        break;
+    case RECORD_SUMMARY:
+        LIST_EACH (finding, record->summary.findings)
+            put_finding(source, finding);
+        break;
+    case RECORD_HEADER:
+    case RECORD_UNTRACEABLE:
+        break;
     }
 }
 
@@ -312,56 +298,23 @@ static void put_record(struct sink *sink, const struct record *record)
 {
     struct perfetto *trace = (struct perfetto *)sink;
 
-    arena_reset(&trace->scratch);
-    switch (record->type) {
-    case RECORD_JVM:
-        process_of(trace, record, UNKNOWN);
-        break;
-    case RECORD_PAUSE:
-        if (record->pause.start_ns != UNKNOWN)
-            put_pause(trace, record);
-        break;
-    case RECORD_COLLECTION:
-        if (record->collection.start_ns != UNKNOWN && collection_is_cycle(&record->collection))
-            put_cycle(trace, record);
-        break;
-    case RECORD_STALL:
-        put_stall(trace, record);
-        break;
-    case RECORD_OPEN_PAUSE:
-        put_open_pause(trace, record);
-        break;
-    case RECORD_HOLDUP:
-        put_holdup(trace, record);
-        break;
-    case RECORD_HANDSHAKE:
-        put_handshake(trace, record);
-        break;
-    case RECORD_LOST:
-        put_lost(trace, record);
-        break;
-    case RECORD_SUMMARY:
-        put_findings(trace, record);
-        break;
-    case RECORD_HEADER:
-    case RECORD_UNTRACEABLE:
-    case RECORD_OPEN_STALL: /* its stall follows */
-        break;
-    }
+    if (record->type == RECORD_HEADER || record->type == RECORD_UNTRACEABLE)
+        return;
+    arena_reset(&trace->arena);
+    put_events(&(struct source){record, process_of(trace->tracks, record), &trace->arena}, record);
 }
 
 static bool close_sink(struct sink *sink)
 {
     struct perfetto *trace = (struct perfetto *)sink;
 
-    fputs("\n]}\n", trace->out);
+    tracks_end(trace->tracks);
+    bool is_whole = spool_end(trace->spool, trace->stream->file);
     bool closed = stream_close(trace->stream);
 
-    HASH_CLEAR(hh, trace->tracks);
-    arena_free(&trace->keys);
-    arena_free(&trace->scratch);
+    arena_free(&trace->arena);
     free(trace);
-    return closed;
+    return is_whole && closed;
 }
 
 struct sink *perfetto_sink(struct stream *stream)
@@ -370,8 +323,7 @@ struct sink *perfetto_sink(struct stream *stream)
 
     *trace = (struct perfetto){.sink = {put_record, sink_has_no_buffer, close_sink},
                                .stream = stream,
-                               .out = stream->file,
-                               .next_id = FIRST_MADE_UP_ID};
-    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n", trace->out);
+                               .spool = spool_new()};
+    trace->tracks = tracks_new(trace->spool);
     return &trace->sink;
 }
