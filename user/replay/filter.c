@@ -123,6 +123,9 @@ static void put_summary(struct filter *filter, struct replayed *replayed,
         record->summary.ended_by == ENDED_BY_EXIT && in_window(filter, record->time_ns);
     if (--replayed->recordings > 0)
         return;
+    /* A loss may be noticed after the trace has ended. */
+    if (!replayed->overlapped && record->time_ns != UNKNOWN)
+        replayed->until_ns = record->time_ns;
     if (replayed->overlapped || replayed->cut || !in_window(filter, record->time_ns) ||
         !in_window(filter, record->time_ns - most(record->summary.traced_ns, 0)))
         summarise(filter, replayed);

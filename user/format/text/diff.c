@@ -85,10 +85,15 @@ static void put_runs(struct screen *screen, const struct program *was, const str
 struct line {
     const char *name;
     int64_t ns[SIDES], weight;
+    bool is_sampled;
 };
 
 static void put_line(struct screen *screen, const struct program *of, struct line line)
 {
+    /* What no sample met may still be there. */
+    for (int side = 0; side < SIDES; side++)
+        if (line.is_sampled && !line.ns[side])
+            line.ns[side] = UNKNOWN;
     start_line(screen, line.name);
     put_pair(screen, per_second(&of[BEFORE], line.ns[BEFORE]),
              per_second(&of[AFTER], line.ns[AFTER]), brief_ns);
@@ -128,7 +133,8 @@ struct section {
 static struct line line_of(const struct program *of, const struct section *section,
                            const char *name)
 {
-    struct line line = {.name = section->label ? section->label(name) : name};
+    struct line line = {.name = section->label ? section->label(name) : name,
+                        .is_sampled = section->is_sampled};
 
     for (int side = 0; side < SIDES; side++) {
         const struct amount *amount = amounts_find(section->of[side], name);
@@ -168,7 +174,7 @@ static void put_losses(struct screen *screen, const struct program *of)
                  "PER GB ALLOCATED");
     screen_newline(screen);
     put_heading(screen, "Time lost", 2);
-    put_line(screen, of, (struct line){"in all", {was->lost_ns, is->lost_ns}, 0});
+    put_line(screen, of, (struct line){"in all", {was->lost_ns, is->lost_ns}, 0, false});
     put_section(screen, of,
                 (struct section){"By finding", {&was->findings, &is->findings}, NULL, false});
     put_section(screen, of,

@@ -49,8 +49,10 @@ export const tableRow = (columns, cells, tag = "td") => element("tr", {}, cells.
   return node;
 }));
 
-// On a narrow screen, each row of a table with many columns becomes a block.
-export const table = (columns, rows) => element("table", {className: columns.length > 4 ? "stacks" : ""},
+const isWide = (columns) => columns.length > 4 || columns.filter(({className}) => className === "name").length > 1;
+
+// On a narrow screen, each row of a wide table becomes a block.
+export const table = (columns, rows) => element("table", {className: isWide(columns) ? "stacks" : ""},
   element("thead", {}, tableRow(columns, columns.map(({title}) => title), "th")),
   element("tbody", {}, rows.map((cells) => (cells instanceof Element ? cells : tableRow(columns, cells)))));
 

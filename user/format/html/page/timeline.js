@@ -169,7 +169,7 @@ addEventListener("keydown", (key) => {
   key.preventDefault();
   KEYS.get(key.key)({replaces: key.repeat});
 });
-addEventListener("resize", () => showTimeline(currentScene(), chosenEvent()));
+addEventListener("resize", () => chart.clientWidth && showTimeline(currentScene(), chosenEvent()));
 followPointer();
 byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
