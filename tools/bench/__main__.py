@@ -17,6 +17,7 @@ PARTS = {
     "history": history.full_history,
     "rate": footprint.json_rate,
     "report": replay.reports,
+    "page": replay.pages,
 }
 
 if not set(sys.argv[1:]) <= set(PARTS):
