@@ -29,7 +29,8 @@ while (walker.nextNode()) {
   range.selectNode(node);
   const [ink, back] = [light(getComputedStyle(parent).color), light(paper(parent))];
   found.push({text: node.data, lines: range.getClientRects().length, isDark: back < ink,
-              right: range.getBoundingClientRect().right, contrast: Math.max(ink / back, back / ink)});
+              right: range.getBoundingClientRect().right,
+              contrast: Math.max(ink / back, back / ink)});
 }
 return found;
 """

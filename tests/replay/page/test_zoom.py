@@ -12,7 +12,8 @@ from tools.rig.processes import of_type
 STRETCHES = 25
 IN_THE_PAGE = """
 const [ranges, done] = arguments;
-Promise.all([import("recording.js"), import("stretch.js")]).then(([{runs, parseTime}, {summarise}]) =>
+const modules = Promise.all([import("recording.js"), import("stretch.js")]);
+modules.then(([{runs, parseTime}, {summarise}]) =>
   done(ranges.map((range) => Object.fromEntries(runs.map((run) =>
     [run.about.jvm_id, summarise(run, range.map(parseTime))])))));
 """

@@ -74,7 +74,7 @@ function drawSpans(sheet, events, rows, colourOf) {
   const ends = Array(rows).fill(-Infinity);
   const cellOf = (event) => {
     const [left, right] = across(sheet, event, 2);
-    return right - left > CELL && events.length < 2000 ? event : Math.round(left / 3);
+    return right - left > CELL && events.length < 2000 ? event : Math.round(left / 3) + (event.outcome ? 0.5 : 0);
   };
   for (const event of longestPerCell(events, cellOf).sort((a, b) => a.time - b.time)) {
     const [left, right] = across(sheet, event, 2);
@@ -149,7 +149,9 @@ function drawHeap(sheet, collections, maxBytes, height) {
   for (const [at, own] of columns) {
     const lowest = greatest(own, (one) => -one.after_kb);
     const [high, low] = [y(peak(own)), y(lowest.after_kb)];
-    sheet.add(box(at - 0.5, high, 1, low - high, {class: "fall"}), box(at - 2, low - 2, 4, 4, {class: "left"}));
+    const fullest = y(highest(own, (one) => one.after_kb));
+    sheet.add(box(at - 0.5, high, 1, low - high, {class: "fall"}),
+              box(at - 2, fullest - 2, 4, low - fullest + 4, {class: "left"}));
     sheet.mark(lowest, at, at, low, low);
   }
 }

@@ -33,11 +33,12 @@ export function duration(ns) {
 export const count = (number) => number?.toLocaleString("en") ?? "–";
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+// Rounded down, as the GC log does.
 export function size(bytes) {
   if (bytes == null) return "–";
-  const [unit, name] = [[2 ** 30, "GB"], [2 ** 20, "MB"], [2 ** 10, "KB"]].find(([one]) => bytes >= 10 * one) ??
-    [1, "B"];
-  return bytes ? `${count(Math.floor(bytes / unit))}\u00a0${name}` : "0";
+  const [unit, name] = [[2 ** 30, "GB"], [2 ** 20, "MB"], [2 ** 10, "KB"]].find(([one]) => bytes >= one) ?? [1, "B"];
+  const steps = bytes < 10 * unit ? 100 : bytes < 100 * unit ? 10 : 1;
+  return bytes ? `${Math.floor(bytes / unit * steps) / steps}\u00a0${name}` : "0";
 }
 
 export function percent(part, whole) {
