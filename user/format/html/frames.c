@@ -6,12 +6,7 @@
 #include "format/json/json.h"
 
 #define MAX_HELD_BYTES (16 << 20)
-#define NAME_BYTES 400
-
-struct key {
-    size_t caller;
-    char name[NAME_BYTES];
-};
+#define KEY_BYTES 512
 
 struct frame {
     size_t number;
@@ -22,14 +17,13 @@ struct frame {
 /* 0 if it is new, and there is no room for it. */
 static size_t number_of(struct frames *frames, FILE *out, size_t caller, const char *name)
 {
-    struct key key = {.caller = caller};
+    char key[KEY_BYTES];
     struct frame *frame;
 
     name = name && *name ? name : "[unknown]";
-    size_t length = strnlen(name, NAME_BYTES), bytes = offsetof(struct key, name) + length;
+    size_t bytes = (size_t)snprintf(key, sizeof(key), "%zu %.480s", caller, name);
 
-    memcpy(key.name, name, length);
-    HASH_FIND(hh, frames->known, &key, bytes, frame);
+    HASH_FIND(hh, frames->known, key, bytes, frame);
     if (frame)
         return frame->number;
     if (frames->bytes > MAX_HELD_BYTES)
@@ -37,7 +31,7 @@ static size_t number_of(struct frames *frames, FILE *out, size_t caller, const c
     frame = arena_alloc(&frames->arena, sizeof(*frame) + bytes);
     frames->bytes += sizeof(*frame) + strlen(name);
     frame->number = HASH_COUNT(frames->known) + 1;
-    HASH_ADD_KEYPTR(hh, frames->known, memcpy(frame->key, &key, bytes), bytes, frame);
+    HASH_ADD_KEYPTR(hh, frames->known, memcpy(frame->key, key, bytes), bytes, frame);
     fprintf(out, "[%zu,", caller);
     json_text(out, name);
     fputs("]\n", out);
