@@ -126,6 +126,9 @@ def recording_seeds(_: Path) -> Iterator[bytes]:
     outside = gzip.decompress((ROOT / "tests/replay/outside.jsonl.gz").read_bytes())
     by_type = {json.loads(line)["type"]: line for line in outside.splitlines(True)}
     yield from (b"".join([*lines[:2], line]) for line in by_type.values())
+    yield gzip.decompress((ROOT / "tests/replay/before.jsonl.gz").read_bytes())
+    shop = gzip.decompress((ROOT / "tests/replay/shop.jsonl.gz").read_bytes()).splitlines(True)
+    yield min((line for line in shop if b'"profile":[{' in line), key=len)
     yield gzip.compress(b"".join(lines[:2]))
     yield b"".join(lines[:2]).decode().encode("utf-16")
 
