@@ -107,16 +107,23 @@ def test_the_text_has_the_answer_the_tables_and_what_is_new():
         ({"pauses": 100, "ms": 60}, "same", [], "Pauses got longer: p99"),
         # More work gets done, and so there are more pauses.
         ({"pauses": 700, "gb": 90}, "better", ["different_allocation"], "200ms to 77.8ms per GB"),
+        ({"pauses": 840, "gb": 75}, "depends", ["different_allocation"], "better if more work"),
         ({"pauses": 1000, "gb": 90}, "depends", ["different_allocation"], "better if more work"),
         ({"pauses": 1200, "gb": 60}, "depends", ["different_allocation"], "worse if the same"),
         ({"pauses": 300, "gb": 15}, "depends", ["different_allocation"], "better if the same"),
         ({"pauses": 1800, "gb": 5}, "worse", ["different_allocation"], "Worse"),
         ({"pauses": 20, "gb": 1}, None, ["too_different"], "quite different loads"),
         ({"pauses": 2, "gb": 1}, "depends", ["unknown_allocation"], "if the load was the same"),
-        ({"pauses": 1, "ms": 50_000, "gb": None}, "worse", ["unknown_allocation"], "83%"),
-        ({"pauses": 6, "ms": 600}, None, ["too_few_events"], "Record for longer"),
+        (
+            {"pauses": 1, "ms": 50_000, "gb": None},
+            "worse",
+            ["unknown_allocation", "longest_pause"],
+            "83%",
+        ),
+        ({"pauses": 6, "ms": 600}, None, ["too_few_events", "longest_pause"], "Record for longer"),
         ({"pauses": 50, "seconds": 5, "gb": 2.5}, None, ["too_short"], "AFTER is too short"),
         ({"pauses": 50, "seconds": 10, "gb": 5}, "better", ["different_lengths"], "Better"),
+        ({"unit": "search.service"}, "same", ["different_places"], "No clear change"),
         ({"name": "shop-1.1.jar"}, "same", ["different_names"], "No clear change"),
     ],
 )
@@ -124,6 +131,19 @@ def test_the_verdict_and_its_caveats(verdicts, after, verdict, caveats, words):
     (comparison,) = verdicts(run(), run(**after))
     assert (comparison["verdict"], [c["code"] for c in comparison["caveats"]]) == (verdict, caveats)
     assert words in comparison["text"]
+
+
+def test_one_long_pause_in_a_calm_hour_is_told(verdicts):
+    *records, summary = calm = run(seconds=3600, ms=1)
+    frozen = {**summary, "max_ns": 2 * 10**9, "time_lost_ns": summary["total_ns"] + 2 * 10**9}
+    (comparison,) = verdicts(calm, [*records, frozen])
+    assert comparison["text"].endswith("The longest pause went from 1.0ms to 2.00s.")
+
+
+def test_short_restarts_do_not_make_a_long_run_short(verdicts):
+    restarts = [record for n in range(20) for record in run(1, 10, gb=0.5, jvm_id=f"{n}")]
+    (comparison,) = verdicts(run(), run() + restarts)
+    assert (comparison["verdict"], comparison["after"]["jvms"]) == ("same", 21)
 
 
 def test_an_incomplete_recording_gets_no_verdict(verdicts):
@@ -148,6 +168,7 @@ def test_jvms_are_matched_by_name_and_then_by_place(verdicts, diff):
     before = app("1", "cart") + app("2", "cart") + app("3", "pay") + run(unit="run-1.scope")
     after = app("4", "pay", pauses=2000) + app("5", "cart", pauses=200) + run(unit="run-2.scope")
     before, after = before + run(name="Old", jvm_id="6"), after + run(name="New", jvm_id="7")
+    after += app("8", "search")
     found = verdicts(before, after)
     assert [(c["name"], c["verdict"], (c["after"] or {}).get("place")) for c in found] == [
         ("app.jar", "worse", "shop/pay"),
@@ -155,10 +176,11 @@ def test_jvms_are_matched_by_name_and_then_by_place(verdicts, diff):
         ("Shop", "same", "run-2.scope"),
         ("New", None, "shop.service"),
         ("Old", None, None),
+        ("app.jar", None, "shop/search"),
     ]
     replicas = found[1]["before"]
     assert (replicas["jvms"], replicas["pauses"], replicas["p99_ns"]) == (2, 1200, None)
-    assert diff(before, after).stdout.endswith("Old in shop.service: Only in BEFORE.\n")
+    assert diff(before, after).stdout.endswith("app.jar in shop/search: Only in AFTER.\n")
 
 
 @pytest.mark.parametrize("copies", [2, 60])

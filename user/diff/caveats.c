@@ -52,6 +52,7 @@ void list_changes(struct comparison *comparison, struct arena *arena)
     }
     const struct setting settings[] = {
         {"name", "name", TEXTS(name)},
+        {"place", "container or unit", {before->place, after->place}},
         {"java_version", "Java", TEXTS(java_version)},
         {"collector", "collector", TEXTS(collector)},
         {"heap_initial", "-Xms", NUMBERS(was, is, sizes.heap_initial_bytes, brief_bytes)},
@@ -69,11 +70,6 @@ void list_changes(struct comparison *comparison, struct arena *arena)
         add_change(comparison, settings[i]);
 }
 
-static int64_t length_of(const struct program *program)
-{
-    return program->traced_ns / program->jvms;
-}
-
 static const char *too_short(struct comparison *comparison, enum side side, struct arena *arena)
 {
     const struct program *program = &comparison->of[side];
@@ -84,14 +80,14 @@ static const char *too_short(struct comparison *comparison, enum side side, stru
                                        "%s does not say how long it was traced, as it lacks its "
                                        "jvm and summary records.",
                                        side_names[side]));
-    if (length_of(program) >= SHORTEST_NS)
+    if (program->longest_traced_ns >= SHORTEST_NS)
         return NULL;
     return add_caveat(comparison, "too_short",
                       arena_printf(arena,
                                    "%s is too short: %s%s. Record at least %s of each, and better "
                                    "some minutes.",
-                                   side_names[side], brief_ns(length_of(program)).text,
-                                   program->jvms > 1 ? " for each JVM" : "",
+                                   side_names[side], brief_ns(program->longest_traced_ns).text,
+                                   program->jvms > 1 ? " at most for one JVM" : "",
                                    brief_ns(SHORTEST_NS).text));
 }
 
@@ -128,7 +124,7 @@ static const char *incomplete(struct comparison *comparison, enum side side, str
 const char *list_caveats(struct comparison *comparison, struct arena *arena)
 {
     const struct program *of = comparison->of;
-    enum side longer = length_of(&of[AFTER]) > length_of(&of[BEFORE]) ? AFTER : BEFORE;
+    enum side longer = of[AFTER].longest_traced_ns > of[BEFORE].longest_traced_ns ? AFTER : BEFORE;
     const char *ruling = NULL;
 
     for (enum side side = BEFORE; side < SIDES; side++) {
@@ -141,13 +137,17 @@ const char *list_caveats(struct comparison *comparison, struct arena *arena)
                                     "collector, heap or release.",
                                     side_names[side], brief_count(of[side].jvms).text));
     }
-    if (!ruling && length_of(&of[longer]) / TIMES_AS_LONG >= length_of(&of[!longer]))
+    if (!ruling && of[longer].longest_traced_ns / TIMES_AS_LONG >= of[!longer].longest_traced_ns)
         add_caveat(comparison, "different_lengths",
                    arena_printf(arena, "%s is much shorter, and may miss what happens seldom.",
                                 side_names[!longer]));
     if (!same_text(program_name(&of[BEFORE]), program_name(&of[AFTER])))
         add_caveat(comparison, "different_names",
                    "The names differ. They are compared as each recording has only one.");
+    if (!same_text(of[BEFORE].place, of[AFTER].place))
+        add_caveat(
+            comparison, "different_places",
+            "They ran in different containers or units. Check that they are the same program.");
     if (of[BEFORE].cpus != of[AFTER].cpus && least(of[BEFORE].cpus, of[AFTER].cpus) != UNKNOWN)
         add_caveat(comparison, "different_cpus",
                    "The hosts have different numbers of CPUs, which may explain a change.");

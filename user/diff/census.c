@@ -123,7 +123,7 @@ static void add_summary(struct census *census, struct running *running,
     program->place = lasting_place(&program->about->jvm.place, &census->arena);
     program->jvms = 1;
     program->cpus = census->cpus;
-    program->traced_ns = summary->traced_ns;
+    program->longest_traced_ns = program->traced_ns = summary->traced_ns;
     program->paused_ns = most(summary->total_ns, 0);
     program->lost_ns = most(summary->time_lost_ns, program->paused_ns);
     program->pauses = most(summary->pauses, 0);
@@ -145,18 +145,6 @@ static void add_summary(struct census *census, struct running *running,
     add_causes(census, program, summary);
     add_findings(census, program, summary);
     program->variance += variance_of_the_rest(census, running, summary);
-}
-
-static void enter(struct census *census, struct program *program)
-{
-    LIST_EACH (known, census->programs) {
-        if (same_text(program_name(known), program_name(program)) &&
-            same_text(known->place, program->place)) {
-            program_add(known, program);
-            return;
-        }
-    }
-    program_add(APPEND(census->programs), program);
 }
 
 static void add_loss(struct running *running, int64_t ns)
@@ -186,7 +174,7 @@ static void put_record(struct sink *sink, const struct record *record)
         running->stall_variance += variance_of(record->stall.duration_ns);
     } else if (record->type == RECORD_SUMMARY) {
         add_summary(census, running, &record->summary);
-        enter(census, &running->program);
+        program_add(APPEND(census->programs), &running->program);
     }
     if (record->type == RECORD_SUMMARY || record->type == RECORD_UNTRACEABLE)
         end_running(census, running);

@@ -1,4 +1,4 @@
-/* The programs of one recording. */
+/* Each JVM of one recording, as a program of its own. */
 #pragma once
 
 #include "diff/program.h"

@@ -17,6 +17,8 @@
 #define TIMES_FOR_ANOTHER_LOAD 4
 #define TIMES_FOR_OTHER_LENGTHS 2
 #define NOTABLE_PAUSE_NS (10 * MS)
+#define TIMES_FOR_ANOTHER_LONGEST 3
+#define NOTABLE_LONGEST_NS (100 * MS)
 
 const char *const outcome_names[] = {"better", "worse", "same", "depends"};
 
@@ -90,6 +92,19 @@ static const char *lengths(const struct comparison *comparison, struct arena *ar
                         brief_ns(was_ns).text, brief_ns(is_ns).text);
 }
 
+/* One long pause hardly moves the totals of a long run, and yet is what users feel. */
+static const char *longest(const struct comparison *comparison, struct arena *arena)
+{
+    int64_t was_ns = most(comparison->of[BEFORE].max_ns, 0);
+    int64_t is_ns = most(comparison->of[AFTER].max_ns, 0);
+
+    if (most(was_ns, is_ns) < NOTABLE_LONGEST_NS ||
+        !differ(was_ns, is_ns, TIMES_FOR_ANOTHER_LONGEST))
+        return NULL;
+    return arena_printf(arena, "The longest pause went from %s to %s.", brief_ns(was_ns).text,
+                        brief_ns(is_ns).text);
+}
+
 static void conclude(struct comparison *comparison, enum outcome outcome, const char *answer,
                      struct arena *arena)
 {
@@ -112,7 +127,7 @@ static void conclude_level(struct comparison *comparison, struct arena *arena)
         add_caveat(comparison, "small_change",
                    "Two runs without any change can differ by this much. Repeat both, to see "
                    "whether it holds.");
-    conclude(comparison, OUTCOME_SAME, "No clear change.", arena);
+    conclude(comparison, OUTCOME_SAME, "No clear change in the total.", arena);
 }
 
 static void conclude_by(struct comparison *comparison, enum trend trend, struct arena *arena)
@@ -157,7 +172,15 @@ static void judge_without_allocation(struct comparison *comparison, enum trend t
 
 static const char *in_words(enum trend trend)
 {
-    return trend == FELL ? "better" : trend == ROSE ? "worse" : "no different";
+    return trend == FELL ? "better" : trend == ROSE ? "worse" : "not clearly different";
+}
+
+static bool loses_more(const struct comparison *comparison)
+{
+    const struct program *before = &comparison->of[BEFORE], *after = &comparison->of[AFTER];
+
+    return (double)per_second(after, after->lost_ns) >=
+           TIMES_FOR_A_HINT * (double)per_second(before, before->lost_ns);
 }
 
 static void judge_other_allocation(struct comparison *comparison, enum trend by_time,
@@ -182,7 +205,7 @@ static void judge_other_allocation(struct comparison *comparison, enum trend by_
     add_caveat(comparison, "different_allocation",
                arena_printf(arena, "%s: the program did %s work, or made %s garbage for it.", how,
                             is > was ? "more" : "less", is > was ? "more" : "less"));
-    if (by_work == by_time || by_work == IN_DOUBT || (by_work == FELL && by_time != ROSE))
+    if (by_work == by_time || by_work == IN_DOUBT || (by_work == FELL && !loses_more(comparison)))
         conclude_by(comparison, by_work, arena);
     else
         conclude(comparison, OUTCOME_DEPENDS,
@@ -208,11 +231,16 @@ void judge_comparison(struct comparison *comparison, struct arena *arena)
         refuse(comparison, ruling, arena);
     else if (most(per_second(before, before->lost_ns), per_second(after, after->lost_ns)) <
              NEGLIGIBLE_NS_PER_SECOND)
-        conclude(comparison, OUTCOME_SAME, "Both lose next to nothing.", arena);
+        conclude(comparison, OUTCOME_SAME, "Both lose little in total.", arena);
     else if (least(was, is) <= 0)
         judge_without_allocation(comparison, trend_of(comparison, per_second), arena);
     else if (differ(was, is, TIMES_FOR_A_HINT))
         judge_other_allocation(comparison, trend_of(comparison, per_second), arena);
     else
         conclude_by(comparison, trend_of(comparison, per_second), arena);
+    const char *outlier = longest(comparison, arena);
+
+    if (outlier)
+        comparison->text = arena_printf(arena, "%s %s", comparison->text,
+                                        add_caveat(comparison, "longest_pause", outlier));
 }

@@ -5,40 +5,67 @@
 
 #include "base/utf8.h"
 
-enum likeness {
-    SAME_PLACE, /* many programs are called app.jar */
-    SAME_NAME,
+struct entry {
+    struct program *program;
+    enum side side;
 };
 
-static bool is_like(const struct program *program, const char *name, const char *place,
-                    enum likeness likeness)
+static int place_order(const struct entry *left, const struct entry *right)
 {
-    return program->about && same_text(program_name(program), name) &&
-           (likeness == SAME_NAME || same_text(program->place, place));
+    return strcmp(or_else(left->program->place, ""), or_else(right->program->place, ""));
 }
 
-static bool has_like(const struct census *census, const struct program *wanted)
+static int name_order(const struct entry *left, const struct entry *right)
 {
-    LIST_EACH (program, census->programs)
-        if (is_like(program, program_name(wanted), wanted->place, SAME_PLACE))
+    return strcmp(program_name(left->program), program_name(right->program));
+}
+
+static int by_name_and_place(const void *a, const void *b)
+{
+    return name_order(a, b) ? name_order(a, b) : place_order(a, b);
+}
+
+/* How many from the first on are alike. */
+static size_t run_of(const struct entry *entries, size_t count,
+                     int (*order)(const struct entry *, const struct entry *))
+{
+    size_t alike = 1;
+
+    while (alike < count && !order(entries, &entries[alike]))
+        alike++;
+    return alike;
+}
+
+static bool has_both_sides(const struct entry *entries, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (entries[i].side != entries[0].side)
             return true;
     return false;
 }
 
-static void gather(comparisons *list, struct census censuses[SIDES], const struct program *first,
-                   enum likeness likeness)
+static void gather(comparisons *list, const struct entry *entries, size_t count)
 {
     struct comparison *comparison = APPEND(*list);
-    char *name = must_copy(program_name(first));
-    const char *place = first->place;
 
-    for (int side = 0; side < SIDES; side++) {
-        comparison->of[side] = no_program();
-        LIST_EACH (program, censuses[side].programs)
-            if (is_like(program, name, place, likeness))
-                program_add(&comparison->of[side], program);
+    comparison->of[BEFORE] = comparison->of[AFTER] = no_program();
+    for (size_t i = 0; i < count; i++)
+        program_add(&comparison->of[entries[i].side], entries[i].program);
+}
+
+/* Many programs are called app.jar. But a place that only one side has may just be a new name. */
+static void match_namesakes(comparisons *list, const struct entry *entries, size_t count)
+{
+    bool places_tell = false;
+
+    for (size_t at = 0, alike; at < count; at += alike) {
+        alike = run_of(&entries[at], count - at, place_order);
+        places_tell |= has_both_sides(&entries[at], alike);
     }
-    free(name);
+    for (size_t at = 0, alike; at < count; at += alike) {
+        alike = places_tell ? run_of(&entries[at], count - at, place_order) : count;
+        gather(list, &entries[at], alike);
+    }
 }
 
 bool is_matched(const struct comparison *comparison)
@@ -67,18 +94,24 @@ static int by_weight(const void *a, const void *b)
 
 comparisons match_programs(struct census censuses[SIDES])
 {
+    GROWING(struct entry) entries = {0};
     comparisons list = {0};
 
-    LIST_EACH (program, censuses[BEFORE].programs)
-        if (has_like(&censuses[AFTER], program))
-            gather(&list, censuses, program, SAME_PLACE);
-    for (int side = 0; side < SIDES; side++)
+    for (enum side side = BEFORE; side < SIDES; side++)
         LIST_EACH (program, censuses[side].programs)
-            if (program->about)
-                gather(&list, censuses, program, SAME_NAME);
+            *APPEND(entries) = (struct entry){program, side};
+    if (!entries.count)
+        return list;
+    qsort(entries.items, entries.count, sizeof(*entries.items), by_name_and_place);
+    for (size_t at = 0, alike; at < entries.count; at += alike) {
+        alike = run_of(&entries.items[at], entries.count - at, name_order);
+        match_namesakes(&list, &entries.items[at], alike);
+    }
+    free(entries.items);
     /* With one program in each, the user means these two: a jar's name may hold its version. */
-    if (list.count == 2 && !list.items[0].of[AFTER].about && !list.items[1].of[BEFORE].about)
-        list.items[0].of[AFTER] = list.items[--list.count].of[AFTER];
+    for (int side = 0; side < SIDES; side++)
+        if (list.count == 2 && !list.items[0].of[side].about && !list.items[1].of[!side].about)
+            list.items[0].of[side] = list.items[--list.count].of[side];
     if (list.count)
         qsort(list.items, list.count, sizeof(*list.items), by_weight);
     return list;

@@ -102,6 +102,7 @@ void program_add(struct program *program, struct program *more)
         add_known(&program->traced_ns, more->traced_ns);
     program->is_mixed |= more->is_mixed || !are_alike(&program->about->jvm, &more->about->jvm);
     program->jvms += more->jvms;
+    program->longest_traced_ns = most(program->longest_traced_ns, more->longest_traced_ns);
     add_known(&program->lost_ns, more->lost_ns);
     add_known(&program->paused_ns, more->paused_ns);
     add_known(&program->lost_pauses, more->lost_pauses);

@@ -19,6 +19,7 @@ struct program {
     const char *place;    /* what its replicas and its next run share, or NULL */
     int64_t jvms, cpus;
     int64_t traced_ns; /* UNKNOWN if that of any JVM is */
+    int64_t longest_traced_ns;
     int64_t lost_ns, paused_ns, pauses, lost_pauses;
     int64_t allocated_bytes, collections;
     int64_t work_ns, sampled_ns, samples;

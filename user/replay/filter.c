@@ -123,9 +123,6 @@ static void put_summary(struct filter *filter, struct replayed *replayed,
         record->summary.ended_by == ENDED_BY_EXIT && in_window(filter, record->time_ns);
     if (--replayed->recordings > 0)
         return;
-    /* A loss may be noticed after the trace has ended. */
-    if (!replayed->overlapped && record->time_ns != UNKNOWN)
-        replayed->until_ns = record->time_ns;
     if (replayed->overlapped || replayed->cut || !in_window(filter, record->time_ns) ||
         !in_window(filter, record->time_ns - most(record->summary.traced_ns, 0)))
         summarise(filter, replayed);
@@ -340,8 +337,9 @@ void filter_put(struct filter *filter, const struct record *record, size_t sourc
     } else {
         struct span span = span_of(record, source);
 
-        replayed->until_ns =
-            most(replayed->until_ns, record->time_ns + span.end_ns - span.start_ns);
+        if (record->type != RECORD_LOST) /* that may be noticed after the trace has ended */
+            replayed->until_ns =
+                most(replayed->until_ns, record->time_ns + span.end_ns - span.start_ns);
         if (record->type == RECORD_SUMMARY)
             put_summary(filter, replayed, record);
         else

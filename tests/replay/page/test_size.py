@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from browsing import SHOP, moment, ns_of, stamp
+from browsing import SHOP, fleet, moment, ns_of, stamp
 from common import fixture_records
 from tools.rig.processes import GCBPF, of_type
 
@@ -56,3 +56,8 @@ def test_a_large_recording_keeps_its_totals_and_the_pauses_that_matter(desktop):
     assert ns_of(desktop.text("h1")) == pytest.approx(sum(ns for _, ns in some), rel=0.006)
     desktop.click("#longest a")
     assert "VM Thread" in desktop.text("#detail")
+
+
+def test_thousands_of_short_lived_jvms_fit(desktop):
+    desktop.show([record for record in fleet(2000) if record["type"] in ("jvm", "summary")])
+    assert desktop.path.stat().st_size < 2e6 and desktop.text("#about") == "2,000 JVMs"

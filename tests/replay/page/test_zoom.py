@@ -1,12 +1,13 @@
 """Every figure follows the zoom, and the address holds the view."""
 
+import gzip
 import random
 
 import pytest
 from selenium.webdriver import Keys
 
-from browsing import FROZEN, RECORDINGS, SHOP, moment, ns_of, stamp, summaries_of
-from common import FIXTURE, OUTSIDE, fixture_records
+from browsing import FROZEN, RECORDINGS, SHOP, ZGC, moment, ns_of, stamp, summaries_of
+from common import FIXTURE, OUTSIDE, as_lines, fixture_records
 from tools.rig.processes import of_type
 
 STRETCHES = 25
@@ -41,8 +42,38 @@ def stretches_of(records):
         yield [stamp(end) for end in sorted(ends)]
 
 
-@pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.name)
-def test_a_stretch_has_the_totals_that_report_gives_it(desktop, recording):
+def later(record, ns):
+    return {**record, "time": stamp(moment(record["time"]) + ns)}
+
+
+def last_part(days=0):
+    """Of a rotated recording: its summary covers the whole trace."""
+    header, about, *rest = fixture_records(SHOP)
+    rest = rest[len(rest) * 2 // 3 :]
+    return [{**header, "time": rest[0]["time"]}, later(about, -days * 86400 * 10**9), *rest]
+
+
+def with_clock_step(seconds):
+    records = fixture_records(ZGC)
+    half = len(records) // 2
+    return records[:half] + [later(record, seconds * 10**9) for record in records[half:]]
+
+
+ALTERED = {
+    "rotated": last_part,
+    "cut-off": lambda: fixture_records(OUTSIDE)[:-2],
+    "clock-on": lambda: with_clock_step(3600),
+    "clock-back": lambda: with_clock_step(-1),
+}
+
+
+@pytest.mark.parametrize(
+    "recording", [*RECORDINGS, *ALTERED], ids=lambda each: getattr(each, "name", each)
+)
+def test_a_stretch_has_the_totals_that_report_gives_it(desktop, recording, tmp_path):
+    if recording in ALTERED:
+        records, recording = ALTERED[recording](), tmp_path / "altered.jsonl.gz"
+        recording.write_bytes(gzip.compress(as_lines(records).encode()))
     desktop.show(recording)
     ranges = list(stretches_of(fixture_records(recording)))
     compared = 0
@@ -171,12 +202,45 @@ def test_reload_back_and_a_sent_link_keep_the_view(page):
     [
         ("jvm=other&pause=2001-01-01T00:00:00Z", "a JVM and an event"),
         ("since=soon&until=%&stall=~~", "an event and a stretch"),
-        ("since=2001-01-01T00:00:00Z&until=2002-01-01T00:00:00+01:00", "Nothing was traced"),
+        (
+            "since=2001-01-01T00:00:00Z&until=2002-01-01T00:00:00+01:00",
+            "has nothing of this stretch",
+        ),
     ],
 )
 def test_an_address_from_another_report_is_told_apart(desktop, address, words):
     desktop.show(SHOP, address=address)
     assert words in desktop.text("#answer")
+
+
+def test_the_last_part_of_a_long_trace_says_what_it_lacks_and_keeps_its_links(desktop):
+    records = last_part(days=400)
+    pause = of_type(records, "pause")[7]
+    desktop.show(records, address=f"pause={pause['time']}")
+    assert pause["time"][11:23] in desktop.text("#detail")
+    assert records[0]["time"][11:19] in desktop.text("#range")
+    assert "totals cover 21\xa0s, but this report has the events of only" in desktop.text(
+        "#notices"
+    )
+
+
+def test_a_pause_that_min_hides_is_not_taken_for_open(desktop):
+    look = next(r for r in of_type(fixture_records(OUTSIDE), "open_pause") if not r["ended_by"])
+    header, about, *_, summary = fixture_records(SHOP)
+    own = {"jvm_id": about["jvm_id"], "time": later(about, 5 * 10**9)["time"]}
+    desktop.show([{**header, "min_ns": 2 * 10**9}, about, {**look, **own}, summary])
+    assert not desktop.texts("#lanes .open_pause") and "not ended" not in desktop.text("main")
+
+
+def test_a_history_has_a_frozen_jvm_as_it_is_now(desktop):
+    header, about, *looks, _, _, summary = fixture_records(FROZEN)
+    summary["ended_by"] = summary["open_pauses"][0]["ended_by"] = None
+    desktop.show(
+        [{**header, "min_ns": 10**7, "history_ns": 3600 * 10**9}, about, *looks, summary]
+    )
+    desktop.zoom(0.9, 0.99)
+    assert "100% of this stretch" in desktop.text("h1") and "A history" in desktop.text("#notices")
+    assert desktop.texts("#detail .strip")[1:]
 
 
 def test_a_stretch_of_a_recording_without_short_pauses_says_so(desktop):

@@ -7,6 +7,7 @@
 
 #define MAX_HELD_BYTES (16 << 20)
 #define KEY_BYTES 512
+#define MAX_DEPTH 256 /* no sample is so deep */
 
 struct frame {
     size_t number;
@@ -45,7 +46,7 @@ size_t frames_add(struct frames *frames, FILE *out, const char *operation,
                                sampled->role == UNKNOWN ? NULL : role_names[sampled->role]};
     size_t depth = COUNT_OF(outermost) + sampled->stack.count, caller = 0;
 
-    for (size_t at = 0; at < depth; at++) {
+    for (size_t at = 0; at < depth && at < MAX_DEPTH; at++) {
         size_t number = number_of(frames, out, caller,
                                   at < COUNT_OF(outermost) ? outermost[at]
                                                            : sampled->stack.items[depth - 1 - at]);

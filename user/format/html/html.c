@@ -1,7 +1,7 @@
 /*
  * The data follows the page's markup, in script elements of four classes:
  *
- *   framing  a header, a JVM or a summary, as JSON
+ *   framing  headers, JVMs and summaries. The first are plain JSON, so that grep finds a finding
  *   rows     a little of every other record, which the page unpacks at once
  *   frames   the tree of sampled stacks that the rows refer to
  *   details  whole pauses, which it unpacks when one is chosen. Only these ever give way
@@ -23,6 +23,7 @@
 
 #define PAGE_BYTES 24500000
 #define LEAST_DETAIL_BYTES 2000000 /* even if the rows alone fill the page */
+#define PLAIN_BYTES (1 << 20)
 #define BATCH_BYTES (512 << 10)
 #define MINUTE_NS (60 * SECOND)
 #define LONGEST_WEIGHED_NS (1000 * SECOND)
@@ -40,8 +41,8 @@ struct html {
     struct sink sink;
     struct stream *stream;
     struct run *runs;
-    size_t run_count, bytes;
-    int64_t row_count;
+    size_t run_count, bytes, plain_bytes;
+    int64_t row_count, header_ns;
     struct draft rows, frame_lines, framing;
     struct frames frames;
     struct details *details;
@@ -61,17 +62,23 @@ static void put_batch(struct html *html, const char *class, struct draft *draft,
 
 static FILE *start_framing(struct html *html)
 {
-    FILE *out = draft_file(&html->framing);
-
-    fputs("<script type=\"application/json\" class=\"framing\">{", out);
-    return out;
+    fputc('{', draft_file(&html->framing));
+    return html->framing.file;
 }
 
 static void end_framing(struct html *html)
 {
-    fputs("}</script>\n", html->framing.file);
-    html->bytes += draft_bytes(&html->framing);
-    fputs(html->framing.text, html->stream->file);
+    fputs("}\n", html->framing.file);
+    if (html->plain_bytes >= PLAIN_BYTES) {
+        put_batch(html, "framing", &html->framing, BATCH_BYTES);
+        return;
+    }
+    html->plain_bytes += draft_bytes(&html->framing);
+    html->bytes +=
+        (size_t)most(fprintf(html->stream->file,
+                             "<script type=\"application/json\" class=\"framing\">%s</script>\n",
+                             html->framing.text),
+                     0);
     draft_free(&html->framing);
 }
 
@@ -94,16 +101,21 @@ static void end_run(struct html *html, struct run *run)
     free(run);
 }
 
-/* The page counts from the whole second, as a double cannot hold nanoseconds since 1970. */
+/*
+ * The page counts from the whole second, as a double cannot hold nanoseconds since 1970. A rotated
+ * file or a history repeats the time of attaching, and has records only from its header's on.
+ */
 static struct run *start_run(struct html *html, const struct record *first)
 {
     struct run *run = must_alloc(sizeof(*run));
     struct record about = first->type == RECORD_JVM ? *first : jvm_as_told_by(first);
 
     about.jvm_id = or_else(about.jvm_id, "");
+    if (about.time_ns != UNKNOWN)
+        about.time_ns = most(about.time_ns, html->header_ns);
     run->about = record_copy(&about, NULL);
     run->number = html->run_count++;
-    run->clock.time_ns = most(first->time_ns, 0) / SECOND * SECOND;
+    run->clock.time_ns = most(most(first->time_ns, about.time_ns), 0) / SECOND * SECOND;
     HASH_ADD_KEYPTR(hh, html->runs, run->about->jvm_id, strlen(run->about->jvm_id), run);
     fprintf(frame_record(html, run, &about), ",\"second\":%" PRId64, run->clock.time_ns / SECOND);
     end_framing(html);
@@ -131,6 +143,13 @@ static int64_t weight_of(struct run *run, const struct record *record)
     return weight;
 }
 
+/* Only the last look at a pause is shown. */
+static int64_t weight_of_look(const struct open_pause *open)
+{
+    return least(most(open->traced_ns, SECOND), LONGEST_WEIGHED_NS) *
+           (open->ended_by == UNKNOWN ? 1 : 4096);
+}
+
 static struct row row_of(struct html *html, struct run *run, FILE *out)
 {
     arena_reset(&html->arena);
@@ -147,7 +166,8 @@ static void put_event(struct html *html, struct run *run, const struct record *r
     put_row(&row, record);
     if (record->type == RECORD_PAUSE || record->type == RECORD_OPEN_PAUSE)
         details_add(html->details, record, html->row_count,
-                    record->type == RECORD_PAUSE ? weight_of(run, record) : 4096 * SECOND,
+                    record->type == RECORD_PAUSE ? weight_of(run, record)
+                                                 : weight_of_look(&record->open_pause),
                     room_for_details(html));
     html->row_count++;
     put_batch(html, "rows", &html->rows, BATCH_BYTES);
@@ -156,13 +176,13 @@ static void put_event(struct html *html, struct run *run, const struct record *r
 
 static void put_summary(struct html *html, struct run *run, struct record record)
 {
-    /* It may know more of a pause that goes on than the last look at it did. */
+    /* A history's has a pause that goes on as it is now, and not as at the last look. */
     LIST_EACH (open, record.summary.open_pauses) {
         struct record look = record;
 
         look.type = RECORD_OPEN_PAUSE;
         look.open_pause = *open;
-        if (open->ended_by == UNKNOWN)
+        if (open->ended_by == UNKNOWN && !record.summary.recomputed)
             put_event(html, run, &look);
     }
     record.summary.by_thread.count = 0;
@@ -180,8 +200,10 @@ static void put_record(struct sink *sink, const struct record *record)
     struct run *run;
 
     HASH_FIND_STR(html->runs, or_else(record->jvm_id, ""), run);
+    if (record->type == RECORD_HEADER)
+        html->header_ns = record->time_ns;
     if (record->type == RECORD_HEADER || record->type == RECORD_UNTRACEABLE) {
-        frame_record(html, record->type == RECORD_HEADER ? NULL : run, record);
+        frame_record(html, NULL, record);
         end_framing(html);
     } else if (record->type == RECORD_JVM && run && record->jvm.is_update) {
         frame_record(html, run, record);
@@ -205,6 +227,7 @@ static bool close_sink(struct sink *sink)
     put_batch(html, "frames", &html->frame_lines, 1);
     fprintf(start_framing(html), "\"cut_samples\":%" PRId64, html->frames.cut_samples);
     end_framing(html);
+    put_batch(html, "framing", &html->framing, 1);
     details_end(html->details, html->stream->file, room_for_details(html));
     put_page_end(html->stream->file);
     bool closed = stream_close(html->stream);

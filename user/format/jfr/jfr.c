@@ -11,6 +11,7 @@
 struct known_jvm {
     int64_t heap_max_bytes;
     long release;
+    int64_t seq_offset, last_seq;
     UT_hash_handle hh;
 };
 
@@ -22,9 +23,8 @@ struct jfr {
     struct arena kept, scratch;
 };
 
-static const struct known_jvm *jvm_of(struct jfr *jfr, const struct record *record)
+static struct known_jvm *jvm_of(struct jfr *jfr, const struct record *record)
 {
-    static const struct known_jvm unknown = {.heap_max_bytes = UNKNOWN};
     const char *id = or_else(record->jvm_id, "");
     struct known_jvm *jvm;
 
@@ -36,20 +36,39 @@ static const struct known_jvm *jvm_of(struct jfr *jfr, const struct record *reco
         id = arena_copy(&jfr->kept, id);
         HASH_ADD_KEYPTR(hh, jfr->jvms, id, strlen(id), jvm);
     }
-    return jvm ? jvm : &unknown;
+    return jvm;
 }
 
-static void put_record(struct sink *sink, const struct record *record)
+/* Views join events by their safepoint's id, so a second trace of a JVM counts on from the first.
+ */
+static void renumber(struct known_jvm *jvm, struct record *record)
+{
+    struct pause *pause =
+        record->type == RECORD_OPEN_PAUSE ? &record->open_pause.so_far : &record->pause;
+
+    if (record->type == RECORD_JVM && !record->jvm.is_update)
+        jvm->seq_offset = jvm->last_seq;
+    if ((record->type == RECORD_PAUSE || record->type == RECORD_OPEN_PAUSE) && pause->seq > 0) {
+        add_known(&pause->seq, jvm->seq_offset);
+        jvm->last_seq = most(jvm->last_seq, pause->seq);
+    }
+}
+
+static void put_record(struct sink *sink, const struct record *original)
 {
     struct jfr *jfr = (struct jfr *)sink;
-    const struct known_jvm *jvm = jvm_of(jfr, record);
-    struct jfr_source source = {jfr->file, record, &jfr->scratch, jvm->heap_max_bytes,
+    struct record record = *original;
+    struct known_jvm unknown = {.heap_max_bytes = UNKNOWN}, *jvm = jvm_of(jfr, &record);
+
+    jvm = jvm ? jvm : &unknown;
+    renumber(jvm, &record);
+    struct jfr_source source = {jfr->file, &record, &jfr->scratch, jvm->heap_max_bytes,
                                 jvm->release};
 
     arena_reset(&jfr->scratch);
-    if (record->type == RECORD_PAUSE)
+    if (record.type == RECORD_PAUSE)
         jdk_events_of_pause(&source);
-    else if (record->type == RECORD_COLLECTION)
+    else if (record.type == RECORD_COLLECTION)
         jdk_events_of_collection(&source);
     own_events_of(&source);
 }

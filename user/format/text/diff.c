@@ -1,6 +1,7 @@
 #include "format/text/diff.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/utf8.h"
 #include "diff/match.h"
@@ -219,7 +220,7 @@ static void put_comparison(struct screen *screen, const struct comparison *compa
                     change->values[AFTER]);
     }
     LIST_EACH (caveat, comparison->caveats) {
-        if (ends_with(comparison->text, caveat->text))
+        if (strstr(comparison->text, caveat->text))
             continue;
         screen_print(screen, PLAIN, "  Note:    ");
         screen_wrap(screen, PLAIN, "%s", caveat->text);

@@ -6,8 +6,10 @@ export const spanOf = (row) => Math.max(row.span_ns ?? 0, row.ns ?? 0);
 export const overlaps = (event, [from, until]) => event.time <= until && event.end >= from;
 export const isPause = (event) => event.type === "pause" || event.type === "open_pause";
 
+const isLook = (row) => row.type === "open_pause" || row.type === "open_stall";
+
 // A look is dated by its end. Those at one pause become one event, unless the pause finished.
-function openPauses(run, rows) {
+function openPauses({summary}, rows) {
   const found = [];
   for (const look of rows.filter((row) => row.type === "open_pause")) {
     const traced = look.time - (look.ns ?? 0);
@@ -17,12 +19,15 @@ function openPauses(run, rows) {
       found.push(event);
     } else if (event.end >= last.end) {
       // The summary's own look has no threads.
-      const number = look.ended_by == null && look.time === parseTime(run.summary.time) ? last.number : look.number;
+      const number = look.ended_by == null && look.time === parseTime(summary.time) ? last.number : look.number;
       Object.assign(last, event, {number, time: last.time, traced: Math.min(last.traced, traced)});
     }
   }
-  const middle = (open) => (open.traced + open.end) / 2;
-  return found.filter((open) => !rows.some((row) => row.type === "pause" && overlaps(row, [middle(open), open.end])))
+  // One with no word of its end has finished, unless the summary says otherwise: --min may hide its record.
+  const goesOn = summary.open_pauses.some((open) => open.ended_by == null) && found.at(-1);
+  const isCovered = (open) =>
+    rows.some((row) => row.type === "pause" && overlaps(row, [(open.traced + open.end) / 2, open.end]));
+  return found.filter((open) => (open.ended_by || open === goesOn) && !isCovered(open))
     .map((open) => Object.assign(open, {ns: open.end - open.time}));
 }
 
@@ -47,11 +52,21 @@ const phasesOf = (cycle) => (cycle.phases ?? []).filter((phase) => phase.offset 
   return Object.assign(phase, {type: "phase", run: cycle.run, cycle, time, end: time + (phase.ns ?? 0)});
 });
 
+// The time that its records cover, as replay/filter.c has it. A summary of its own may cover more.
+function boundsOf({summary, since}, rows) {
+  const end = parseTime(summary.time);
+  if (end == null || summary.traced_ns == null) return null;
+  if (summary.recomputed || since == null) return [end - summary.traced_ns, end];
+  const ends = rows.filter((row) => row.type !== "lost").map((row) => (isLook(row) ? row.time : row.end));
+  return [since, ends.reduce((a, b) => Math.max(a, b), Math.max(since, end))];
+}
+
 // Leaves in `run.rows` what counts for the totals, in the order in which it was recorded.
 function eventsOf(run) {
   const rows = run.rows.filter((row) => row.time != null);
   for (const row of rows) row.end = row.time + spanOf(row);
-  run.rows = [...rows.filter((row) => !row.type.startsWith("open_")), ...openPauses(run, rows), ...lastOpenStall(rows)];
+  run.bounds = boundsOf(run, rows);
+  run.rows = [...rows.filter((row) => !isLook(row)), ...openPauses(run, rows), ...lastOpenStall(rows)];
   const drawn = run.rows.filter((row) => row.type !== "lost" && (row.type !== "collection" || row.ns != null));
   return [...drawn, ...drawn.filter((row) => row.phases).flatMap(phasesOf), ...lastPause(run)];
 }

@@ -2,7 +2,7 @@
 import {NOTABLE_OPEN_NS} from "tables.js";
 import {element, fill, withFlags} from "dom.js";
 import {clock, hasDetail, headers, parseTime, refusals} from "recording.js";
-import {count, counted, duration, highest, sum} from "words.js";
+import {SECOND, count, counted, duration, highest, sum} from "words.js";
 
 const REFUSALS = 10;
 const LESSER_LOSSES = {
@@ -43,6 +43,14 @@ function shortOnes({range}) {
   return `${kept} ${range ? "The figures for a stretch lack the shorter ones." : "The totals count everything."}`;
 }
 
+// As in the last part of a rotated recording, and in a history.
+function earlierTime({runs, range}) {
+  const charted = ({bounds}) => bounds[1] - bounds[0];
+  const [run] = runs.filter((one) => one.bounds && one.summary.traced_ns > charted(one) + SECOND);
+  return run && `The ${range ? "whole run’s " : ""}findings and totals cover ${duration(run.summary.traced_ns)}, ` +
+    `but this report has the events of only the last ${duration(charted(run))}.`;
+}
+
 function edges({range, events}) {
   const across = (time) => events.find((event) => event.type === "pause" && event.time < time && event.end > time);
   const [first, last] = range?.map(across) ?? [];
@@ -72,7 +80,8 @@ export function showNotices(scene) {
   fill("notices", [
     scene.missing && `The address names ${scene.missing.replaceAll(",", " and ")} that this report does not have.`,
     exits(scene), lostData(scene), uncounted(scene), edges(scene),
-    isRecomputed && "These figures cover only the records that were read.", shortOnes(scene), leftOut(scene),
+    isRecomputed && "These figures cover only the records that were read.", earlierTime(scene),
+    shortOnes(scene), leftOut(scene),
     refusals.slice(0, REFUSALS).map((jvm) => `Not traced: ${jvm.name ?? "a JVM"} (PID ${jvm.pid}): ${jvm.message}.`),
     refusals.length > REFUSALS && `${count(refusals.length - REFUSALS)} more JVMs were not traced.`,
   ].flat().filter(Boolean).map((text) => element("li", {}, withFlags(text))));

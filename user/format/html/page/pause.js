@@ -43,7 +43,7 @@ function timeTable(record, limit) {
     ...(phases ? [["Phases", stripWithKey(phases, whole), ""]] : []),
     ...(threads.length ? [[quiet(`Threads, ${order}`), states.map(([state, label]) => key(state, label)), ""]] : []),
     ...threads.slice(0, limit).map((thread) => [
-      [thread.name ?? "?", " ", quiet(`${thread.tid}`)], strip(threadPieces(thread, whole, isInOrder), whole),
+      [thread.name ?? "?", " ", quiet(thread.tid)], strip(threadPieces(thread, whole, isInOrder), whole),
       duration(thread.on_cpu_ns)])]));
   const onclick = () => node.replaceWith(timeTable(record, Infinity));
   if (threads.length > limit) node.append(element("button", {onclick}, `Show all ${count(threads.length)} threads`));

@@ -2,10 +2,9 @@
 import {SECOND, groups} from "words.js";
 
 const scripts = (className) => [...document.querySelectorAll(`script.${className}`)];
-const framing = scripts("framing").map((script) => JSON.parse(script.textContent));
-const firstSecond = framing.find((item) => item.second)?.second ?? 0;
 
 async function linesOf(script) {
+  if (script.type === "application/json") return [script.textContent];
   const text = atob(script.textContent);
   const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
@@ -17,6 +16,9 @@ async function itemsOf(className) {
   for (const script of scripts(className)) batches.push(JSON.parse(`[${await linesOf(script)}]`));
   return batches.flat();
 }
+
+const framing = await itemsOf("framing");
+const firstSecond = framing.find((item) => item.second)?.second ?? 0;
 
 // RFC 3339, with that many digits of the second.
 export function stamp(time, digits = 9) {
@@ -38,7 +40,7 @@ export function parseTime(text) {
 function readRuns() {
   const runs = [];
   for (const {run, record, second, words} of framing.filter((item) => item.run != null)) {
-    runs[run] ??= {rows: [], time: (second - firstSecond) * SECOND, drift: 0};
+    runs[run] ??= {rows: [], since: parseTime(record.time), time: (second - firstSecond) * SECOND, drift: 0};
     if (record.type === "jvm") runs[run].about = record;
     if (record.type === "summary") Object.assign(runs[run], {summary: record, words});
   }
@@ -55,11 +57,6 @@ function place(row, number, run) {
     row.start = row.time + run.drift;
   }
   run.rows.push(row);
-}
-
-function findBounds(run) {
-  const until = parseTime(run.summary.time);
-  if (until != null && run.summary.traced_ns != null) run.bounds = [until - run.summary.traced_ns, until];
 }
 
 function findDetails() {
@@ -79,7 +76,7 @@ const details = findDetails();
 export const runs = allRuns.filter((run) => run.summary);
 export const jvms = [...groups(runs, (run) => run.about.jvm_id)].map(([id, own]) => {
   const jvm = {id, runs: own, about: own.at(-1).about};
-  for (const run of own) findBounds(Object.assign(run, {jvm}));
+  for (const run of own) run.jvm = jvm;
   return jvm;
 });
 export const headers = records("header");

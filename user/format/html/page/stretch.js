@@ -100,7 +100,9 @@ function ofWholeRun({summary, rows}) {
 
 export function summarise(run, range) {
   const {bounds, summary} = run;
-  if (!range || (bounds && range[0] <= bounds[0] && range[1] >= bounds[1])) return ofWholeRun(run);
+  const isCovered = range && bounds && range[1] >= bounds[1] &&
+    range[0] <= Math.min(bounds[0], bounds[1] - summary.traced_ns);
+  if (!range || isCovered) return ofWholeRun(run);
   const shared = bounds && [Math.max(range[0], bounds[0]), Math.min(range[1], bounds[1])];
   const traced_ns = bounds ? Math.max(shared[1] - shared[0], 0) : null;
   const [from, until] = shared && summary.recomputed ? shared : range;

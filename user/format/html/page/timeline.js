@@ -165,7 +165,8 @@ const KEYS = new Map([
 ]);
 
 addEventListener("keydown", (key) => {
-  if (!KEYS.has(key.key) || key.altKey || key.ctrlKey || key.metaKey || byId("timeline").hidden) return;
+  const isTyping = key.target === byId("jvm") && key.key.length === 1;
+  if (!KEYS.has(key.key) || key.altKey || key.ctrlKey || key.metaKey || isTyping || byId("timeline").hidden) return;
   key.preventDefault();
   KEYS.get(key.key)({replaces: key.repeat});
 });

@@ -10,9 +10,10 @@ export function rangeInWords([from, until]) {
   return `${day(from)} ${clock(from, digits)} to ${end} UTC`;
 }
 
-function lengthInWords({range, extent}) {
+function lengthInWords({range, extent, runs}) {
   const whole = extent && duration(extent[1] - extent[0]);
-  return range ? joined(" of ", duration(range[1] - range[0]), whole) : `whole run, ${whole}`;
+  if (range) return joined(" of ", duration(range[1] - range[0]), whole);
+  return `whole ${runs.some((run) => run.summary.recomputed) ? "report" : "run"}, ${whole}`;
 }
 
 function titleOf(scene) {
