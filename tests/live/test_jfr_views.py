@@ -128,12 +128,11 @@ def test_safepoints(run):
 
 def test_gc_cpu_time(run):
     ours, theirs = run.view("gc-cpu-time")
-    unsplit = sum(len(pause["gc"]) for pause in run.pauses if pause["cpu"]["user_ns"] is None)
     if run.collector in CONCURRENT:
         assert not theirs  # the JVM measures none for these
-        assert ours.get("GC Count", 0) == sum(len(pause["gc"]) for pause in run.pauses) - unsplit
+        assert ours.get("GC Count", 0) == sum(len(pause["gc"]) for pause in run.pauses)
         return
-    assert ours["GC Count"] == theirs["GC Count"] - unsplit
+    assert ours["GC Count"] == theirs["GC Count"]
     # The JVM reads the whole process's times, in ticks of 10 ms.
     for names in (["GC User Time", "GC System Time"], ["GC Wall Clock Time"]):
         our_ms, their_ms = (sum(form[name] for name in names) for form in (ours, theirs))

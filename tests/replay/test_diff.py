@@ -107,12 +107,17 @@ def test_the_text_has_the_answer_the_tables_and_what_is_new():
         ({"pauses": 100, "ms": 60}, "same", [], "Pauses got longer: p99"),
         # More work gets done, and so there are more pauses.
         ({"pauses": 700, "gb": 90}, "better", ["different_allocation"], "200ms to 77.8ms per GB"),
-        ({"pauses": 840, "gb": 75}, "depends", ["different_allocation"], "better if more work"),
-        ({"pauses": 1000, "gb": 90}, "depends", ["different_allocation"], "better if more work"),
-        ({"pauses": 1200, "gb": 60}, "depends", ["different_allocation"], "worse if the same"),
-        ({"pauses": 300, "gb": 15}, "depends", ["different_allocation"], "better if the same"),
+        ({"pauses": 840, "gb": 75}, "depends", ["different_allocation"], "more work, it is better"),
+        (
+            {"pauses": 1000, "gb": 90},
+            "depends",
+            ["different_allocation"],
+            "more work, it is better",
+        ),
+        ({"pauses": 1200, "gb": 60}, "depends", ["different_allocation"], "same work, it is worse"),
+        ({"pauses": 300, "gb": 15}, "depends", ["different_allocation"], "same work, it is better"),
         ({"pauses": 1800, "gb": 5}, "worse", ["different_allocation"], "Worse"),
-        ({"pauses": 20, "gb": 1}, None, ["too_different"], "quite different loads"),
+        ({"pauses": 20, "gb": 1}, None, ["too_different"], "same, it is better"),
         ({"pauses": 2, "gb": 1}, "depends", ["unknown_allocation"], "if the load was the same"),
         (
             {"pauses": 1, "ms": 50_000, "gb": None},
@@ -124,13 +129,24 @@ def test_the_text_has_the_answer_the_tables_and_what_is_new():
         ({"pauses": 50, "seconds": 5, "gb": 2.5}, None, ["too_short"], "AFTER is too short"),
         ({"pauses": 50, "seconds": 10, "gb": 5}, "better", ["different_lengths"], "Better"),
         ({"unit": "search.service"}, "same", ["different_places"], "No clear change"),
-        ({"name": "shop-1.1.jar"}, "same", ["different_names"], "No clear change"),
+        ({"name": "Shop2"}, "same", ["different_names"], "No clear change"),
+        ({"name": "Billing"}, None, ["different_names"], "BEFORE is of Shop, and AFTER of Billing"),
     ],
 )
 def test_the_verdict_and_its_caveats(verdicts, after, verdict, caveats, words):
     (comparison,) = verdicts(run(), run(**after))
     assert (comparison["verdict"], [c["code"] for c in comparison["caveats"]]) == (verdict, caveats)
     assert words in comparison["text"]
+
+
+def test_a_quieter_host_is_no_proof(verdicts):
+    *records, summary = run(pauses=1500)
+    waits = {"gc_work": {"total_ns": 2 * 10**9}, "cpu_contention": {"total_ns": 13 * 10**9}}
+    noisy = [*records, {**summary, "by_cause": waits}]
+    for after, verdict in (run(), "depends"), (run(pauses=100), "better"):
+        (comparison,) = verdicts(noisy, after)
+        assert comparison["verdict"] == verdict
+        assert ("other_processes" in str(comparison["caveats"])) == (verdict == "depends")
 
 
 def test_one_long_pause_in_a_calm_hour_is_told(verdicts):
@@ -147,13 +163,13 @@ def test_short_restarts_do_not_make_a_long_run_short(verdicts):
 
 
 def test_an_incomplete_recording_gets_no_verdict(verdicts):
-    *records, summary = run(pauses=100)
+    *records, summary = run(pauses=100, name="shop.jar")
     for after, code in [
         ([*records, {**summary, "lost_pauses": 500}], "lost_pauses"),
         ([*records, {**summary, "recomputed": True}], "incomplete"),
         (of_type(fixture_records(SHOP), "pause"), "unknown_length"),
     ]:
-        (comparison,) = verdicts(run(), after)
+        (comparison,) = verdicts(run(name="shop.jar"), after)
         assert (comparison["verdict"], comparison["caveats"][0]["code"]) == (None, code)
     older = [*records, {**summary, "time_lost_ns": None}]
     (comparison,) = verdicts(older, fixture_records(SHOP))

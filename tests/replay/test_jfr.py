@@ -26,7 +26,7 @@ LEFT_OUT = {
     "jdk.types.VirtualSpace": {"start", "committedEnd", "reservedEnd"},
 }
 ADDED = {
-    "jdk.GCCPUTime": {"duration"},
+    "jdk.GCCPUTime": {"duration", "splitEstimated"},
     "jdk.GCPhaseConcurrent": {"workerCpuTime", "mutatorCpuTime"},
 }
 
@@ -37,8 +37,7 @@ def nanoseconds(iso_duration):
 
 def cpu_times(pause):
     """The collections whose CPU time is known."""
-    known = [gc for gc in pause["gc"] if gc["duration_ns"] or len(pause["gc"]) == 1]
-    return known if pause["cpu"]["user_ns"] is not None else []
+    return [gc for gc in pause["gc"] if gc["duration_ns"] or len(pause["gc"]) == 1]
 
 
 def events_by_type(path):
@@ -135,9 +134,27 @@ def test_the_views_of_the_first_format(name, tmp_path):
         assert f"Missing event found for {view}\n" not in printed
     assert "Missing event found for gc-references\n" in printed
     assert f"GC Count: {sum(len(cpu_times(pause)) for pause in PAUSES)}\n" in printed
-    user_ns = sum(pause["cpu"]["user_ns"] for pause in PAUSES if cpu_times(pause))
-    number, unit = re.search(r"GC User Time: ([\d.]+) (m?s)\n", printed).groups()
-    assert float(number) * {"ms": 1e6, "s": 1e9}[unit] == pytest.approx(user_ns, rel=0.01)
+    times = re.findall(r"GC (?:User|System) Time: ([\d.]+) (m?s)\n", printed)
+    assert sum(
+        float(number) * {"ms": 1e6, "s": 1e9}[unit] for number, unit in times
+    ) == pytest.approx(
+        sum(pause["cpu"]["on_cpu_ns"] for pause in PAUSES if cpu_times(pause)), rel=0.01
+    )
+
+
+def test_an_estimated_split_and_the_ids_of_a_second_trace(tmp_path):
+    about = of_type(RECORDS, "jvm")[0]
+    pause = {**next(p for p in PAUSES if len(p["gc"]) == 1 and p["pid"] == about["pid"]), "seq": 1}
+    ticked = {**pause, "cpu": {"on_cpu_ns": 4000, "user_ns": 3000, "system_ns": 1000}}
+    path = export(
+        tmp_path / "out.jfr", [about, ticked, about, {**pause, "cpu": {"on_cpu_ns": 800}}]
+    )
+    events = events_by_type(path)
+    assert [
+        (nanoseconds(e["userTime"]), nanoseconds(e["systemTime"]), e["splitEstimated"])
+        for e in events["jdk.GCCPUTime"]
+    ] == [(3000, 1000, False), (600, 200, True)]
+    assert [event["safepointId"] for event in events["jdk.SafepointEnd"]] == [1, 2]
 
 
 @each_reader

@@ -209,6 +209,18 @@ TEST(a_rival_is_named)
     assert_contains(FIRST.text, "encoder-1");
 }
 
+TEST(a_tool_that_is_slow_to_read_is_not_taken_for_a_log)
+{
+    begin("G1", "17", 512);
+    struct pause dump = held_up(operation("PrintThreads", 500), CAUSE_BLOCKED_IO, PART_BLOCKED, 99);
+
+    dump.requester.client = (struct client){7, "jstack"};
+    dump.verdict.culprit.syscall = "write";
+    dump.verdict.culprit.file = "socket:[717931]";
+    once(dump);
+    assert_contains(advice(), "until jstack has read its answer");
+}
+
 RUN_TESTS(CASE(a_full_heap_is_doubled_or_searched_for_a_leak),
           CASE(a_heap_full_of_soft_references_is_not_enlarged),
           CASE(running_out_of_metaspace_is_told_however_short_and_with_its_peak),
@@ -220,4 +232,5 @@ RUN_TESTS(CASE(a_full_heap_is_doubled_or_searched_for_a_leak),
           CASE(only_who_asks_again_and_again_is_told_to_ask_less_often),
           CASE(a_quota_is_raised_to_what_the_jvm_would_have_used),
           CASE(a_cause_has_the_advice_of_its_finding),
-          CASE(a_flag_is_advised_only_where_it_exists_and_is_not_set), CASE(a_rival_is_named))
+          CASE(a_flag_is_advised_only_where_it_exists_and_is_not_set), CASE(a_rival_is_named),
+          CASE(a_tool_that_is_slow_to_read_is_not_taken_for_a_log))

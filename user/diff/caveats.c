@@ -1,7 +1,10 @@
 #include "diff/caveats.h"
 
+#include <string.h>
+
 #include "base/utf8.h"
 
+#define DIGITS "0123456789"
 #define SHORTEST_NS (10 * SECOND)
 #define TIMES_AS_LONG 5
 #define MISSING_PERCENT 10 /* of the pauses or of the time lost */
@@ -34,13 +37,15 @@ static const char *flags_of(const struct jvm_info *jvm, struct arena *arena)
     LIST_EACH (flag, jvm->flags)
         text = arena_printf(arena, "%.200s%s%s", or_else(text, ""), text ? " " : "",
                             or_else(*flag, "?"));
-    return or_else(text, "none");
+    return or_else(text, jvm->collector ? "none" : NULL);
 }
 
 void list_changes(struct comparison *comparison, struct arena *arena)
 {
     const struct program *before = &comparison->of[BEFORE], *after = &comparison->of[AFTER];
     const struct jvm_info *was = &before->about->jvm, *is = &after->about->jvm;
+    /* Each collector turns on flags of its own. */
+    bool has_one_collector = same_text(was->collector, is->collector);
 
 #define TEXTS(field)                                                                               \
     {                                                                                              \
@@ -51,7 +56,6 @@ void list_changes(struct comparison *comparison, struct arena *arena)
         known((from)->field, in_words, arena), known((to)->field, in_words, arena)                 \
     }
     const struct setting settings[] = {
-        {"name", "name", TEXTS(name)},
         {"place", "container or unit", {before->place, after->place}},
         {"java_version", "Java", TEXTS(java_version)},
         {"collector", "collector", TEXTS(collector)},
@@ -60,7 +64,7 @@ void list_changes(struct comparison *comparison, struct arena *arena)
         {"young_max", "young generation", NUMBERS(was, is, sizes.young_max_bytes, brief_bytes)},
         {"pause_goal", "pause goal", NUMBERS(was, is, sizes.pause_goal_ns, brief_ns)},
         {"gc_workers", "GC workers", NUMBERS(was, is, gc_workers, brief_count)},
-        {"flags", "flags", {flags_of(was, arena), flags_of(is, arena)}},
+        {"flags", "flags", {has_one_collector ? flags_of(was, arena) : NULL, flags_of(is, arena)}},
         {"host", "host", TEXTS(host)},
         {"cpus", "the host's CPUs", NUMBERS(before, after, cpus, brief_count)},
         {"jvms", "JVMs", NUMBERS(before, after, jvms, brief_count)},
@@ -121,11 +125,26 @@ static const char *incomplete(struct comparison *comparison, enum side side, str
     return ruling;
 }
 
+static const char *named_differently(struct comparison *comparison, struct arena *arena)
+{
+    const char *was = program_name(&comparison->of[BEFORE]),
+               *is = program_name(&comparison->of[AFTER]);
+    size_t unversioned = strcspn(was, DIGITS);
+
+    if (same_text(was, is))
+        return NULL;
+    const char *text =
+        add_caveat(comparison, "different_names",
+                   arena_printf(arena, "BEFORE is of %s, and AFTER of %s.", was, is));
+
+    return unversioned == strcspn(is, DIGITS) && !strncmp(was, is, unversioned) ? NULL : text;
+}
+
 const char *list_caveats(struct comparison *comparison, struct arena *arena)
 {
     const struct program *of = comparison->of;
     enum side longer = of[AFTER].longest_traced_ns > of[BEFORE].longest_traced_ns ? AFTER : BEFORE;
-    const char *ruling = NULL;
+    const char *ruling = named_differently(comparison, arena);
 
     for (enum side side = BEFORE; side < SIDES; side++) {
         ruling = or_else(ruling, too_short(comparison, side, arena));
@@ -141,9 +160,6 @@ const char *list_caveats(struct comparison *comparison, struct arena *arena)
         add_caveat(comparison, "different_lengths",
                    arena_printf(arena, "%s is much shorter, and may miss what happens seldom.",
                                 side_names[!longer]));
-    if (!same_text(program_name(&of[BEFORE]), program_name(&of[AFTER])))
-        add_caveat(comparison, "different_names",
-                   "The names differ. They are compared as each recording has only one.");
     if (!same_text(of[BEFORE].place, of[AFTER].place))
         add_caveat(
             comparison, "different_places",

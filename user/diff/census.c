@@ -7,6 +7,8 @@
 #include "model/copy.h"
 #include "model/place.h"
 
+#define LONGEST_WAIT_NS (500 * MS)
+
 /* A JVM whose summary has yet to come. */
 struct running {
     struct program program;
@@ -15,10 +17,10 @@ struct running {
     UT_hash_handle hh;
 };
 
-/* A long hang is no accident of when the trace ran: it weighs as so many waits of a second. */
+/* A long hang is no accident of when the trace ran: it weighs as so many shorter waits. */
 static double variance_of(int64_t ns)
 {
-    return (double)most(ns, 0) * (double)least(most(ns, 0), SECOND);
+    return (double)most(ns, 0) * (double)least(most(ns, 0), LONGEST_WAIT_NS);
 }
 
 /* A pod's name and a container's id change with each run. */
@@ -112,7 +114,7 @@ static double variance_of_the_rest(const struct census *census, const struct run
     /* What has no record was shorter than --min, and than the longest pause. */
     int64_t longest_ns = least(census->min_ns ? census->min_ns : SECOND, most(summary->max_ns, MS));
 
-    return variance + (double)most(rest_ns, 0) * (double)least(longest_ns, SECOND);
+    return variance + (double)most(rest_ns, 0) * (double)least(longest_ns, LONGEST_WAIT_NS);
 }
 
 static void add_summary(struct census *census, struct running *running,

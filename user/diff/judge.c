@@ -116,6 +116,9 @@ static void conclude(struct comparison *comparison, enum outcome outcome, const 
 static void refuse(struct comparison *comparison, const char *why, struct arena *arena)
 {
     comparison->text = arena_printf(arena, "Cannot tell. %s", why);
+    if (least(comparison->of[BEFORE].traced_ns, comparison->of[AFTER].traced_ns) > 0)
+        comparison->text =
+            arena_printf(arena, "%s %s", comparison->text, figures(comparison, arena));
 }
 
 static void conclude_level(struct comparison *comparison, struct arena *arena)
@@ -130,6 +133,43 @@ static void conclude_level(struct comparison *comparison, struct arena *arena)
     conclude(comparison, OUTCOME_SAME, "No clear change in the total.", arena);
 }
 
+static int64_t own_loss_per_second(const struct program *program)
+{
+    static const enum cause others[] = {CAUSE_CPU_CONTENTION, CAUSE_CPU_STEAL};
+    int64_t ns = program->lost_ns;
+
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        const struct amount *amount = amounts_find(&program->causes, cause_names[others[i]]);
+
+        ns = most(ns - (amount ? amount->ns : 0), 0);
+    }
+    return per_second(program, ns);
+}
+
+/* What else runs on a host changes by itself. */
+static void conclude_change(struct comparison *comparison, enum trend trend, struct arena *arena)
+{
+    const struct program *more = &comparison->of[trend == FELL ? BEFORE : AFTER];
+    const struct program *less = &comparison->of[trend == FELL ? AFTER : BEFORE];
+    int64_t change_ns = per_second(more, more->lost_ns) - per_second(less, less->lost_ns);
+    int64_t own_ns[] = {own_loss_per_second(more), own_loss_per_second(less)};
+    const char *word = trend == FELL ? "Better" : "Worse";
+    const char *answer = arena_printf(arena, "%s.", word);
+    enum outcome outcome = trend == FELL ? OUTCOME_BETTER : OUTCOME_WORSE;
+
+    if (trend_of(comparison, per_second) != trend) {
+        answer = arena_printf(arena, "%s for the work done.", word);
+    } else if (own_ns[0] - own_ns[1] < change_ns / 2 &&
+               (double)own_ns[0] <= TIMES_FOR_A_CHANGE * (double)own_ns[1]) {
+        add_caveat(comparison, "other_processes",
+                   "The difference is in waiting for a CPU, which depends on what else ran.");
+        answer = arena_printf(arena, "%s, but perhaps only as the host was %s.", word,
+                              trend == FELL ? "quieter" : "busier");
+        outcome = OUTCOME_DEPENDS;
+    }
+    conclude(comparison, outcome, answer, arena);
+}
+
 static void conclude_by(struct comparison *comparison, enum trend trend, struct arena *arena)
 {
     if (trend == IN_DOUBT)
@@ -140,10 +180,8 @@ static void conclude_by(struct comparison *comparison, enum trend trend, struct 
                arena);
     else if (trend == LEVEL)
         conclude_level(comparison, arena);
-    else if (trend == FELL)
-        conclude(comparison, OUTCOME_BETTER, "Better.", arena);
     else
-        conclude(comparison, OUTCOME_WORSE, "Worse.", arena);
+        conclude_change(comparison, trend, arena);
 }
 
 /* The run that lost less may have had nothing to do. */
@@ -197,8 +235,8 @@ static void judge_other_allocation(struct comparison *comparison, enum trend by_
                add_caveat(comparison, "too_different",
                           arena_printf(arena,
                                        "%s, so the runs may have had quite different loads. If the "
-                                       "load was the same, go by the figures per second.",
-                                       how)),
+                                       "load was the same, it is %s.",
+                                       how, in_words(by_time))),
                arena);
         return;
     }
@@ -209,8 +247,10 @@ static void judge_other_allocation(struct comparison *comparison, enum trend by_
         conclude_by(comparison, by_work, arena);
     else
         conclude(comparison, OUTCOME_DEPENDS,
-                 arena_printf(arena, "It is %s if %s work was done, and %s if the same work was.",
-                              in_words(by_work), is > was ? "more" : "less", in_words(by_time)),
+                 arena_printf(arena,
+                              "It depends. If the program did %s work, it is %s. If it did the "
+                              "same work, it is %s.",
+                              is > was ? "more" : "less", in_words(by_work), in_words(by_time)),
                  arena);
 }
 

@@ -173,6 +173,11 @@ const char *advise_on_pause(const struct pause *pause, const struct record *abou
                 "The JVM stays paused until %s has taken the heap dump. Write dumps "
                 "to a fast local disk.",
                 or_else(culprit->file, "the file"));
+        if (pause->requester.client.comm && starts_with(culprit->file, "socket:"))
+            return arena_printf(arena,
+                                "The JVM stays paused until %s has read its answer. Send that to a "
+                                "file, and not to a pager or a slow pipe.",
+                                pause->requester.client.comm);
         return advise_on_io(culprit, jvm, arena);
     case CAUSE_SLOW_SAFEPOINT:
         return advise_on_straggler(culprit, jvm, arena);

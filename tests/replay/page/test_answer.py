@@ -44,7 +44,7 @@ def test_a_cause_counts_in_and_outside_pauses_together(desktop):
     summary["by_cause"] = {c: {"pauses": 1, "total_ns": n * 10**6} for c, n in ms.items()}
     summary["by_holdup"]["cpu_throttled"]["total_ns"] = 200_000_001
     desktop.show([*records, {**summary, "total_ns": 8 * 10**8, "time_lost_ns": 10**9}])
-    assert "Chief cause: throttled (50%)" in desktop.text("h1")
+    assert "Chief cause: throttled (50% of that)" in desktop.text("h1")
 
 
 def test_time_outside_pauses_is_explained(desktop):
@@ -58,6 +58,35 @@ def test_time_outside_pauses_is_explained(desktop):
     codes = {found["code"] for summary in summaries for found in summary["findings"]}
     desktop.click("#findings summary")
     assert set(desktop.texts(".finding .quiet b")) == codes and desktop.is_shown("details .wrong")
+
+
+def test_a_long_stop_is_one(desktop):
+    stops = [r for r in of_type(fixture_records(OUTSIDE), "holdup") if r["kind"] == "stopped"]
+    desktop.show(OUTSIDE)
+    row = next(row for row in desktop.rows("#losses") if row[0] == "Stopped")
+    assert len(stops) > 1 and row[4] == "1"
+    assert ns_of(row[5]) == pytest.approx(stops[-1]["so_far_ns"], rel=0.006)
+
+
+def test_the_culprit_that_is_named_is_the_one_that_the_advice_is_about(desktop):
+    header, about, *events, _ = fixture_records(SHOP)
+    pauses = of_type(events, "pause")[:30]
+    for number, pause in enumerate(pauses):
+        ns, comm = (10**8, "steady") if number else (15 * 10**7, "once")
+        pause["verdict"] = {"cause": "cpu_contention", "culprit": {"pid": len(comm), "comm": comm}}
+        pause |= {"duration_ns": ns, "breakdown": {"cpu_wait_ns": ns}}
+    desktop.show([header, about, *pauses])
+    assert "Move steady" in desktop.text("#losses .advice")
+    assert desktop.text("#losses .why").startswith("steady")
+
+
+def test_a_healthy_jvm_has_no_chief_cause(desktop):
+    desktop.show(FIXTURE.with_name("after.jsonl.gz"))
+    assert desktop.text("#findings h2") == "No findings"
+    assert "too little to act on" in desktop.text("h1")
+    assert all(
+        "Nothing to change" in text or "If it grows" in text for text in desktop.texts(".advice")
+    )
 
 
 def test_stalls_count_as_time_lost(page):
@@ -123,6 +152,6 @@ def test_a_crash_loop_has_one_card_for_each_finding_and_tells_of_the_exits(deskt
     desktop.show(records)
     assert desktop.texts(".wrong") == ["cpu_contention", "heap_full"]
     assert "(pod shop/cart-7, container app, PID 105" in desktop.text(".finding")
-    assert "and 5 more like it" in desktop.text(".finding")
+    assert "also Workload 104 · also Workload 103 · and 3 more like it" in desktop.text(".finding")
     exits = f"5 of these 6 JVMs exited, the last at {summary['time'][11:19]}"
     assert exits in desktop.text("#notices")

@@ -106,6 +106,11 @@ def fills_on_paper(page):
 def test_bars_are_printed(page):
     page.show(FIXTURE)
     page.run("document.getElementById('chart').hidden = true")  # its shapes would print anyway
+    page.emulate(page.width, page.scheme, media="print")
+    assert page.boxes("#losses .bar")[0]["width"] > 50
     page.emulate(page.width, page.scheme, media="")
     throttled, blocked, working = "#cf4a00", "#7350c4", "#0069a5"
-    assert {throttled, blocked, working} <= set(fills_on_paper(page))
+    fills = fills_on_paper(page)
+    assert {throttled, blocked, working} <= set(fills)
+    page.click("#findings summary")
+    assert fills_on_paper(page) == fills  # what was folded was printed too

@@ -215,6 +215,8 @@ static void put_holdup(const struct row *row, const struct record *record)
     put_name(row, "cause", holdup_kind_names, holdup->kind);
     put_holdup_words(row, holdup);
     put_name(row, "ended_by", pause_ending_names, holdup->blame.ended_by);
+    if (holdup->so_far_ns > holdup->duration_ns)
+        put_number(row, "continues", true);
     put_number(row, "periods", holdup->periods);
     put_number(row, "ns", holdup->duration_ns);
     put_number(row, "span_ns", holdup->span_ns);

@@ -53,7 +53,7 @@ const struct jfr_type jfr_types[JFR_EVENTS + 1] = {
         GC("Phases"), LASTING(EVENT_THREAD, GC_ID, NAME)},
     [EVENT_GC_CPU_TIME] = {"jdk.GCCPUTime", "GC CPU Time", GC("Detailed"), LASTING(
         GC_ID, {"userTime", "User Time", JFR_CPU_TIME}, {"systemTime", "System Time", JFR_CPU_TIME},
-        {"realTime", "Real Time", JFR_CPU_TIME})},
+        {"realTime", "Real Time", JFR_CPU_TIME}, {"splitEstimated", "Split Is Estimated", JFR_BOOLEAN})},
     [EVENT_SAFEPOINT_BEGIN] = {"jdk.SafepointBegin", "Safepoint Begin", RUNTIME("Safepoint"), LASTING(
         EVENT_THREAD, SAFEPOINT_ID, {"totalThreadCount", "Total Threads", JFR_INT},
         {"jniCriticalThreadCount", "JNI Critical Threads", JFR_INT})},

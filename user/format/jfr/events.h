@@ -42,6 +42,7 @@ struct jfr_source {
     struct arena *arena;
     int64_t heap_max_bytes;
     long release;
+    const struct cpu_use *cpu_so_far; /* of its collections whose system time is known */
 };
 
 /* clang-format off */

@@ -44,16 +44,23 @@ static void put_safepoint(const struct jfr_source *source, const struct pause *p
 }
 
 /*
- * CPU time is measured per pause. Several collections in one share it by their lengths. An unknown
- * time has no event, since `jfr view` would add the missing value to its sum.
+ * CPU time is measured per pause. Several collections in one share it by their lengths. Only ticks
+ * tell user from system time, and `jfr view` can neither add a missing value nor do without the
+ * event. So a pause without a tick is split as the JVM's earlier ones were, and says so.
  */
 static void put_cpu_times(const struct jfr_source *source, const struct pause *pause)
 {
-    bool alone = pause->gc.count == 1;
+    const struct cpu_use *so_far = source->cpu_so_far;
+    struct cpu_use cpu = pause->cpu;
+    bool alone = pause->gc.count == 1, is_estimated = least(cpu.user_ns, cpu.system_ns) == UNKNOWN;
     int64_t all_ns = 0;
 
-    if (pause->cpu.user_ns == UNKNOWN || pause->cpu.system_ns == UNKNOWN)
+    if (is_estimated && cpu.on_cpu_ns == UNKNOWN)
         return;
+    if (is_estimated) {
+        cpu.system_ns = scaled(cpu.on_cpu_ns, so_far->system_ns, so_far->on_cpu_ns);
+        cpu.user_ns = cpu.on_cpu_ns - cpu.system_ns;
+    }
     LIST_EACH (gc, pause->gc)
         add_known(&all_ns, gc->duration_ns);
     LIST_EACH (gc, pause->gc) {
@@ -61,9 +68,9 @@ static void put_cpu_times(const struct jfr_source *source, const struct pause *p
 
         if (part > 0)
             ADD(source, EVENT_GC_CPU_TIME, pause->duration_ns, 0, NUMBER(gc->id),
-                NUMBER(scaled(pause->cpu.user_ns, part, whole)),
-                NUMBER(scaled(pause->cpu.system_ns, part, whole)),
-                NUMBER(alone ? pause->duration_ns : gc->duration_ns));
+                NUMBER(scaled(cpu.user_ns, part, whole)),
+                NUMBER(scaled(cpu.system_ns, part, whole)),
+                NUMBER(alone ? pause->duration_ns : gc->duration_ns), NUMBER(is_estimated));
     }
 }
 

@@ -12,6 +12,7 @@ struct known_jvm {
     int64_t heap_max_bytes;
     long release;
     int64_t seq_offset, last_seq;
+    struct cpu_use cpu;
     UT_hash_handle hh;
 };
 
@@ -54,6 +55,14 @@ static void renumber(struct known_jvm *jvm, struct record *record)
     }
 }
 
+static void add_split(struct cpu_use *sum, const struct pause *pause)
+{
+    if (!pause->gc.count || least(pause->cpu.user_ns, pause->cpu.system_ns) == UNKNOWN)
+        return;
+    add_known(&sum->system_ns, pause->cpu.system_ns);
+    add_known(&sum->on_cpu_ns, pause->cpu.user_ns + pause->cpu.system_ns);
+}
+
 static void put_record(struct sink *sink, const struct record *original)
 {
     struct jfr *jfr = (struct jfr *)sink;
@@ -62,8 +71,10 @@ static void put_record(struct sink *sink, const struct record *original)
 
     jvm = jvm ? jvm : &unknown;
     renumber(jvm, &record);
-    struct jfr_source source = {jfr->file, &record, &jfr->scratch, jvm->heap_max_bytes,
-                                jvm->release};
+    if (record.type == RECORD_PAUSE)
+        add_split(&jvm->cpu, &record.pause);
+    struct jfr_source source = {jfr->file,           &record,      &jfr->scratch,
+                                jvm->heap_max_bytes, jvm->release, &jvm->cpu};
 
     arena_reset(&jfr->scratch);
     if (record.type == RECORD_PAUSE)

@@ -177,9 +177,14 @@ static void put_losses(struct screen *screen, const struct program *of)
     put_heading(screen, "Time lost", 2);
     put_line(screen, of, (struct line){"in all", {was->lost_ns, is->lost_ns}, 0, false});
     put_section(screen, of,
-                (struct section){"By finding", {&was->findings, &is->findings}, NULL, false});
-    put_section(screen, of,
-                (struct section){"By cause", {&was->causes, &is->causes}, cause_label, false});
+                (struct section){"By finding, where it is enough for one",
+                                 {&was->findings, &is->findings},
+                                 NULL,
+                                 false});
+    put_section(
+        screen, of,
+        (struct section){
+            "By cause, with each pause whole", {&was->causes, &is->causes}, cause_label, false});
     snprintf(sampled, sizeof(sampled), "By activity, estimated from %lld and %lld samples",
              (long long)was->samples, (long long)is->samples);
     if (has_activities(was) || has_activities(is))

@@ -1,5 +1,5 @@
 // The tables under the chart, each for what is in view.
-import {bar, causeLabel, element, figure, fill, heading, meter, name, quiet, table} from "dom.js";
+import {bar, byId, causeLabel, element, figure, fill, heading, meter, name, quiet, table} from "dom.js";
 import {isPause, titleOf} from "events.js";
 import {clock} from "recording.js";
 import {percentiles, totals} from "stretch.js";
@@ -17,6 +17,7 @@ function showLongest(scene, where) {
   const longest = scene.events.filter(isPause).sort((a, b) => b.ns - a.ns).slice(0, ROWS);
   const jvmOf = ({run: {about}}) => [about.name ?? "JVM", " ", quiet(`${about.pid ?? ""}`)];
   const ofFleet = (cell) => (scene.jvms.length > 1 ? [cell] : []);
+  byId("longest").classList.toggle("across", scene.jvms.length > 1);
   show("longest", "Longest pauses", where,
     [name("Operation"), ...ofFleet(name("JVM")), ...figures("UTC", "Length"), name("Cause")],
     longest.map((pause) => [titleOf(pause), ...ofFleet(jvmOf(pause)), clock(pause.time, 3),

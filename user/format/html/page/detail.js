@@ -1,7 +1,7 @@
 // All about the chosen event.
 import {rangeOptions} from "address.js";
 import {activityTable} from "breakdowns.js";
-import {bar, causeLabel, element, figure, fill, meter, name, paragraph, quiet, table} from "dom.js";
+import {bar, causeLabel, element, figure, fill, meter, name, paragraph, quiet, table, withFlags} from "dom.js";
 import {isPause, spanOf, titleOf} from "events.js";
 import {adviceOn} from "losses.js";
 import {pauseBody} from "pause.js";
@@ -10,7 +10,7 @@ import {currentScene, eventLink, link, rangeAround} from "view.js";
 import {capital, causeOf, count, counted, duration, highest, joined, jvmName, percent, size} from "words.js";
 
 const ENDINGS = {jvm_exit: "The JVM died in it.", trace_end: "It had not ended when the trace did."};
-const sentences = (...pieces) => paragraph(joined(" ", ...pieces));
+const sentences = (...pieces) => paragraph(withFlags(joined(" ", ...pieces)));
 
 const whatToDo = (event) => element("p", {className: "advice"}, element("b", {}, "What to do: "),
                                     adviceOn(event, [event], event.run, true));
@@ -25,11 +25,12 @@ function bareBody(pause) {
 function ofPause(pause, whole) {
   const [record, culprit = pause.why] = whole ?? [];
   const work = Object.entries(pause.work ?? {});
+  const isTold = pause.run.summary.findings.some(({code}) => code === pause.finding);
   const share = record?.verdict.share == null ? "" : ` for ${percent(record.verdict.share, 1)} of it`;
   return [
     element("p", {id: "verdict"}, element("b", {}, causeLabel(pause.cause)), share, culprit && `: ${culprit}`,
-            pause.finding && quiet(` · counts for ${pause.finding}`)),
-    (pause.finding || !causeOf(pause.cause).isHealthy) && whatToDo(pause),
+            isTold && quiet(` · counts for ${pause.finding}`)),
+    (isTold || !causeOf(pause.cause).isHealthy) && whatToDo(pause),
     pause.traced > pause.time + 1e6 && sentences(`It began ${duration(pause.traced - pause.time)} before the trace.`),
     whole ? pauseBody(whole, pause.run.about) : bareBody(pause),
     work.length > 0 && [element("h3", {}, "Its work, by activity ", quiet(`from ${counted(pause.samples, "sample")}`)),

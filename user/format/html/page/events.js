@@ -1,6 +1,6 @@
 // What lies on the time axis: each event begins at `time` and ends at `end`.
 import {parseTime, runs} from "recording.js";
-import {SECOND, capital, causeOf, duration, joined, openLabel, stallLabel} from "words.js";
+import {SECOND, capital, causeOf, duration, greatest, groups, joined, openLabel, stallLabel, sum} from "words.js";
 
 export const spanOf = (row) => Math.max(row.span_ns ?? 0, row.ns ?? 0);
 export const overlaps = (event, [from, until]) => event.time <= until && event.end >= from;
@@ -47,6 +47,22 @@ function lastPause(run) {
   return [{type: "open_pause", run, cause: "unknown", finding: "frozen", isUncounted: true, ns, time: end - ns, end}];
 }
 
+// A holdup is recorded a second at a time. Its pieces are what counts for a stretch.
+function wholeHoldups(rows) {
+  const chains = [];
+  for (const pieces of groups(rows.filter((row) => row.type === "holdup"), (row) => row.cause).values()) {
+    pieces.forEach((piece, at) => {
+      if (at && piece.continues && piece.time - pieces[at - 1].end < SECOND) chains.at(-1).push(piece);
+      else chains.push([piece]);
+    });
+  }
+  return chains.map((pieces) => {
+    const [{time}, {end, ended_by}] = [pieces[0], pieces.at(-1)];
+    return {...greatest(pieces, (piece) => piece.ns), pieces, time, end, ended_by, span_ns: end - time,
+            ns: sum(pieces, (piece) => piece.ns), periods: sum(pieces, (piece) => piece.periods)};
+  });
+}
+
 const phasesOf = (cycle) => (cycle.phases ?? []).filter((phase) => phase.offset != null).map((phase) => {
   const time = cycle.time + phase.offset;
   return Object.assign(phase, {type: "phase", run: cycle.run, cycle, time, end: time + (phase.ns ?? 0)});
@@ -67,8 +83,9 @@ function eventsOf(run) {
   for (const row of rows) row.end = row.time + spanOf(row);
   run.bounds = boundsOf(run, rows);
   run.rows = [...rows.filter((row) => !isLook(row)), ...openPauses(run, rows), ...lastOpenStall(rows)];
-  const drawn = run.rows.filter((row) => row.type !== "lost" && (row.type !== "collection" || row.ns != null));
-  return [...drawn, ...drawn.filter((row) => row.phases).flatMap(phasesOf), ...lastPause(run)];
+  const drawn = run.rows.filter((row) =>
+    row.type !== "lost" && row.type !== "holdup" && (row.type !== "collection" || row.ns != null));
+  return [...drawn, ...wholeHoldups(rows), ...drawn.filter((row) => row.phases).flatMap(phasesOf), ...lastPause(run)];
 }
 
 export const events = runs.flatMap(eventsOf).sort((a, b) => a.time - b.time);

@@ -2,11 +2,12 @@
 import {rangeOptions} from "address.js";
 import {element, fill, heading, paragraph, quiet, withFlags} from "dom.js";
 import {isPause} from "events.js";
-import {clock, parseTime} from "recording.js";
+import {clock, headers, parseTime} from "recording.js";
 import {link, rangeAround} from "view.js";
 import {count, counted, duration, groups, jvmName} from "words.js";
 
 const FLEET_CARDS = 3;
+const NAMED = 2; // of the other JVMs with a finding
 const between = (pieces) => pieces.filter(Boolean).flatMap((piece, at) => (at ? [" · ", piece] : [piece]));
 
 // A pause that has not ended gives its finding no times.
@@ -27,8 +28,10 @@ function card([finding, ...alike], scene) {
       element("b", {}, finding.code ?? "?"), `${duration(finding.lost_ns)}${scene.range ? " in the whole run" : ""}`,
       seen && `${clock(seen[0])} to ${clock(seen[1])} UTC`,
       scene.jvms.length > 1 && link(jvmName(run.jvm), {jvm: run.jvm}),
-      alike.length > 0 && `and ${count(alike.length)} more like it`,
-      range && link("Zoom to it", {range}, {reveals: "timeline"})])),
+      ...alike.slice(0, NAMED).map((other) => link(`also ${other.run.about.name ?? "JVM"} ${other.run.about.pid}`,
+                                                   {jvm: other.run.jvm})),
+      alike.length > NAMED && `and ${count(alike.length - NAMED)} more like it`,
+      range && link("Zoom to it", scene.jvms.length > 1 ? {range, jvm: run.jvm} : {range}, {reveals: "timeline"})])),
     element("p", {className: "wrong"}, withFlags(finding.text ?? "?")),
     finding.advice && paragraph(element("b", {}, "What to do: "), withFlags(finding.advice)));
 }
@@ -45,7 +48,8 @@ function folded(kinds, what, scene) {
 function stretchCommand(scene) {
   const pid = scene.jvm?.about.pid == null ? "" : ` --pid ${scene.jvm.about.pid}`;
   const command = `gcbpf report RECORDING${pid} ${rangeOptions(scene.range)}`;
-  return paragraph(quiet("For this stretch’s own findings: ", element("code", {id: "command"}, command)));
+  return paragraph(quiet("For this stretch’s own findings: ", element("code", {id: "command"}, command),
+                         headers.some((header) => header.history_ns) && " A history’s recording is at /pauses."));
 }
 
 export function showFindings(scene) {

@@ -9,6 +9,7 @@ const CELL = 5; // pixels: of the marks of one cause in such a square, only the 
 const ROW = 15;
 const MAX_ROWS = 3;
 const MAX_LANES = 12;
+const PHASES = "Phases: marking blue, updating green";
 const LETTER = 6.5;
 
 const box = (x, y, width, height, attributes) => shape("rect", {x, y, width, height, ...attributes});
@@ -43,7 +44,7 @@ function drawPause(sheet, pause, y, bottom) {
                              stroke: `var(--${colour})`}));
   }
   const label = `${titleOf(pause)}, ${duration(pause.ns)}`;
-  if (right - left > label.length * LETTER + 20) sheet.add(shape("text", {x: left + 10, y: y + 18}, label));
+  if (right - left > label.length * LETTER + 20) sheet.add(shape("text", {x: left + 10, y: y + 23}, label));
   sheet.add(shape("path", {class: `mark ${pause.type} ${pause.cause}`, d, transform: `translate(${left} ${y})`,
                            ...ink(colour)}));
   sheet.mark(pause, left, right, y, y, right - left > 2 * CELL ? bottom : y);
@@ -69,7 +70,20 @@ function drawPauses(sheet, pauses, height) {
   sheet.place = (pause) => isPause(pause) && [...across(sheet, pause, 0), y(decade(pause)), y(decade(pause))];
 }
 
-// Those that overlap go in rows below each other. A holdup is as tall as the share that it lost.
+// As high as the share of it that was lost: second by second, where there is room for that.
+function fillSpan(sheet, event, bottom, colour) {
+  const hasRoom = event.pieces && sheet.x(event.end) - sheet.x(event.time) > CELL * event.pieces.length;
+  for (const piece of hasRoom ? event.pieces : [event]) {
+    const [left, right] = across(sheet, piece, 2);
+    const height = Math.max((ROW - 2) * (spanOf(piece) ? (piece.ns ?? 0) / spanOf(piece) : 1), 2);
+    if (sheet.x(piece.end) >= sheet.left && sheet.x(piece.time) <= sheet.right) {
+      const edge = !event.pieces && right - left > CELL ? {class: "edged"} : {};
+      sheet.add(box(left, bottom - height, right - left, height, {...edge, ...ink(colour)}));
+    }
+  }
+}
+
+// Those that overlap go in rows below each other.
 function drawSpans(sheet, events, rows, colourOf) {
   const ends = Array(rows).fill(-Infinity);
   const cellOf = (event) => {
@@ -81,11 +95,10 @@ function drawSpans(sheet, events, rows, colourOf) {
     const free = ends.findIndex((end) => end <= event.time);
     const row = free < 0 ? ends.indexOf(Math.min(...ends)) : free;
     const [top, colour] = [sheet.top + row * ROW, colourOf(event)];
-    const filled = Math.max((ROW - 2) * (spanOf(event) ? (event.ns ?? 0) / spanOf(event) : 1), 2);
     const label = event.type === "stall" ? event.thread ?? "" : titleOf(event);
     ends[row] = Math.max(ends[row], event.end);
-    sheet.add(box(left, top, right - left, ROW - 2, {class: `mark span ${event.type}`, ...ink(colour)}),
-              box(left, top + ROW - 2 - filled, right - left, filled, {class: "filled", ...ink(colour)}));
+    sheet.add(box(left, top, right - left, ROW - 2, {class: `mark span ${event.type}`, ...ink(colour)}));
+    fillSpan(sheet, event, top + ROW - 2, colour);
     if (event.type !== "holdup" && !event.span_ns && right - left > label.length * LETTER + 8) {
       sheet.add(shape("text", {class: "inside", x: left + 4, y: top + ROW - 5}, label));
     }
@@ -108,7 +121,7 @@ function laneOf(event) {
   if (event.type === "stall") return [1, `${capital(stallLabel(event.kind))} stalls`, "pink"];
   if (event.type === "collection") return [2, `${event.name ?? "GC"} cycles`, event.outcome ? "red" : "blue"];
   if (isEvacuation(event)) return [3, "Concurrent evacuation", "orange"];
-  return event.type === "phase" ? [4, "Other concurrent phases", phaseColour(event)] : [5, "Handshakes", "brown"];
+  return event.type === "phase" ? [4, PHASES, phaseColour(event)] : [5, "Handshakes", "brown"];
 }
 
 function rowsNeeded(events) {

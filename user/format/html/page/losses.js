@@ -1,5 +1,6 @@
 // The time lost in and outside pauses, what it was due to, and what to do.
-import {bar, byId, causeLabel, element, figure, fill, meter, name, prose, quiet, table, withFlags} from "dom.js";
+import {bar, byId, causeLabel, element, figure, fill, meter, name, paragraph, prose, quiet, table,
+        withFlags} from "dom.js";
 import {isPause} from "events.js";
 import {partOf, timeLost, timeTraced, totals} from "stretch.js";
 import {eventLink} from "view.js";
@@ -45,7 +46,9 @@ export function headlineOf(scene) {
   if (!chief) return `No ${range ? "pause began, and no time was lost, in this stretch" : "pauses, and no time lost"}.`;
   const whose = summaries.length > 1 ? "the time traced" : range ? "this stretch" : "the time";
   const share = traced && lost <= traced * 1.001 ? `, ${percent(Math.min(lost, traced), traced)} of ${whose}` : "";
-  return `Lost ${duration(lost)}${share}. Chief cause: ${chief.label} (${percent(chief.ns, lost)}).`;
+  const isHealthy = !range && lost < traced / 100 && scene.runs.every((run) => !run.summary.findings.length);
+  const cause = `Chief cause: ${chief.label} (${percent(chief.ns, lost)} of that).`;
+  return `Lost ${duration(lost)}${share}. ${isHealthy ? "That is too little to act on." : cause}`;
 }
 
 function eventsOf(loss, scene) {
@@ -106,6 +109,13 @@ export function adviceOn({type, cause, kind}, own, run, isZoomed) {
   return [source && source !== finding && quiet(`For ${source.code}: `), withFlags(advice)];
 }
 
+// The longest may have had another culprit than the one that the advice is about.
+function exampleFor(advice, own) {
+  const byAdvice = [...groups(own, (event) => event.advice?.replaceAll("`", ""))];
+  const [, alike] = byAdvice.find(([text]) => text && advice.endsWith(text)) ?? [];
+  return greatest(alike ?? (byAdvice.length === 1 ? own : []), length);
+}
+
 // The words are those for the JVM that lost most in this way.
 function explanation(loss, own, scene) {
   const {type, cause, kind, pause} = loss;
@@ -114,14 +124,15 @@ function explanation(loss, own, scene) {
   const run = greatest(scene.runs, (one) => share(scene.summaryOf.get(one)));
   const its = own.filter((event) => event.run === run);
   const worded = run.words.find((item) => item.type === type && item.kind === (kind ?? cause));
-  let why = greatest(its, length)?.why ?? worded?.why ?? (type === "pause" && whatItWas(its));
+  const advice = element("div", {className: "advice"}, adviceOn(loss, its, run, Boolean(scene.range)));
+  let why = exampleFor(advice.textContent, its)?.why ?? worded?.why ?? (type === "pause" && whatItWas(its));
   if (pause) why = joined(": ", joined(", ", pause.operation, causeOf(cause).label), why);
   if (kind) {
     const {stalls, total_ns: ns} = scene.summaryOf.get(run).by_stall[kind];
     why = joined("; ", `${counted(stalls, `${stallLabel(kind)} stall`)}, ${duration(ns)} over all threads`, why);
   }
-  return [element("div", {className: "why"}, joined(": ", scene.jvms.length > 1 && jvmName(run.jvm), why)),
-          element("div", {className: "advice"}, adviceOn(loss, its, run, Boolean(scene.range)))];
+  why = joined(": ", scene.jvms.length > 1 && jvmName(run.jvm), why);
+  return [element("div", {className: "why"}, withFlags(why)), advice];
 }
 
 // Several kinds of stall may have one cure, which is said once.
@@ -140,9 +151,10 @@ function labelOf({kinds, cause, pause}) {
 function rowOf(loss, scene) {
   const [own, all] = [eventsOf(loss, scene), timeLost(scene.summaries)];
   const longest = greatest(own, length);
-  const max = duration(loss.pause ? longest?.ns ?? loss.ns : loss.max);
+  const hasWholes = loss.type === "holdup" && sum(own, (holdup) => holdup.pieces.length) >= loss.count;
+  const max = duration(loss.pause || hasWholes ? longest?.ns ?? loss.ns : loss.max);
   return [labelOf(loss), bar(loss.ns, all, loss.kinds ? "pink" : causeOf(loss.cause).colour), duration(loss.ns),
-          percent(loss.ns, all), count(loss.count), longest ? eventLink(max, longest) : max,
+          percent(loss.ns, all), count(hasWholes ? own.length : loss.count), longest ? eventLink(max, longest) : max,
           (loss.kinds ? explanationsOfStalls : explanation)(loss, own, scene)];
 }
 
@@ -163,8 +175,10 @@ export function showLosses(scene) {
                    prose("Why, and what to do")];
   const title = (text, own) => element("tr", {className: "group"},
     element("th", {colSpan: columns.length}, `${text}: ${own.length ? duration(sum(own, length)) : "none seen"}`));
+  const hasFindings = losses.some(isPause) && scene.runs.some((run) => run.summary.findings.length);
   parts.sort(([, a], [, b]) => sum(b, length) - sum(a, length));
   byId("headline").textContent = headlineOf(scene);
   fill("losses", losses.length > 0 &&
-    table(columns, parts.flatMap(([text, own]) => [title(text, own), ...rowsOf(own, scene)])));
+    table(columns, parts.flatMap(([text, own]) => [title(text, own), ...rowsOf(own, scene)])),
+  hasFindings && paragraph(quiet("Here a pause counts whole for its cause; a finding counts only its own part.")));
 }

@@ -11,6 +11,8 @@ import {showTimeline} from "timeline.js";
 import {showToolbar} from "toolbar.js";
 import {chosenEvent, currentScene, onChange, view} from "view.js";
 
+const PAPER_WIDTH = 720;
+
 let shownScene;
 let touched;
 let changes = 0;
@@ -47,6 +49,18 @@ async function show({reveals}) {
   if (reveals) reveal(reveals);
   document.body.ariaBusy = "false";
 }
+
+// On paper nothing can be unfolded, and the chart has the paper's width.
+let unfolded = [];
+addEventListener("beforeprint", () => {
+  unfolded = [...document.querySelectorAll("details:not([open])")];
+  for (const details of unfolded) details.open = true;
+  showTimeline(currentScene(), chosenEvent(), PAPER_WIDTH);
+});
+addEventListener("afterprint", () => {
+  for (const details of unfolded) details.open = false;
+  showTimeline(currentScene(), chosenEvent());
+});
 
 history.scrollRestoration = "manual";
 addEventListener("pointerdown", ({target}) => (touched = target.closest("section")), true);

@@ -6,7 +6,8 @@ const STATES = {on_cpu: "on the CPU", runqueue: "in the run queue", throttled: "
                 stopped: "stopped", sleep: "asleep"};
 const PARTS = {work: "work", straggler: "late thread", cpu_wait: "waited for CPU", throttled: "throttled",
                blocked: "blocked", stopped: "stopped", other: "unexplained"};
-const PHASES = {reaching: "still reaching the safepoint", operation: "in the operation", release: "after the release"};
+const PHASES = {reaching: "last seen reaching the safepoint", operation: "last seen in the operation",
+                release: "last seen after the release"};
 const THREADS_AT_FIRST = 8;
 
 // A piece is [class, label, nanoseconds].
@@ -62,6 +63,7 @@ function facts(record, requester, about) {
   const {cpu} = record;
   return joined(" · ", ...(record.gc ?? []).map((gc) => collectionInWords(gc, about.heap_max_bytes)),
     requester ?? (record.requester?.thread && `asked for by "${record.requester.thread}"`),
+    record.judged_ns != null && `its first ${duration(record.judged_ns)} in the trace were judged`,
     PHASES[record.phase],
     cpu?.user_ns != null && `user ${duration(cpu.user_ns)}, system ${duration(cpu.system_ns)}`,
     record.release_ns > 0 && `release ${duration(record.release_ns)}`,

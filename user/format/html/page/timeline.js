@@ -4,7 +4,7 @@ import {isPause, lineOf} from "events.js";
 import {lanesOf} from "lanes.js";
 import {headlineOf} from "losses.js";
 import {clock, day, parseTime} from "recording.js";
-import {chosenEvent, currentScene, go, rangeAround, view} from "view.js";
+import {chosenEvent, currentScene, go, rangeAround} from "view.js";
 import {SECOND, greatest, joined, jvmName} from "words.js";
 
 const [LEFT, RIGHT, TITLE, GAP, AXIS] = [62, 10, 19, 3, 24];
@@ -83,11 +83,12 @@ function neighbour(direction) {
   return alike[alike.indexOf(chosen) + direction];
 }
 
-export function showTimeline(scene, event) {
+export function showTimeline(scene, event, paperWidth) {
   byId("timeline").hidden = !scene.allEvents.length;
   if (!scene.allEvents.length) return;
   const heapJvm = scene.jvms.length === 1 ? scene.jvms[0] : event?.run.jvm;
-  const width = chart.clientWidth;
+  const width = paperWidth ?? chart.clientWidth;
+  if (!width) return;
   if (drawn.scene !== scene || drawn.heapJvm !== heapJvm || drawn.width !== width) draw(scene, heapJvm, width);
   showRing(event);
   byId("chosen").textContent = event ? `${clock(event.time, 3)} ${lineOf(event)}` : "";
@@ -101,10 +102,10 @@ function step(direction, how) {
   if (event) go({event}, how);
 }
 
-// Zooming in closes in on an event that was chosen.
+// Zooming in closes in on the chosen event.
 function zoom(factor, how) {
   const [from, until] = currentScene().shown;
-  const {time, end} = (factor < 1 && view.event) || {time: from, end: until};
+  const {time, end} = (factor < 1 && chosenEvent()) || {time: from, end: until};
   const centre = (Math.max(time, from) + Math.min(end, until)) / 2;
   go({range: rangeAround(centre - (until - from) * factor / 2, centre + (until - from) * factor / 2)}, how);
 }
@@ -170,7 +171,7 @@ addEventListener("keydown", (key) => {
   key.preventDefault();
   KEYS.get(key.key)({replaces: key.repeat});
 });
-addEventListener("resize", () => chart.clientWidth && showTimeline(currentScene(), chosenEvent()));
+addEventListener("resize", () => showTimeline(currentScene(), chosenEvent()));
 followPointer();
 byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);

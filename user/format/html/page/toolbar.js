@@ -12,7 +12,8 @@ export function rangeInWords([from, until]) {
 
 function lengthInWords({range, extent, runs}) {
   const whole = extent && duration(extent[1] - extent[0]);
-  if (range) return joined(" of ", duration(range[1] - range[0]), whole);
+  const isPart = range && extent && range[1] - range[0] < extent[1] - extent[0];
+  if (range) return joined(" of ", duration(range[1] - range[0]), isPart && whole);
   return `whole ${runs.some((run) => run.summary.recomputed) ? "report" : "run"}, ${whole}`;
 }
 
