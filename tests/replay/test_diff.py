@@ -139,6 +139,11 @@ def test_the_verdict_and_its_caveats(verdicts, after, verdict, caveats, words):
     assert words in comparison["text"]
 
 
+def test_a_jvm_that_hardly_runs_is_as_bad_as_before(verdicts):
+    (comparison,) = verdicts(run(11, 20, 480), run(11, 20, 485))
+    assert comparison["verdict"] == "same"
+
+
 def test_a_quieter_host_is_no_proof(verdicts):
     *records, summary = run(pauses=1500)
     waits = {"gc_work": {"total_ns": 2 * 10**9}, "cpu_contention": {"total_ns": 13 * 10**9}}

@@ -50,8 +50,13 @@ static enum trend trend_of(const struct comparison *comparison, rate_of *rate)
         const struct program *program = &comparison->of[side];
 
         lost[side] = rate(program, program->lost_ns);
+        /* A JVM that loses nearly all its time has little room for chance. */
+        double running =
+            (double)most(program->traced_ns - program->lost_ns, 0) / (double)program->traced_ns;
+
         if (program->lost_ns)
-            variance += program->variance * square((double)lost[side] / (double)program->lost_ns);
+            variance +=
+                running * program->variance * square((double)lost[side] / (double)program->lost_ns);
     }
     double doubt = square(STANDARD_ERRORS) * variance;
 

@@ -1,5 +1,7 @@
 #include "serve/reports.h"
 
+#include <malloc.h>
+
 #include "base/arena.h"
 #include "base/utf8.h"
 #include "format/html/html.h"
@@ -25,6 +27,7 @@ static void write_report(void *subject, struct stream *stream, const atomic_bool
 
     history_replay(report->history, &report->query, this_moment(), sink, unwanted);
     sink->close(sink);
+    malloc_trim(0); /* a page's details lay between records that stay */
 }
 
 static void send_report(struct evhttp_request *request, struct report report,
