@@ -124,11 +124,12 @@ def test_roles_where_every_thread_is_named_java():
 
 
 def test_several_operations_in_one_safepoint_and_none():
-    with Jvm(
-        "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=5", jdk=need("conda-8")
-    ) as jvm:
+    # An idle JVM pauses for nothing only if an inline cache has changed. -Xcomp changes many.
+    flags = ["-XX:GuaranteedSafepointInterval=5", "-Xcomp", "-XX:TieredStopAtLevel=1"]
+    with Jvm("-XX:+UnlockDiagnosticVMOptions", *flags, jdk=need("conda-8")) as jvm:
         _, pauses = trace(
             jvm,
+            *("sleep:50", "empty:1", "sleep:50"),
             "churn:300",
             "sleep:100",
             *(f"again:d{i}:dump:1" for i in range(4)),
