@@ -12,9 +12,9 @@
 
 /* clang-format off */
 #define MODULES(DO)                                                                                \
-    DO(address) DO(breakdowns) DO(detail) DO(dom) DO(events) DO(findings) DO(flame) DO(lanes)      \
-    DO(losses) DO(main) DO(notices) DO(overlap) DO(pause) DO(ranking) DO(recording) DO(stretch)    \
-    DO(timeline) DO(toolbar) DO(view) DO(words)
+    DO(address) DO(advice) DO(breakdowns) DO(detail) DO(dom) DO(events) DO(findings) DO(flame)     \
+    DO(lanes) DO(losses) DO(main) DO(notices) DO(overlap) DO(pause) DO(ranking) DO(recording)      \
+    DO(stretch) DO(timeline) DO(toolbar) DO(view) DO(words)
 #define EMBED_MODULE(name) EMBED(name##_js, #name ".js")
 #define LIST_MODULE(name) {#name ".js", html_##name##_js},
 

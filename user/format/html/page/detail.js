@@ -1,9 +1,9 @@
 // All about the chosen event.
 import {rangeOptions} from "address.js";
+import {adviceOn} from "advice.js";
 import {activityTable} from "breakdowns.js";
 import {bar, causeLabel, element, figure, fill, meter, name, paragraph, quiet, table, withFlags} from "dom.js";
 import {isPause, spanOf, titleOf} from "events.js";
-import {adviceOn} from "losses.js";
 import {pauseBody} from "pause.js";
 import {clock, day, hasDetail, loadDetail} from "recording.js";
 import {currentScene, eventLink, link, rangeAround} from "view.js";

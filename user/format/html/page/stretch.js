@@ -2,9 +2,8 @@
 import {NOTABLE_OPEN_NS} from "tables.js";
 import {spanOf} from "events.js";
 import {scaled, stalledTime} from "overlap.js";
-import {groups, highest, sum} from "words.js";
+import {groups, highest, length, sum} from "words.js";
 
-const length = (item) => item.ns;
 const knownSum = (items, value) => (items.some((item) => value(item) != null) ? sum(items, value) : null);
 const tableOf = (items, keyOf, rowOf) =>
   Object.fromEntries([...groups(items, (item) => keyOf(item) || "unknown")].map(([key, own]) => [key, rowOf(own)]));

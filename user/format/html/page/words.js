@@ -3,6 +3,7 @@ import {ACTIVITIES, CAUSES} from "tables.js";
 
 export const SECOND = 1e9;
 
+export const length = (item) => item.ns ?? 0;
 export const sum = (items, value) => items.reduce((total, item) => total + (value(item) ?? 0), 0);
 export const highest = (items, value) => items.reduce((best, item) => Math.max(best, value(item) ?? 0), 0);
 export const greatest = (items, value) =>
