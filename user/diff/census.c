@@ -53,7 +53,7 @@ static struct running *running_of(struct census *census, const struct record *re
         HASH_ADD_KEYPTR(hh, census->running, id, strlen(id), running);
     }
     if (record->type == RECORD_JVM || !running->program.about) {
-        struct record about = record->type == RECORD_JVM ? *record : jvm_as_told_by(record);
+        struct record about = jvm_as_told_by(record);
 
         free(running->program.about);
         running->program.about = record_copy(&about, NULL);

@@ -130,8 +130,7 @@ static void conclude_level(struct comparison *comparison, struct arena *arena)
 {
     const struct program *before = &comparison->of[BEFORE], *after = &comparison->of[AFTER];
 
-    if (differ(per_second(before, before->lost_ns), per_second(after, after->lost_ns),
-               TIMES_FOR_A_HINT))
+    if (differ(loss_rate(before), loss_rate(after), TIMES_FOR_A_HINT))
         add_caveat(comparison, "small_change",
                    "Two runs without any change can differ by this much. Repeat both, to see "
                    "whether it holds.");
@@ -156,7 +155,7 @@ static void conclude_change(struct comparison *comparison, enum trend trend, str
 {
     const struct program *more = &comparison->of[trend == FELL ? BEFORE : AFTER];
     const struct program *less = &comparison->of[trend == FELL ? AFTER : BEFORE];
-    int64_t change_ns = per_second(more, more->lost_ns) - per_second(less, less->lost_ns);
+    int64_t change_ns = loss_rate(more) - loss_rate(less);
     int64_t own_ns[] = {own_loss_per_second(more), own_loss_per_second(less)};
     const char *word = trend == FELL ? "Better" : "Worse";
     const char *answer = arena_printf(arena, "%s.", word);
@@ -222,8 +221,7 @@ static bool loses_more(const struct comparison *comparison)
 {
     const struct program *before = &comparison->of[BEFORE], *after = &comparison->of[AFTER];
 
-    return (double)per_second(after, after->lost_ns) >=
-           TIMES_FOR_A_HINT * (double)per_second(before, before->lost_ns);
+    return (double)loss_rate(after) >= TIMES_FOR_A_HINT * (double)loss_rate(before);
 }
 
 static void judge_other_allocation(struct comparison *comparison, enum trend by_time,
@@ -274,8 +272,7 @@ void judge_comparison(struct comparison *comparison, struct arena *arena)
 
     if (ruling)
         refuse(comparison, ruling, arena);
-    else if (most(per_second(before, before->lost_ns), per_second(after, after->lost_ns)) <
-             NEGLIGIBLE_NS_PER_SECOND)
+    else if (most(loss_rate(before), loss_rate(after)) < NEGLIGIBLE_NS_PER_SECOND)
         conclude(comparison, OUTCOME_SAME, "Both lose little in total.", arena);
     else if (least(was, is) <= 0)
         judge_without_allocation(comparison, trend_of(comparison, per_second), arena);

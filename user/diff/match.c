@@ -73,13 +73,18 @@ bool is_matched(const struct comparison *comparison)
     return comparison->of[BEFORE].about && comparison->of[AFTER].about;
 }
 
+const struct program *latest_of(const struct comparison *comparison)
+{
+    return &comparison->of[comparison->of[AFTER].about ? AFTER : BEFORE];
+}
+
 static int64_t weight_of(const struct comparison *comparison)
 {
     const struct program *before = &comparison->of[BEFORE], *after = &comparison->of[AFTER];
 
     if (!is_matched(comparison))
         return UNKNOWN;
-    return llabs(per_second(after, after->lost_ns) - per_second(before, before->lost_ns));
+    return llabs(loss_rate(after) - loss_rate(before));
 }
 
 static int by_weight(const void *a, const void *b)
@@ -87,9 +92,7 @@ static int by_weight(const void *a, const void *b)
     const struct comparison *left = a, *right = b;
     int order = (weight_of(left) < weight_of(right)) - (weight_of(left) > weight_of(right));
 
-    return order ? order
-                 : strcmp(program_name(&left->of[!left->of[BEFORE].about]),
-                          program_name(&right->of[!right->of[BEFORE].about]));
+    return order ? order : strcmp(program_name(latest_of(left)), program_name(latest_of(right)));
 }
 
 comparisons match_programs(struct census censuses[SIDES])

@@ -8,4 +8,5 @@
  */
 comparisons match_programs(struct census censuses[SIDES]);
 bool is_matched(const struct comparison *comparison);
+const struct program *latest_of(const struct comparison *comparison); /* AFTER, if it is there */
 void comparisons_free(comparisons *list);

@@ -156,6 +156,11 @@ int64_t per_gb(const struct program *program, int64_t amount)
     return rate(amount, GB, known_allocation(program));
 }
 
+int64_t loss_rate(const struct program *program)
+{
+    return per_second(program, program->lost_ns);
+}
+
 int64_t allocation_rate(const struct program *program)
 {
     return per_second(program, known_allocation(program));

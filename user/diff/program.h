@@ -44,6 +44,7 @@ const struct amount *amounts_find(const amounts *list, const char *name); /* or 
 /* Each is UNKNOWN where the recording does not tell. */
 int64_t per_second(const struct program *program, int64_t amount);
 int64_t per_gb(const struct program *program, int64_t amount);
+int64_t loss_rate(const struct program *program);       /* nanoseconds a second */
 int64_t allocation_rate(const struct program *program); /* bytes a second */
 bool has_activities(const struct program *program);
 /* Sampled pauses stand for all the work. */

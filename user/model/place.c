@@ -100,6 +100,8 @@ const char *cgroup_in_words(const struct culprit *culprit, const char *otherwise
 
 struct record jvm_as_told_by(const struct record *record)
 {
+    if (record->type == RECORD_JVM)
+        return *record;
     return (struct record){.type = RECORD_JVM,
                            .jvm_id = record->jvm_id,
                            .pid = record->pid,

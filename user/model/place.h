@@ -20,7 +20,7 @@ bool place_is_called(const struct place *place, const char *pattern);
 /* Takes those that `names` lacks, and returns whether there were any. */
 bool names_add(struct names *names, const struct names *more, struct arena *arena);
 struct owner owner_of(const struct jvm_info *jvm);
-/* As much of a `jvm` record as another record tells. It points into that. */
+/* As much of a `jvm` record as any record tells. It points into that. */
 struct record jvm_as_told_by(const struct record *record);
 
 /* "pod shop/cart-7, container app", or NULL if there is no name. */

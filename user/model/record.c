@@ -219,3 +219,8 @@ int name_index(const char *const *names, const char *name)
             return i;
     return UNKNOWN;
 }
+
+const char *name_by_index(const char *const *names, int index)
+{
+    return index == UNKNOWN ? NULL : names[index];
+}

@@ -490,4 +490,5 @@ int64_t stall_span_ns(const struct stall *stall);
 /* All that an older recording tells of an open pause. */
 bool summary_may_end_stuck(const struct summary *summary);
 bool collection_is_cycle(const struct collection *collection);
-int name_index(const char *const *names, const char *name); /* UNKNOWN if it is not there */
+int name_index(const char *const *names, const char *name);     /* UNKNOWN if it is not there */
+const char *name_by_index(const char *const *names, int index); /* NULL for UNKNOWN */

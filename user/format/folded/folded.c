@@ -59,7 +59,7 @@ static void add_stack(struct folded *folded, const char *operation,
     if (!out)
         abort();
     put_frame(out, "", operation);
-    put_frame(out, ";", sampled->role == UNKNOWN ? NULL : role_names[sampled->role]);
+    put_frame(out, ";", name_by_index(role_names, sampled->role));
     for (size_t depth = sampled->stack.count; depth > 0; depth--)
         put_frame(out, ";", sampled->stack.items[depth - 1]);
     fclose(out);

@@ -42,8 +42,7 @@ static size_t number_of(struct frames *frames, FILE *out, size_t caller, const c
 size_t frames_add(struct frames *frames, FILE *out, const char *operation,
                   const struct sampled_stack *sampled)
 {
-    const char *outermost[] = {operation,
-                               sampled->role == UNKNOWN ? NULL : role_names[sampled->role]};
+    const char *outermost[] = {operation, name_by_index(role_names, sampled->role)};
     size_t depth = COUNT_OF(outermost) + sampled->stack.count, caller = 0;
 
     for (size_t at = 0; at < depth && at < MAX_DEPTH; at++) {

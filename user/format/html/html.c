@@ -108,7 +108,7 @@ static void end_run(struct html *html, struct run *run)
 static struct run *start_run(struct html *html, const struct record *first)
 {
     struct run *run = must_alloc(sizeof(*run));
-    struct record about = first->type == RECORD_JVM ? *first : jvm_as_told_by(first);
+    struct record about = jvm_as_told_by(first);
 
     about.jvm_id = or_else(about.jvm_id, "");
     if (about.time_ns != UNKNOWN)

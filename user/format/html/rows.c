@@ -35,7 +35,7 @@ static void put_text(const struct row *row, const char *key, const char *text)
 
 static void put_name(const struct row *row, const char *key, const char *const *names, int index)
 {
-    put_text(row, key, index == UNKNOWN ? NULL : names[index]);
+    put_text(row, key, name_by_index(names, index));
 }
 
 static void put_kilobytes(const struct row *row, const char *key, int64_t bytes)

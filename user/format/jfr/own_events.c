@@ -6,11 +6,6 @@
 
 #define MAX_JOINED 64
 
-static const char *name_of(const char *const *names, int index)
-{
-    return index == UNKNOWN ? NULL : names[index];
-}
-
 static const char *joined(struct arena *arena, const char *before, const char *separator,
                           const char *next)
 {
@@ -48,7 +43,8 @@ static const char *client_text(const struct client *client, struct arena *arena)
 /* The values of the fields that events.c gives the same names. */
 #define JUDGEMENT(source, pause)                                                                   \
     NUMBER((pause)->seq), TEXT((pause)->operation), TEXT(cause_names[pause_cause(pause)]),         \
-        {.share = (pause)->verdict.share}, TEXT(name_of(finding_names, (pause)->verdict.finding)), \
+        {.share = (pause)->verdict.share},                                                         \
+        TEXT(name_by_index(finding_names, (pause)->verdict.finding)),                              \
         TEXT(culprit_line(pause, (source)->record->pid, (source)->arena)),                         \
         TEXT(stack_text((pause)->verdict.culprit.kernel_stack, (source)->arena)),                  \
         TEXT(stack_text((pause)->verdict.culprit.java.stack, (source)->arena)),                    \
@@ -72,7 +68,7 @@ static void put_heap(const struct jfr_source *source, const struct pause *pause,
         NUMBER(gc->heap_after_bytes), NUMBER(gc->heap_committed_bytes), NUMBER(gc->old_after_bytes),
         NUMBER(gc->promoted_bytes), NUMBER(gc->humongous_bytes), NUMBER(gc->metaspace_bytes),
         NUMBER(gc->references), NUMBER(gc->interned_strings),
-        TEXT(name_of(evacuations, gc->evacuation_failed)));
+        TEXT(name_by_index(evacuations, gc->evacuation_failed)));
 }
 
 static void put_pause(const struct jfr_source *source, const struct pause *pause)
@@ -90,8 +86,8 @@ static void put_pause(const struct jfr_source *source, const struct pause *pause
 static void put_open_pause(const struct jfr_source *source, const struct open_pause *open)
 {
     ADD(source, EVENT_OPEN_PAUSE, 0, 0, JUDGEMENT(source, &open->so_far), NUMBER(open->age_ns),
-        NUMBER(open->traced_ns), TEXT(name_of(pause_phase_names, open->phase)),
-        TEXT(name_of(pause_ending_names, open->ended_by)));
+        NUMBER(open->traced_ns), TEXT(name_by_index(pause_phase_names, open->phase)),
+        TEXT(name_by_index(pause_ending_names, open->ended_by)));
 }
 
 static void put_cycle(const struct jfr_source *source, const struct collection *cycle)
@@ -108,14 +104,15 @@ static void put_cycle(const struct jfr_source *source, const struct collection *
 static void put_stall(const struct jfr_source *source, const struct stall *stall)
 {
     ADD(source, EVENT_STALL, 0, stall->duration_ns, WAIT(stall), NUMBER(stall->duration_ns),
-        NUMBER(stall->span_ns), TEXT(name_of(pause_ending_names, stall->ended_by)));
+        NUMBER(stall->span_ns), TEXT(name_by_index(pause_ending_names, stall->ended_by)));
 }
 
 static void put_holdup(const struct jfr_source *source, const struct holdup *holdup)
 {
-    ADD(source, EVENT_HOLDUP, 0, holdup->span_ns, TEXT(name_of(holdup_kind_names, holdup->kind)),
-        NUMBER(holdup->duration_ns), TEXT(holdup_line(holdup->kind, &holdup->blame, source->arena)),
-        NUMBER(holdup->periods), TEXT(name_of(pause_ending_names, holdup->blame.ended_by)));
+    ADD(source, EVENT_HOLDUP, 0, holdup->span_ns,
+        TEXT(name_by_index(holdup_kind_names, holdup->kind)), NUMBER(holdup->duration_ns),
+        TEXT(holdup_line(holdup->kind, &holdup->blame, source->arena)), NUMBER(holdup->periods),
+        TEXT(name_by_index(pause_ending_names, holdup->blame.ended_by)));
 }
 
 static void put_lost(const struct jfr_source *source, const struct lost *lost)

@@ -1,5 +1,6 @@
 #include "format/json/diff.h"
 
+#include "diff/match.h"
 #include "format/json/json.h"
 
 static void put_number(FILE *out, const char *key, int64_t number)
@@ -90,9 +91,8 @@ static void put_comparison(FILE *out, const struct comparison *comparison)
     const struct program *of = comparison->of;
 
     fputs("{\"type\":\"comparison\"", out);
-    put_text(out, "name", of[of[AFTER].about ? AFTER : BEFORE].about->jvm.name);
-    put_text(out, "verdict",
-             comparison->outcome == UNKNOWN ? NULL : outcome_names[comparison->outcome]);
+    put_text(out, "name", latest_of(comparison)->about->jvm.name);
+    put_text(out, "verdict", name_by_index(outcome_names, comparison->outcome));
     put_text(out, "text", comparison->text);
     fputs(",\"caveats\":[", out);
     LIST_EACH (caveat, comparison->caveats) {

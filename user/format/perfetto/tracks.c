@@ -85,12 +85,12 @@ static struct track *find_track(struct tracks *tracks, const char *key)
 
 static const char *process_name(struct tracks *tracks, const struct record *record)
 {
-    struct owner owner = record->type == RECORD_JVM ? owner_of(&record->jvm) : record->owner;
-    const char *place = container_in_words(&owner.place, &tracks->scratch);
+    struct jvm_info jvm = jvm_as_told_by(record).jvm;
+    const char *place = container_in_words(&jvm.place, &tracks->scratch);
 
-    place = or_else(place, owner.place.unit);
-    return arena_printf(&tracks->kept, "%s (PID %s on %s%s%s)", or_else(owner.name, "JVM"),
-                        brief_count(record->pid).text, or_else(owner.host, "?"), place ? ", " : "",
+    place = or_else(place, jvm.place.unit);
+    return arena_printf(&tracks->kept, "%s (PID %s on %s%s%s)", or_else(jvm.name, "JVM"),
+                        brief_count(record->pid).text, or_else(jvm.host, "?"), place ? ", " : "",
                         or_else(place, ""));
 }
 

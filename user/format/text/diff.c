@@ -5,7 +5,7 @@
 
 #include "base/utf8.h"
 #include "diff/match.h"
-#include "format/text/screen.h"
+#include "format/text/summary.h"
 
 #define NAME_COLUMNS 30
 #define THOUSAND 1000
@@ -110,20 +110,6 @@ static int by_weight(const void *a, const void *b)
     return (left->weight < right->weight) - (left->weight > right->weight);
 }
 
-static const char *cause_label(const char *name)
-{
-    int cause = name_index(cause_names, name);
-
-    return cause == UNKNOWN ? name : cause_traits(cause)->label;
-}
-
-static const char *activity_label(const char *name)
-{
-    int activity = name_index(activity_names, name);
-
-    return activity == UNKNOWN ? name : activity_labels[activity];
-}
-
 struct section {
     const char *title;
     const amounts *of[SIDES];
@@ -209,7 +195,7 @@ static void put_remaining_findings(struct screen *screen, const struct program *
 
 static void put_answer(struct screen *screen, const struct comparison *comparison)
 {
-    const struct program *program = &comparison->of[comparison->of[AFTER].about ? AFTER : BEFORE];
+    const struct program *program = latest_of(comparison);
 
     screen_wrap(screen, BOLD, "%s%s%s: %s", program_name(program), program->place ? " in " : "",
                 or_else(program->place, ""), comparison->text);

@@ -69,6 +69,20 @@ static void put_figures(struct screen *screen, const struct total *total, int64_
     screen_newline(screen);
 }
 
+const char *cause_label(const char *name)
+{
+    int cause = name_index(cause_names, name);
+
+    return cause == UNKNOWN ? name : cause_traits(cause)->label;
+}
+
+const char *activity_label(const char *name)
+{
+    int activity = name_index(activity_names, name);
+
+    return activity == UNKNOWN ? name : activity_labels[activity];
+}
+
 static void put_causes(struct screen *screen, const struct summary *summary)
 {
     start_totals(screen, "By cause");
@@ -76,8 +90,7 @@ static void put_causes(struct screen *screen, const struct summary *summary)
         int cause = name_index(cause_names, total->name);
         bool warns = cause != UNKNOWN && !cause_is_healthy(cause) && total->max_ns >= MS;
 
-        start_line(screen, warns ? WARNING : PLAIN,
-                   cause == UNKNOWN ? total->name : cause_traits(cause)->label);
+        start_line(screen, warns ? WARNING : PLAIN, cause_label(total->name));
         put_figures(screen, total, summary->total_ns);
     }
 }
@@ -105,9 +118,7 @@ static void put_work(struct screen *screen, const struct summary *summary)
     LIST_EACH (total, summary->by_work)
         add_known(&sampled_ns, total->total_ns);
     LIST_EACH (total, summary->by_work) {
-        int activity = name_index(activity_names, total->name);
-
-        start_line(screen, PLAIN, activity == UNKNOWN ? total->name : activity_labels[activity]);
+        start_line(screen, PLAIN, activity_label(total->name));
         put_figures(screen, total, sampled_ns);
     }
     screen_print(screen, DIM, "  from %s sample%s, in pauses that hold %s of the JVM's own work",

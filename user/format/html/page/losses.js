@@ -3,7 +3,7 @@ import {adviceOn, exampleFor} from "advice.js";
 import {bar, byId, causeLabel, element, figure, fill, meter, name, paragraph, prose, quiet, table,
         withFlags} from "dom.js";
 import {isPause} from "events.js";
-import {partOf, timeLost, timeTraced, totals} from "stretch.js";
+import {partOf, timeLost, timeTraced, totals, workOf} from "stretch.js";
 import {eventLink} from "view.js";
 import {activityLabel, capital, causeOf, count, counted, duration, greatest, groups, highest, joined, jvmName,
         length, openLabel, percent, stallLabel, sum} from "words.js";
@@ -66,10 +66,9 @@ function whatItWas(pauses) {
     const [key, own] = greatest([...groups(items, keyOf)], ([, alike]) => sum(alike, length)) ?? [];
     return key && `${key} (${percent(sum(own, length), sum(items, length))})`;
   };
-  const work = pauses.flatMap((pause) => Object.entries(pause.work ?? {}).map(([activity, ns]) => ({activity, ns})));
   const operation = chief(pauses, (pause) => pause.operation);
   const activity = sum(pauses, (pause) => pause.samples) >= ENOUGH_SAMPLES &&
-    chief(work, (piece) => activityLabel(piece.activity));
+    chief(workOf(pauses), (piece) => activityLabel(piece.activity));
   return joined("; ", operation && `chiefly ${operation}`, activity && `chief activity: ${activity}`);
 }
 

@@ -10,6 +10,9 @@ const tableOf = (items, keyOf, rowOf) =>
 const totalsOf = (items, keyOf, noun = "pauses") => tableOf(items, keyOf, (own) =>
   ({[noun]: own.length, total_ns: sum(own, length), max_ns: highest(own, length)}));
 
+export const workOf = (pauses) =>
+  pauses.flatMap((pause) => Object.entries(pause.work ?? {}).map(([activity, ns]) => ({activity, ns})));
+
 export function percentiles(pauses) {
   const lengths = Float64Array.from(pauses, length).sort();
   const at = (percent) => lengths[Math.ceil(lengths.length * percent / 100) - 1] ?? null;
@@ -38,7 +41,6 @@ function ofPauses(pauses, buckets) {
     const bucket = histogram.find(({le_ns}) => le_ns == null || pause.ns <= le_ns);
     if (bucket) bucket.count++;
   }
-  const work = pauses.flatMap((pause) => Object.entries(pause.work ?? {}).map(([activity, ns]) => ({activity, ns})));
   return {
     pauses: pauses.length, total_ns: sum(pauses, length), ...percentiles(pauses), histogram,
     work_ns: sum(pauses, (pause) => pause.work_ns), samples: knownSum(pauses, (pause) => pause.samples),
@@ -46,7 +48,7 @@ function ofPauses(pauses, buckets) {
     by_operation: totalsOf(pauses, (pause) => pause.operation),
     by_gc_cause: totalsOf(pauses.filter((pause) => pause.gc_cause), (pause) => pause.gc_cause),
     by_requester: totalsOf(pauses.filter((pause) => pause.requester), (pause) => pause.requester),
-    by_work: totalsOf(work, (piece) => piece.activity),
+    by_work: totalsOf(workOf(pauses), (piece) => piece.activity),
   };
 }
 

@@ -4,7 +4,7 @@ import {clock, day, jvms} from "recording.js";
 import {go} from "view.js";
 import {SECOND, counted, duration, greatest, joined, jvmName, placeOf} from "words.js";
 
-export function rangeInWords([from, until]) {
+function rangeInWords([from, until]) {
   const digits = [0, 3, 6].find((some) => until - from >= 100 * SECOND / 10 ** some) ?? 6;
   const end = joined(" ", day(from) !== day(until) && day(until), clock(until, digits));
   return `${day(from)} ${clock(from, digits)} to ${end} UTC`;
