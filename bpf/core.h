@@ -22,9 +22,9 @@ enum {
     REG_ARG0 = 14,
     REG_ARG1 = 13,
     REG_ARG2 = 12,
-    REG_ARG3 = 11,
-    REG_ORIG_AX = 15
+    REG_ARG3 = 11
 };
+#define SYSCALL_NUMBER orig_ax
 enum {
     NR_SCHED_YIELD = 24,
     NR_NANOSLEEP = 35,
@@ -48,6 +48,7 @@ enum {
     REG_ARG2 = 2,
     REG_ARG3 = 3
 };
+#define SYSCALL_NUMBER syscallno
 enum {
     NR_SCHED_YIELD = 124,
     NR_NANOSLEEP = 101,
@@ -81,6 +82,7 @@ enum {
 #define PF_EXITING 0x4
 #define PF_FROZEN 0x10000 /* until the freezer's rewrite; later reused for kernel threads only */
 
+#define HAS_HELPER(name) bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_##name)
 #define entry_of(pointer, type, member)                                                            \
     ((type *)((__u64)(pointer)-bpf_core_field_offset(type, member)))
 
@@ -138,7 +140,7 @@ INLINE struct task_struct *current_task(void)
     return (struct task_struct *)bpf_get_current_task();
 }
 
-/* A tracepoint's task can be read with plain loads, which spare a call for each field. */
+/* A task that the verifier knows as one is read with plain loads, and not a call for each field. */
 enum access {
     PROBED,
     DIRECT,
@@ -146,6 +148,26 @@ enum access {
 
 #define READ(access, pointer, member)                                                              \
     ((access) == DIRECT ? (pointer)->member : BPF_CORE_READ(pointer, member))
+#define READ_BITS(access, pointer, member)                                                         \
+    ((access) == DIRECT ? BPF_CORE_READ_BITFIELD(pointer, member)                                  \
+                        : BPF_CORE_READ_BITFIELD_PROBED(pointer, member))
+
+/* Calls function(task, access, ...) for the current task, which Linux 5.11 lets any program read
+ * directly. */
+#define FOR_CURRENT(function, ...)                                                                 \
+    (HAS_HELPER(get_current_task_btf) \
+         ? function(bpf_get_current_task_btf(), DIRECT, ##__VA_ARGS__)                             \
+         : function(current_task(), PROBED, ##__VA_ARGS__))
+
+INLINE void read_comm(struct task_struct *task, enum access access, char comm[COMM_BYTES])
+{
+    if (access == PROBED) {
+        bpf_core_read(comm, COMM_BYTES, &task->comm);
+        return;
+    }
+    for (__u32 at = 0; at < COMM_BYTES; at += sizeof(__u32))
+        *(__u32 *)(comm + at) = *(__u32 *)((char *)&task->comm + at);
+}
 
 INLINE __u32 task_state(struct task_struct *task, enum access access)
 {
@@ -157,29 +179,27 @@ INLINE __u32 task_state(struct task_struct *task, enum access access)
 INLINE bool task_is_stopped(struct task_struct *task, enum access access)
 {
     return task_state(task, access) & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN) ||
-           READ(access, task, flags) & PF_FROZEN || BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
+           READ(access, task, flags) & PF_FROZEN || READ_BITS(access, task, frozen);
 }
 
-INLINE __u64 task_registers(struct task_struct *task)
+INLINE __u64 task_registers(struct task_struct *task, enum access access)
 {
-    return (__u64)BPF_CORE_READ(task, stack) + registers_offset;
+    return (__u64)READ(access, task, stack) + registers_offset;
 }
 
 INLINE __u64 task_register(struct task_struct *task, __u32 index)
 {
-    return kernel_word(task_registers(task) + index * sizeof(__u64));
+    return kernel_word(task_registers(task, PROBED) + index * sizeof(__u64));
 }
 
 /* Negative in a fault or an interrupt. */
-INLINE __s32 task_syscall(struct task_struct *task)
+INLINE __s32 task_syscall(struct task_struct *task, enum access access)
 {
-#ifdef __TARGET_ARCH_x86
-    return (__s32)task_register(task, REG_ORIG_AX);
-#else
-    struct pt_regs *registers = (struct pt_regs *)task_registers(task);
+    if (access == DIRECT && HAS_HELPER(task_pt_regs))
+        return (__s32)((struct pt_regs *)bpf_task_pt_regs(task))->SYSCALL_NUMBER;
+    struct pt_regs *registers = (struct pt_regs *)task_registers(task, access);
 
-    return BPF_CORE_READ(registers, syscallno);
-#endif
+    return (__s32)BPF_CORE_READ(registers, SYSCALL_NUMBER);
 }
 
 INLINE __u64 task_syscall_argument(struct task_struct *task)
@@ -187,19 +207,19 @@ INLINE __u64 task_syscall_argument(struct task_struct *task)
 #ifdef __TARGET_ARCH_x86
     return task_register(task, REG_ARG0);
 #else
-    struct pt_regs *registers = (struct pt_regs *)task_registers(task);
+    struct pt_regs *registers = (struct pt_regs *)task_registers(task, PROBED);
 
     return BPF_CORE_READ(registers, orig_x0);
 #endif
 }
 
 /* The thread pointer, which any C library keeps a fixed distance from the thread's keys. */
-INLINE __u64 pthread_of(struct task_struct *task)
+INLINE __u64 pthread_of(struct task_struct *task, enum access access)
 {
 #ifdef __TARGET_ARCH_x86
-    return BPF_CORE_READ(task, thread.fsbase);
+    return READ(access, task, thread.fsbase);
 #else
-    return BPF_CORE_READ(task, thread.uw.tp_value);
+    return READ(access, task, thread.uw.tp_value);
 #endif
 }
 
@@ -309,10 +329,14 @@ INLINE __u32 visible_id(struct task_struct *task)
     return visible_number(BPF_CORE_READ(task, thread_pid));
 }
 
-INLINE __u32 innermost_id(struct task_struct *task)
+INLINE __u32 innermost_id(struct task_struct *task, enum access access)
 {
-    struct pid *pid = BPF_CORE_READ(task, thread_pid);
-    struct upid *number = pid_number(pid, BPF_CORE_READ(pid, level));
+    struct pid *pid = READ(access, task, thread_pid);
+    __u32 level = READ(access, pid, level);
+
+    if (!level)
+        return (__u32)READ(access, task, pid);
+    struct upid *number = pid_number(BPF_CORE_READ(task, thread_pid), level);
 
     return (__u32)BPF_CORE_READ(number, nr);
 }

@@ -42,7 +42,7 @@ static __noinline void turn_away(struct jvm_slot *slot, __u32 tid, __u32 state, 
 
 INLINE bool in_fault(struct task_struct *task, __u32 state)
 {
-    return state == SCHED_BLOCKED && task_syscall(task) < 0;
+    return state == SCHED_BLOCKED && task_syscall(task, DIRECT) < 0;
 }
 
 static __noinline bool deserves_place(const struct jvm_slot *slot, struct task_struct *task,
@@ -53,11 +53,11 @@ static __noinline bool deserves_place(const struct jvm_slot *slot, struct task_s
     if (state == SCHED_ON_CPU && !noted)
         return true;
     if (state == SCHED_ON_CPU)
-        return !released && threads_in_table < ROOM_FOR_BUSY &&
+        return !released && in_pauses.threads_in_table < ROOM_FOR_BUSY &&
                elapsed_ns(leaving_task_since_ns(), bpf_ktime_get_ns()) >= LONG_SLICE_NS;
     if (state == SCHED_QUEUED_OWN)
-        return !noted && threads_in_table < ROOM_FOR_QUEUED;
-    if (!noted && threads_in_table < ROOM_FOR_WOKEN)
+        return !noted && in_pauses.threads_in_table < ROOM_FOR_QUEUED;
+    if (!noted && in_pauses.threads_in_table < ROOM_FOR_WOKEN)
         return true;
     return !released && (in_fault(task, state) || class_of_task(slot, task) != NO_COLLECTOR);
 }

@@ -95,7 +95,7 @@ INLINE void add_moved(struct walk *walk, struct task_struct *task)
         return;
     const struct jvm_layout *layout = &slot->layout;
     struct evacuator_note now = {slot->cycle_ns, BPF_CORE_READ(task, se.sum_exec_runtime), 0, {}};
-    __s64 thread = read_count(pthread_of(task) + (__u64)(__s64)layout->thread_from_pthread);
+    __s64 thread = read_count(pthread_of(task, PROBED) + (__u64)(__s64)layout->thread_from_pthread);
 
     if (!thread) /* it is none of HotSpot's */
         return;

@@ -137,7 +137,7 @@ struct pause_event {
     __u64 seq;                 /* by begin; 0 for a pause that was under way at attach */
     __s64 unseen_ns;           /* how old that one was when look opened it; negative if unknown */
     __u64 end_ns;              /* by end */
-    __s64 cleanup_ns;          /* by end; untrusted */
+    __s64 cleanup_ns;          /* by release; untrusted */
     __s64 heap_reached_bytes;  /* with `reached_ns`; untrusted */
     __s64 heap_released_bytes; /* by release; untrusted */
     struct heap_reading heap;  /* by end */

@@ -33,7 +33,7 @@ GLOBAL keep_given_path(__u32 index)
 {
     struct jvm_slot *slot = slot_at(index);
     struct task_struct *task = current_task();
-    enum syscall_subject subject = subject_of(task_syscall(task));
+    enum syscall_subject subject = subject_of(task_syscall(task, PROBED));
 
     if (slot && IS_A_PATH(subject))
         bpf_probe_read_user_str(slot->vm_path, sizeof(slot->vm_path),
@@ -71,7 +71,7 @@ GLOBAL is_fault_of(__u64 candidate, __u64 mm)
  */
 INLINE struct file *faulting_file(struct task_struct *task)
 {
-    __u64 top = task_registers(task);
+    __u64 top = task_registers(task, PROBED);
     __u64 mm = (__u64)BPF_CORE_READ(task, mm);
 
     for (__u64 i = 1; i <= FAULT_SEARCH_WORDS; i++) {
@@ -127,7 +127,7 @@ INLINE __u64 unreported_ns(struct thread_entry *entry, enum sched_state state)
 INLINE void describe_block(struct evidence_event *evidence, struct task_struct *task)
 {
     bpf_get_task_stack(task, evidence->stack, sizeof(evidence->stack), 0);
-    evidence->syscall = task_syscall(task);
+    evidence->syscall = task_syscall(task, PROBED);
     /* The stack leaves out the scheduler's functions, io_schedule() among them. */
     evidence->awaits_io = (__u8)BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
     enum syscall_subject subject = subject_of(evidence->syscall);

@@ -15,7 +15,7 @@ INLINE __u64 hotspot_thread(const struct jvm_layout *layout, __u64 pthread)
 
 INLINE __u64 current_hotspot_thread(const struct jvm_layout *layout)
 {
-    return hotspot_thread(layout, pthread_of(current_task()));
+    return hotspot_thread(layout, FOR_CURRENT(pthread_of));
 }
 
 INLINE __s32 ns_tid_of(const struct jvm_layout *layout, __u64 thread)
@@ -73,20 +73,31 @@ INLINE void mark_reached(struct jvm_slot *slot, __u64 at_ns)
     slot->pause.heap_reached_bytes = read_count(slot->layout.heap.used);
 }
 
+/* From the JVM's own two readings of its clock, of which the second may be the last pause's. */
+INLINE __u64 reached_at_ns(const struct jvm_slot *slot, __u64 begin, __u64 reached)
+{
+    return begin && reached >= begin ? elapsed_ns((__u64)slot->pause.unseen_ns, reached - begin)
+                                     : NOT_YET;
+}
+
+static __noinline void read_reached(struct jvm_slot *slot)
+{
+    __u64 reached = user_word(slot->layout.reached_time);
+    __u64 at_ns = reached_at_ns(slot, user_word(slot->layout.begin_time), reached);
+
+    if (at_ns != NOT_YET)
+        mark_reached(slot, at_ns);
+}
+
 /*
  * Newer JVMs store the moment at which the safepoint was reached. Looking for it whenever one of
  * their threads is in a hook anyway saves a probe, and it is always seen before the VM thread's
  * next switch is charged.
  */
-static __noinline void look_for_reached(struct jvm_slot *slot)
+INLINE void look_for_reached(struct jvm_slot *slot)
 {
-    if (slot->pause.clock.reached_ns != NOT_YET || !slot->layout.reached_time)
-        return;
-    __u64 reached = user_word(slot->layout.reached_time);
-    __u64 begin = user_word(slot->layout.begin_time);
-
-    if (begin && reached >= begin)
-        mark_reached(slot, elapsed_ns((__u64)slot->pause.unseen_ns, reached - begin));
+    if (slot->pause.clock.reached_ns == NOT_YET && slot->layout.reached_time)
+        read_reached(slot);
 }
 
 INLINE __u64 last_java_pc(const struct jvm_layout *layout, __u64 thread, __u64 sp)

@@ -15,12 +15,11 @@
 INLINE void close_pause(struct jvm_slot *slot)
 {
     slot->open_ns = 0;
-    __sync_fetch_and_add(&paused_processes[slot->tgid % PAUSED_CELLS], -1);
-    __sync_fetch_and_add(&open_pauses, -1);
+    __sync_fetch_and_add(&process_cell(slot->tgid)->open_pauses, -1);
+    __sync_fetch_and_add(&open_pauses.count, -1);
 }
 
-/* `task` is the VM thread. */
-INLINE void prepare_pause(struct jvm_slot *slot, struct task_struct *task, __u64 ids)
+INLINE void prepare_pause(struct jvm_slot *slot)
 {
     struct pause_event *pause = &slot->pause;
 
@@ -34,22 +33,27 @@ INLINE void prepare_pause(struct jvm_slot *slot, struct task_struct *task, __u64
     clear_statistics(slot);
     clear_lanes(slot);
     slot->vm_path[0] = '\0';
-    slot->tgid = (__u32)(ids >> 32);
-    slot->vm_tid = (__u32)ids;
     slot->vm_blocked_ns = slot->operation.identity = 0;
     slot->scanned_tid = slot->segments = slot->names = slot->crowded = slot->operation_depth = 0;
-    slot->samples = slot->late_count = slot->is_urgent = 0;
-    read_counters(task, PROBED, &slot->vm.at_switch_in);
+    slot->samples = slot->late_count = slot->is_urgent = slot->has_compared_clocks = 0;
+}
+
+INLINE void start_vm_thread(struct task_struct *task, enum access access, struct jvm_slot *slot)
+{
+    slot->tgid = (__u32)READ(access, task, tgid);
+    slot->vm_tid = (__u32)READ(access, task, pid);
+    read_counters(task, access, &slot->vm.at_switch_in);
     slot->vm.counting = true;
-    describe_thread(&slot->vm.event, slot, task, (__u32)ids, 0);
+    describe_thread(task, access, slot, &slot->vm.event, 0);
 }
 
 /* Tracking is on before the clock starts, so no switch falls between the two. */
 INLINE void open_pause(struct jvm_slot *slot)
 {
-    spare_bystanders = false;
-    __sync_fetch_and_add(&paused_processes[slot->tgid % PAUSED_CELLS], 1);
-    __sync_fetch_and_add(&open_pauses, 1);
+    open_pauses.spares_bystanders = false;
+    process_cell(slot->tgid)->index = slot_index(slot);
+    __sync_fetch_and_add(&process_cell(slot->tgid)->open_pauses, 1);
+    __sync_fetch_and_add(&open_pauses.count, 1);
     __u64 now = bpf_ktime_get_ns();
 
     slot->vm.event.head.pause_ns = now;
@@ -71,9 +75,10 @@ GLOBAL begin_pause(__u32 index)
     }
     pause->seq = ++slot->begun;
     pause->unseen_ns = 0;
-    pause->first_gc_id = user_int(slot->layout.next_gc_id);
+    pause->first_gc_id = slot->layout.abandons_collections ? user_int(slot->layout.next_gc_id) : -1;
     pause->operation_type = user_int(slot->layout.operation_type);
-    prepare_pause(slot, current_task(), bpf_get_current_pid_tgid());
+    prepare_pause(slot);
+    FOR_CURRENT(start_vm_thread, slot);
     open_pause(slot);
     return 0;
 }
@@ -98,10 +103,9 @@ GLOBAL release_threads(__u32 index)
     __u64 now = pause_age_ns(slot);
 
     slot->pause.clock.released_ns = now;
-    look_for_reached(slot);
     slot->pause.heap_released_bytes = read_count(slot->layout.heap.used);
-    slot->pause.threads_total = user_int(slot->layout.statistics.threads_total);
-    add_counters(&slot->vm, current_task(), PROBED,
+    read_statistics(slot_index(slot));
+    FOR_CURRENT(add_counters, &slot->vm,
                  elapsed_ns(slot->vm.event.times.charged_ns[CLOCK_PAUSE], now));
     send_late_stacks(slot);
     return 0;
@@ -175,12 +179,11 @@ INLINE void read_circumstances(struct jvm_slot *slot)
 {
     const struct jvm_layout *layout = &slot->layout;
     struct pause_event *pause = &slot->pause;
-    struct task_struct *task = current_task();
 
     read_label(pause->cycle_cause, layout->cause_outlasts_pauses ? layout->cause : 0);
     pause->quota_ns = pause->period_ns = 0;
     if (kernel_throttles() && pause->clock.released_ns > WORTH_EVIDENCE_NS) {
-        struct task_group *group = (struct task_group *)group_of(limiting_queue(task));
+        struct task_group *group = (struct task_group *)group_of(FOR_CURRENT(find_limiting_queue));
 
         pause->quota_ns = group ? BPF_CORE_READ(group, cfs_bandwidth.quota) : 0;
         pause->period_ns = group ? (__u64)BPF_CORE_READ(group, cfs_bandwidth.period) : 0;
@@ -218,7 +221,6 @@ GLOBAL end_pause(__u32 index)
     release_threads(index);
     pause->end_ns = released ? pause_age_ns(slot) : pause->clock.released_ns;
     finish_operation(index, pause->clock.released_ns);
-    read_statistics(slot);
     read_circumstances(slot);
     if (pause->clock.released_ns >= WORTH_A_LIMIT_NS)
         report_memory_limit(index);

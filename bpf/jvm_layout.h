@@ -211,5 +211,6 @@ struct jvm_layout {
     __u32 critical_depth, paced_seconds; /* in a thread */
     struct name_layout names;
     __u8 releases_early;        /* Java threads resume before the end probe */
+    __u8 abandons_collections;  /* one that is given up takes an id, and fires no probe */
     __u8 cause_outlasts_pauses; /* one cycle at a time, whose cause stays set */
 };

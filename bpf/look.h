@@ -30,7 +30,8 @@ INLINE void adopt_pause(struct jvm_slot *slot, struct task_struct *task, __u32 s
     pause->unseen_ns = look_request.unseen_ns;
     pause->first_gc_id = -1;
     pause->operation_type = look_request.operation_type;
-    prepare_pause(slot, task, (__u64)task->tgid << 32 | (__u32)task->pid);
+    prepare_pause(slot);
+    start_vm_thread(task, DIRECT, slot);
     if (look_request.is_reached)
         pause->clock.reached_ns = 0;
     slot->vm.event.times.state = state;
@@ -80,20 +81,17 @@ int look_at_task(struct bpf_iter__task *context)
     __u32 state = present_state(task);
 
     if (look_request.vm_ns_tid) {
-        if (innermost_id(task) == look_request.vm_ns_tid)
+        if (innermost_id(task, DIRECT) == look_request.vm_ns_tid)
             adopt_pause(slot, task, state);
         return 0;
     }
     if (look_request.finds_client && (__u32)task->pid == slot->vm_tid)
         find_client(look_request.index, as_number(task));
-    __builtin_memset(&sighting.thread, 0, sizeof(sighting.thread));
-    barrier(); /* or clang joins the two into one that is too large to unroll */
-    zero_event(&sighting.evidence, sizeof(sighting.evidence));
-    describe_thread(&sighting.thread, slot, task, (__u32)task->pid, slot->open_ns);
+    zero_event(&sighting, sizeof(sighting));
+    describe_thread(task, DIRECT, slot, &sighting.thread, slot->open_ns);
     sighting.thread.times.state = state;
     sighting.at_ns = elapsed_ns(slot->open_ns, bpf_ktime_get_ns());
     sighting.ran_ns = turn_ns(task);
-    sighting.holder_tid = 0;
     if (state == SCHED_QUEUED_OWN)
         describe_queueing(task);
     sighting.thread.holds_up = is_runnable(state) || in_fault(task, state);

@@ -8,17 +8,11 @@
 const volatile __u32 cpu_count = 1;
 const volatile bool keep_timeline = false;
 
-/* All that the scheduler hooks look at between pauses. */
-__u64 open_pauses;
-/* Set by user space when every open pause is old, and cleared by the next begin. */
-bool spare_bystanders;
-/* Open pauses by the low bits of their process's id: most tasks are ruled out without a lookup. */
-__u32 paused_processes[PAUSED_CELLS] __attribute__((aligned(64)));
-__u64 threads_in_table __attribute__((aligned(64)));
+struct open_pauses open_pauses;
+struct process_cell processes[PROCESS_CELLS] OWN_LINE;
+struct in_pauses in_pauses;
 /* One more than the highest CPU that has been online. Each CPU's hooks correct a lost race. */
 __u32 cpus_seen;
-/* CLOCK_MONOTONIC less the run queues' clock, as of the last switch in a pause. */
-__u64 scheduler_clock_offset;
 
 struct slice {
     __u64 end_ns, task;
@@ -39,7 +33,7 @@ struct cpu_state {
     struct slice slices[SLICE_HISTORY]; /* who ran last, kept while any pause is open */
     struct holders holders;
     struct queue_split split;
-} __attribute__((aligned(64)));
+} OWN_LINE;
 
 /* One JVM on one CPU. Scheduler events run with interrupts off, so it needs no lock. */
 struct lane {
@@ -125,8 +119,17 @@ INLINE __u32 slot_index(const struct jvm_slot *slot)
     return slot->pause.vm.head.slot;
 }
 
+INLINE struct process_cell *process_cell(__u32 tgid)
+{
+    return &processes[tgid % PROCESS_CELLS];
+}
+
 INLINE struct jvm_slot *slot_of(struct task_struct *task, __u32 tgid)
 {
+    struct jvm_slot *slot = slot_at(process_cell(tgid)->index);
+
+    if (slot && slot->tgid == tgid && slot->watch.directory)
+        return slot;
     __u32 pid = visible_pid(task, tgid);
     __u32 *index = bpf_map_lookup_elem(&slot_of_pid, &pid);
 
@@ -148,7 +151,7 @@ INLINE __u64 pause_age_ns(const struct jvm_slot *slot)
 
 INLINE struct jvm_slot *slot_if_paused(struct task_struct *task, __u32 tgid)
 {
-    return tgid && paused_processes[tgid % PAUSED_CELLS] ? slot_of(task, tgid) : NULL;
+    return tgid && process_cell(tgid)->open_pauses ? slot_of(task, tgid) : NULL;
 }
 
 INLINE struct tid_cell *cell_of(__u32 tid)

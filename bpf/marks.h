@@ -14,13 +14,13 @@ INLINE __u64 task_cpu_ns(struct task_struct *task)
 {
     __u64 counted = BPF_CORE_READ(task, se.sum_exec_runtime);
 
-    if (!scheduler_clock_offset || !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
+    if (!in_pauses.scheduler_clock_offset || !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
         return counted;
     struct rq *queue = task_run_queue(task, PROBED);
     __u64 updated = BPF_CORE_READ(queue, clock) - elapsed_ns(BPF_CORE_READ(task, se.exec_start),
                                                              BPF_CORE_READ(queue, clock_task));
 
-    return counted + min_ns(elapsed_ns(updated, bpf_ktime_get_ns() - scheduler_clock_offset),
+    return counted + min_ns(elapsed_ns(updated, bpf_ktime_get_ns() - in_pauses.scheduler_clock_offset),
                             MAX_UNACCOUNTED_NS);
 }
 
@@ -64,8 +64,8 @@ INLINE struct mark_event *new_mark(struct jvm_slot *slot, __u32 kind, struct tas
     mark->head.pause_ns = bpf_ktime_get_ns();
     mark->kind = kind;
     mark->gc_id = mark->cause = -1;
-    mark->pthread = pthread_of(task);
-    mark->ns_tid = innermost_id(task);
+    mark->pthread = pthread_of(task, PROBED);
+    mark->ns_tid = innermost_id(task, PROBED);
     BPF_CORE_READ_INTO(&mark->comm, task, comm);
     return mark;
 }
@@ -116,6 +116,6 @@ GLOBAL mark_thread(__u32 index, __u32 kind, __u64 address, __u64 duration_ns, __
 INLINE void name_and_mark(struct jvm_slot *slot, __u32 kind, struct task_struct *task,
                           __u32 holders)
 {
-    introduce(slot, hotspot_thread(&slot->layout, pthread_of(task)), (__s32)innermost_id(task));
+    introduce(slot, hotspot_thread(&slot->layout, pthread_of(task, PROBED)), (__s32)innermost_id(task, PROBED));
     mark_thread(slot_index(slot), kind, as_number(task), 0, holders);
 }

@@ -85,24 +85,28 @@ GLOBAL weigh_holders(__u32 queue_cpu, __u64 from_ns, __u64 now)
 }
 
 /* The queue whose quota bites: the highest that is throttled, or else one just set free. */
-static __noinline struct cfs_rq *limiting_queue(struct task_struct *task)
+INLINE struct cfs_rq *find_limiting_queue(struct task_struct *task, enum access access)
 {
-    struct sched_entity *entity =
-        (struct sched_entity *)(as_number(task) + bpf_core_field_offset(struct task_struct, se));
-    struct cfs_rq *limit = NULL;
-
     if (!kernel_throttles())
         return NULL;
-    for (int depth = 0; depth < MAX_GROUP_DEPTH && entity; depth++) {
-        struct cfs_rq *queue = BPF_CORE_READ(entity, cfs_rq);
+    struct cfs_rq *queue = READ(access, task, se.cfs_rq), *limit = NULL;
+    struct sched_entity *above = READ(access, task, se.parent);
 
-        if (BPF_CORE_READ(queue, runtime_enabled) &&
-            (!limit || BPF_CORE_READ(queue, throttle_count) > 0 ||
-             BPF_CORE_READ(queue, runtime_remaining) == JUST_REFILLED_NS))
+    /* The root has no quota. */
+    for (int depth = 0; depth < MAX_GROUP_DEPTH && above; depth++) {
+        if (READ(access, queue, runtime_enabled) &&
+            (!limit || READ(access, queue, throttle_count) > 0 ||
+             READ(access, queue, runtime_remaining) == JUST_REFILLED_NS))
             limit = queue;
-        entity = BPF_CORE_READ(entity, parent);
+        queue = READ(access, above, cfs_rq);
+        above = READ(access, above, parent);
     }
     return limit;
+}
+
+static __noinline struct cfs_rq *limiting_queue(struct task_struct *task)
+{
+    return find_limiting_queue(task, DIRECT);
 }
 
 INLINE __u64 group_of(struct cfs_rq *queue)

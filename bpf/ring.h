@@ -7,6 +7,7 @@
 #include "maps.h"
 
 #define MODEST_BACKLOG_BYTES (128 << 10)
+#define LARGEST_ZEROED_BYTES 2048
 
 const volatile __u64 ring_bytes = 0;
 const volatile __u64 detail_limit_bytes = 0;
@@ -58,13 +59,12 @@ INLINE void *reserve_dirty(struct jvm_slot *slot, const __u32 bytes, enum need n
     return event;
 }
 
-/* In two halves, since clang unrolls no more than a kilobyte. */
+/* A call, since a store for each word would make the programs a tenth longer to verify. */
 INLINE void zero_event(void *event, const __u32 bytes)
 {
-    __builtin_memset(__builtin_assume_aligned(event, 8), 0, bytes / 16 * 8);
-    barrier();
-    __builtin_memset(__builtin_assume_aligned((char *)event + bytes / 16 * 8, 8), 0,
-                     bytes - bytes / 16 * 8);
+    static const __u8 zeros[LARGEST_ZEROED_BYTES];
+
+    bpf_probe_read_kernel(event, bytes, zeros);
 }
 
 /* The same as reserve_dirty(), zeroed. */

@@ -60,7 +60,7 @@ INLINE __u32 class_of_task(const struct jvm_slot *slot, struct task_struct *task
     __u64 birth = BPF_CORE_READ(task, start_time) << 8, note = cell ? cell->class : 0;
 
     if ((note & ~TAG_MASK) != birth || !(note & TAG_MASK))
-        note = birth | (__u8)find_class(slot_index(slot), pthread_of(task));
+        note = birth | (__u8)find_class(slot_index(slot), pthread_of(task, PROBED));
     if (cell)
         cell->class = note;
     return (__u32)class_at(slot_index(slot), note & TAG_MASK,

@@ -17,7 +17,9 @@ GLOBAL is_idle_in(__s32 nr)
 
 INLINE __u32 wait_state(struct task_struct *task)
 {
-    return is_idle_in(task_syscall(task)) ? SCHED_SLEEP : SCHED_BLOCKED;
+    __s32 nr = task_syscall(task, DIRECT);
+
+    return nr == NR_FUTEX || is_idle_in(nr) ? SCHED_SLEEP : SCHED_BLOCKED;
 }
 
 static __noinline __u32 state_on_leaving(struct task_struct *task, bool preempted)
@@ -114,8 +116,8 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
         lane->throttled = true;
     }
     /* A new thread names itself only once it runs. */
-    BPF_CORE_READ_INTO(&entry->event.comm, task, comm);
-    add_counters(entry, task, DIRECT, elapsed_ns(times->charged_ns[CLOCK_PAUSE], now));
+    read_comm(task, DIRECT, entry->event.comm);
+    add_counters(task, DIRECT, entry, elapsed_ns(times->charged_ns[CLOCK_PAUSE], now));
     if (keep_timeline)
         send_segment(slot, entry, now, NULL);
     entry->queue_cpu = bpf_get_smp_processor_id();
@@ -146,14 +148,25 @@ static __noinline void take_cpu(struct jvm_slot *slot, struct task_struct *task,
         report_throttle(slot, entry, weight);
 }
 
+/* Only at a switch is the run queue's clock fresh. One in each pause is enough. */
+INLINE void compare_clocks(struct jvm_slot *slot, struct task_struct *task, __u64 now)
+{
+    struct rq *queue = slot->has_compared_clocks ? NULL : task_run_queue(task, DIRECT);
+
+    if (!queue)
+        return;
+    in_pauses.scheduler_clock_offset = now - queue->clock;
+    slot->has_compared_clocks = true;
+}
+
 static __noinline int track_switch(bool preempted, struct task_struct *prev,
                                    struct task_struct *next)
 {
     __u32 prev_tgid = (__u32)prev->tgid, next_tgid = (__u32)next->tgid;
 
     /* A pause that never ends must not tax every switch on the host for ever. */
-    if (spare_bystanders &&
-        !(paused_processes[prev_tgid % PAUSED_CELLS] | paused_processes[next_tgid % PAUSED_CELLS]))
+    if (open_pauses.spares_bystanders &&
+        !(process_cell(prev_tgid)->open_pauses | process_cell(next_tgid)->open_pauses))
         return 0;
     __u64 now = bpf_ktime_get_ns();
     struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
@@ -166,10 +179,7 @@ static __noinline int track_switch(bool preempted, struct task_struct *prev,
     __u64 begin = slot ? slot->open_ns : 0;
 
     if (slot && begin) {
-        struct rq *queue = (struct rq *)here->run_queue;
-
-        if (slot->layout.cycle_tracers[0] && queue)
-            scheduler_clock_offset = now - BPF_CORE_READ(queue, clock);
+        compare_clocks(slot, prev, now);
         leave_cpu(slot, prev, state_on_leaving(prev, preempted), begin, elapsed_ns(begin, now));
     }
     if (next_tgid != prev_tgid)
@@ -180,25 +190,18 @@ static __noinline int track_switch(bool preempted, struct task_struct *prev,
     return 0;
 }
 
-/* Returns the blocked time that now deserves evidence. */
-static __noinline __u64 wake_entry(struct jvm_slot *slot, struct thread_entry *entry,
-                                   struct task_struct *task, __u64 now)
+static __noinline void wake_entry(struct jvm_slot *slot, struct thread_entry *entry,
+                                  struct task_struct *task, __u64 now)
 {
-    struct thread_times *times = &entry->event.times;
-    bool was_blocked = times->state == SCHED_BLOCKED;
     bool throttled = task_throttled(task, DIRECT);
-    __u32 cpu = task_cpu(task, DIRECT);
 
-    if (is_runnable(times->state))
-        return 0;
     if (throttled)
         entry->limit = group_of(limiting_queue(task));
     if (keep_timeline)
         send_segment(slot, entry, now, NULL);
-    entry->queue_cpu = cpu;
-    times_wake(times, &slot->pause.clock, now, throttled);
+    entry->queue_cpu = task_cpu(task, DIRECT);
+    times_wake(&entry->event.times, &slot->pause.clock, now, throttled);
     follow(slot, entry, (__u32)task->pid, now);
-    return was_blocked ? unreported_ns(entry, SCHED_BLOCKED) : 0;
 }
 
 /*
@@ -210,7 +213,7 @@ static __noinline int note_waking(struct task_struct *task)
 {
     __u32 tid = (__u32)task->pid;
     struct tid_cell *cell =
-        paused_processes[(__u32)task->tgid % PAUSED_CELLS] ? cell_of(tid) : NULL;
+        process_cell((__u32)task->tgid)->open_pauses ? cell_of(tid) : NULL;
 
     if (cell)
         cell->waking = note_of(tid, bpf_ktime_get_ns());
@@ -229,7 +232,23 @@ INLINE __u64 take_waking_ns(__u32 tid)
     return note;
 }
 
-static __noinline int track_wakeup(struct task_struct *task, bool born)
+/* Returns the blocked time that now deserves evidence. */
+INLINE __u64 end_sleep(struct jvm_slot *slot, struct thread_entry *entry, struct task_struct *task,
+                       __u64 called_ns, __u64 now)
+{
+    struct thread_times *times = &entry->event.times;
+    bool was_blocked = times->state == SCHED_BLOCKED;
+    bool is_of_this_sleep = called_ns > times->charged_ns[CLOCK_PAUSE];
+    __u64 waking_ns = is_of_this_sleep ? elapsed_ns(called_ns, now) : 0;
+
+    entry->event.waking_ns += waking_ns;
+    if (is_runnable(times->state))
+        return 0;
+    wake_entry(slot, entry, task, now - waking_ns);
+    return was_blocked ? unreported_ns(entry, SCHED_BLOCKED) : 0;
+}
+
+static __noinline int track_wakeup(struct task_struct *task)
 {
     struct jvm_slot *slot = slot_if_paused(task, (__u32)task->tgid);
     __u64 begin = slot ? slot->open_ns : 0;
@@ -237,7 +256,7 @@ static __noinline int track_wakeup(struct task_struct *task, bool born)
 
     if (!slot || !begin)
         return 0;
-    __u64 waking = elapsed_ns(begin, take_waking_ns(tid));
+    __u64 called_ns = elapsed_ns(begin, take_waking_ns(tid));
 
     if (task->on_cpu) /* a task that is woken before it has left the CPU never slept */
         return 0;
@@ -247,30 +266,45 @@ static __noinline int track_wakeup(struct task_struct *task, bool born)
     bool first = !entry || entry->scanned;
 
     if (!entry)
-        entry = join_pause(slot, task, tid, born ? SCHED_SLEEP : wait_state(task), begin);
+        entry = join_pause(slot, task, tid, wait_state(task), begin);
     if (!entry)
         return 0;
     if (!clock_released(&slot->pause.clock)) {
-        bool is_of_this_sleep = waking > entry->event.times.charged_ns[CLOCK_PAUSE];
-        __u64 waking_ns = is_of_this_sleep ? elapsed_ns(waking, now) : 0;
-
-        entry->event.waking_ns += waking_ns;
-        weight = wake_entry(slot, entry, task, now - waking_ns);
+        weight = end_sleep(slot, entry, task, called_ns, now);
     } else if (first) {
         entry->absent = true;
     } else if (tid == slot->vm_tid && slot->vm_blocked_ns) {
         weight = elapsed_ns(slot->vm_blocked_ns, now);
         kind = EVIDENCE_BLOCKED_AFTER_RELEASE;
     }
-    if (!born && weight >= WORTH_EVIDENCE_NS) /* the first spares the verifier this branch */
+    if (weight >= WORTH_EVIDENCE_NS)
         report_block(slot, entry, task, kind, weight);
+    return 0;
+}
+
+/* Until then, a new thread counts as asleep. */
+static __noinline int track_birth(struct task_struct *task)
+{
+    struct jvm_slot *slot = slot_if_paused(task, (__u32)task->tgid);
+    __u64 begin = slot ? slot->open_ns : 0;
+
+    if (!slot || !begin)
+        return 0;
+    struct thread_entry *entry = join_pause(slot, task, (__u32)task->pid, SCHED_SLEEP, begin);
+
+    if (!entry)
+        return 0;
+    if (clock_released(&slot->pause.clock))
+        entry->absent = true;
+    else if (!is_runnable(entry->event.times.state))
+        wake_entry(slot, entry, task, elapsed_ns(begin, bpf_ktime_get_ns()));
     return 0;
 }
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
-    if (!open_pauses)
+    if (!open_pauses.count)
         return 0;
     return track_switch((__u8)arguments[0], (void *)arguments[1], (void *)arguments[2]);
 }
@@ -278,17 +312,17 @@ int on_switch(__u64 *arguments)
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
-    return open_pauses ? note_waking((void *)arguments[0]) : 0;
+    return open_pauses.count ? note_waking((void *)arguments[0]) : 0;
 }
 
 SEC("tp_btf/sched_wakeup")
 int on_wakeup(__u64 *arguments)
 {
-    return open_pauses ? track_wakeup((void *)arguments[0], false) : 0;
+    return open_pauses.count ? track_wakeup((void *)arguments[0]) : 0;
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int on_birth(__u64 *arguments)
 {
-    return open_pauses ? track_wakeup((void *)arguments[0], true) : 0;
+    return open_pauses.count ? track_birth((void *)arguments[0]) : 0;
 }

@@ -34,7 +34,7 @@
 #define MAX_PAUSED_THREADS 8192 /* in all open pauses together */
 #define KEY_THREADS 128         /* so many go with their pause, however short room is */
 #define TID_CELLS 16384
-#define PAUSED_CELLS 1024
+#define PROCESS_CELLS 1024
 #define ACTIVITY_RANKS 48
 #define MAX_GROUP_DEPTH 8
 #define MAX_PACED_THREADS 4096
@@ -42,8 +42,10 @@
 #define MAX_TIMED_TASKS 64  /* likewise */
 #define MAX_EVACUATORS 4096
 #define MAX_SYSCALLS 512
+#define STATICS_BYTES 256
 #define MAX_CPUS 8192
 #define MAX_HELD 256
+#define OWN_LINE __attribute__((aligned(64))) /* so that its writers slow no neighbour */
 #define HOLD_ARMED_KEY 0 /* JVMs are held only while the map has this */
 
 enum hold_state {
@@ -116,6 +118,12 @@ struct flush {
     __u32 ranked[ACTIVITY_RANKS];
 };
 
+/* A copy of one block of libjvm's variables: by release. Untrusted. */
+struct statics {
+    __u64 address; /* 0 if it holds none */
+    __u8 bytes[STATICS_BYTES];
+};
+
 /* By poll, but for what is marked. */
 struct watch {
     __s32 directory; /* gcbpf's descriptor of /proc/PID, or 0 for no watch: by attach and drain */
@@ -146,6 +154,7 @@ struct jvm_slot {
     __u32 ending;        /* by end: the pause is closed, but not all of it is sent */
     __u32 scanned_tid;   /* by end: the first in the list of those that it found */
     __u32 crowded;       /* cleared by begin, set by switch: a thread has been turned away */
+    __u32 has_compared_clocks; /* likewise */
     __u32 segments, names, samples; /* zeroed by begin, then by any */
     __u32 is_urgent;         /* by the probes: what was sent must be read before the JVM changes */
     __u32 late_count;        /* zeroed by begin, then by switch, as is `late` */
@@ -167,8 +176,27 @@ struct jvm_slot {
     struct thread_entry vm;         /* by begin and release, and by switch */
     struct thread_entry scratch;    /* by end */
     struct flush flush;
+    struct statics statics;
     struct pause_event pause;
 };
+
+/* By begin and end, so that all other hooks only read this line. */
+struct open_pauses {
+    __u64 count;            /* all that the scheduler hooks look at between pauses */
+    bool spares_bystanders; /* set by drain when every one is old, and cleared by begin */
+} OWN_LINE;
+
+/* One for the low bits of a process's id, which spares most hooks a hash map. By begin and end. */
+struct process_cell {
+    __u32 open_pauses;
+    __u32 index; /* of the slot that had the latest */
+};
+
+/* By any. */
+struct in_pauses {
+    __u64 threads_in_table;
+    __u64 scheduler_clock_offset; /* CLOCK_MONOTONIC less the run queues' clock */
+} OWN_LINE;
 
 /* Filled in by running the `introspect` program. */
 struct host_facts {

@@ -44,13 +44,13 @@ GLOBAL end_z_stall(__u32 index, __u64 phase, __u64 start, __u64 end)
 
 INLINE bool is_in_critical_section(const struct jvm_layout *layout, struct task_struct *task)
 {
-    __u64 thread = hotspot_thread(layout, pthread_of(task));
+    __u64 thread = hotspot_thread(layout, pthread_of(task, PROBED));
 
     /* Only a Java thread has that field, and only its own id lies where it keeps that. */
     return thread && user_int(thread + layout->critical_depth) > 0 &&
            is_among(user_int(thread + layout->thread_state), layout->states.running) &&
            user_word(thread + layout->last_sp) &&
-           ns_tid_of(layout, thread) == (__s32)innermost_id(task);
+           ns_tid_of(layout, thread) == (__s32)innermost_id(task, PROBED);
 }
 
 INLINE void count_holder(struct walk *walk, struct task_struct *task)
@@ -154,7 +154,7 @@ INLINE __u64 seconds_as_ns(__u64 bits)
 INLINE void add_pacing(struct walk *walk, struct task_struct *task)
 {
     struct jvm_slot *slot = slot_at(walk->index);
-    __u64 thread = slot ? hotspot_thread(&slot->layout, pthread_of(task)) : 0;
+    __u64 thread = slot ? hotspot_thread(&slot->layout, pthread_of(task, PROBED)) : 0;
 
     if (!slot || !thread)
         return;

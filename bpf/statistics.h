@@ -42,20 +42,63 @@ INLINE void read_statistics_table(struct jvm_slot *slot)
         slot->pause.threads_running = user_int(row + ROW_THREADS_RUNNING);
 }
 
-/* In the end probe. The JVM keeps these until its next safepoint. */
-INLINE void read_statistics(struct jvm_slot *slot)
+/*
+ * One source file's variables lie together, and a read costs much the same whatever its size. So
+ * this copies the whole block around one, unless it has it already. NULL if it cannot be read.
+ */
+INLINE const void *find_static(struct statics *statics, __u64 address, const __u32 bytes)
 {
+    __u64 block = address & ~(STATICS_BYTES - 1ULL);
+
+    if (address && block != statics->address)
+        statics->address =
+            bpf_probe_read_user(statics->bytes, STATICS_BYTES, (void *)block) ? 0 : block;
+    return address && statics->address ? &statics->bytes[address & (STATICS_BYTES - bytes)] : NULL;
+}
+
+__noinline __u64 static_word(__u32 index, __u64 address)
+{
+    struct jvm_slot *slot = slot_at(index);
+    const __u64 *word = slot ? find_static(&slot->statics, address, sizeof(*word)) : NULL;
+
+    return word ? *word : 0;
+}
+
+GLOBAL static_int(__u32 index, __u64 address)
+{
+    struct jvm_slot *slot = slot_at(index);
+    const __s32 *value = slot ? find_static(&slot->statics, address, sizeof(*value)) : NULL;
+
+    return value ? *value : -1;
+}
+
+/* At the release, when all of them are final. */
+GLOBAL read_statistics(__u32 index)
+{
+    struct jvm_slot *slot = slot_at(index);
+
+    if (!slot)
+        return 0;
     const struct jvm_layout *layout = &slot->layout;
     struct pause_event *pause = &slot->pause;
-    __u64 cleaned_ns = user_word(layout->cleanup_time);
-    __u64 reached_ns = cleaned_ns ? user_word(layout->reached_time) : 0;
 
+    slot->statics.address = 0;
+    pause->threads_total = static_int(index, layout->statistics.threads_total);
+    pause->threads_waited_for = static_int(index, layout->statistics.threads_waited_for);
     if (layout->statistics.threads_running)
-        pause->threads_running = user_int(layout->statistics.threads_running);
-    pause->threads_waited_for = user_int(layout->statistics.threads_waited_for);
-    pause->threads_jni_critical = user_int(layout->statistics.threads_jni_critical);
-    if (reached_ns)
+        pause->threads_running = static_int(index, layout->statistics.threads_running);
+    __u64 cleaned_ns = static_word(index, layout->cleanup_time);
+    __u64 reached_ns = static_word(index, layout->reached_time);
+    __u64 at_ns = reached_at_ns(slot, static_word(index, layout->begin_time), reached_ns);
+
+    pause->threads_jni_critical = static_int(index, layout->statistics.threads_jni_critical);
+    if (cleaned_ns && reached_ns)
         pause->cleanup_ns = (__s64)(cleaned_ns - reached_ns);
+    if (pause->clock.reached_ns == NOT_YET && at_ns != NOT_YET) {
+        pause->clock.reached_ns = at_ns;
+        pause->heap_reached_bytes = pause->heap_released_bytes;
+    }
+    return 0;
 }
 
 /* Handshakes and concurrent stack scans trap too, and are no part of a safepoint. */

@@ -15,17 +15,19 @@
 #define FEW_CPUS 8
 #define PAUSE_NS_PER_CPU 20000
 
-INLINE void describe_thread(struct thread_event *event, const struct jvm_slot *slot,
-                            struct task_struct *task, __u32 tid, __u64 pause_ns)
+INLINE void describe_thread(struct task_struct *task, enum access access,
+                            const struct jvm_slot *slot, struct thread_event *event, __u64 pause_ns)
 {
+    __u32 tid = (__u32)READ(access, task, pid);
+
     event->head = (struct event_head){.type = EVENT_THREAD,
                                       .slot = (__u16)slot_index(slot),
                                       .tid = visible_tid(task, tid),
                                       .pause_ns = pause_ns};
-    event->ns_tid = innermost_id(task);
-    event->pthread = pthread_of(task);
-    event->cpus_allowed = (__u32)BPF_CORE_READ(task, nr_cpus_allowed);
-    BPF_CORE_READ_INTO(&event->comm, task, comm);
+    event->ns_tid = innermost_id(task, access);
+    event->pthread = pthread_of(task, access);
+    event->cpus_allowed = (__u32)READ(access, task, nr_cpus_allowed);
+    read_comm(task, access, event->comm);
 }
 
 INLINE struct thread_entry *find_entry(struct jvm_slot *slot, __u32 tid, __u64 pause_ns)
@@ -48,8 +50,8 @@ static __noinline struct thread_entry *add_entry(struct jvm_slot *slot, struct t
 
     if (refused || !lane || !entry)
         return entry; /* the end probe may just have found it */
-    __sync_fetch_and_add(&threads_in_table, 1);
-    describe_thread(&entry->event, slot, task, tid, pause_ns);
+    __sync_fetch_and_add(&in_pauses.threads_in_table, 1);
+    describe_thread(task, DIRECT, slot, &entry->event, pause_ns);
     entry->event.times.state = state;
     entry->event.holds_up = is_runnable(state) || in_fault(task, state);
     entry->queue_cpu = cpu;
@@ -61,7 +63,7 @@ static __noinline struct thread_entry *add_entry(struct jvm_slot *slot, struct t
     }
     /* Too late for the flush. */
     if (!bpf_map_delete_elem(&threads, &key))
-        __sync_fetch_and_add(&threads_in_table, -1);
+        __sync_fetch_and_add(&in_pauses.threads_in_table, -1);
     return NULL;
 }
 
@@ -106,13 +108,13 @@ GLOBAL adopt_task(__u32 index, __u64 address)
         return 0;
     __u64 note = note_on(slot, tid, pause_ns);
 
-    describe_thread(&entry->event, slot, task, tid, pause_ns);
+    describe_thread(task, PROBED, slot, &entry->event, pause_ns);
     entry->event.times.state = state;
     entry->scanned = true;
     entry->event.holds_up = true;
     entry->next_tid = slot->scanned_tid;
     if (!note && !bpf_map_update_elem(&threads, &key, entry, BPF_NOEXIST)) {
-        __sync_fetch_and_add(&threads_in_table, 1);
+        __sync_fetch_and_add(&in_pauses.threads_in_table, 1);
         slot->scanned_tid = tid;
     } else if (!bpf_map_lookup_elem(&threads, &key)) {
         turn_away(slot, tid, SCHED_QUEUED_OWN, pause_ns);
@@ -121,7 +123,7 @@ GLOBAL adopt_task(__u32 index, __u64 address)
 }
 
 /* The list is read without its lock: a change under way can only cut the walk short. */
-GLOBAL scan_run_queue(__u32 index, __u32 cpu)
+GLOBAL scan_run_queue(__u32 index, __u32 cpu, __u64 vm_task)
 {
     struct cpu_state *state = cpu_at(cpu);
 
@@ -129,10 +131,11 @@ GLOBAL scan_run_queue(__u32 index, __u32 cpu)
         return 0;
     struct rq *queue = (struct rq *)state->run_queue;
     __u64 head = (__u64)queue + bpf_core_field_offset(struct rq, cfs_tasks);
-    __u64 running = (__u64)BPF_CORE_READ(queue, curr);
+    __u64 running = cpu == bpf_get_smp_processor_id() ? vm_task : (__u64)BPF_CORE_READ(queue, curr);
     __u64 node = kernel_word(head);
 
-    adopt_task(index, running);
+    if (running != vm_task)
+        adopt_task(index, running);
     for (int i = 0; i < MAX_QUEUE_SCAN && node && node != head; i++) {
         __u64 task = (__u64)entry_of(node, struct task_struct, se.group_node);
         __u64 next = kernel_word(node);
@@ -157,12 +160,12 @@ GLOBAL scan_run_queues(__u32 index)
         cpu = (__u32)next_cpu(index, scans_all ? CPUS_SEEN : CPUS_OF_PROCESS, cpu);
         if (cpu >= cpu_count)
             break;
-        scan_run_queue(index, cpu);
+        scan_run_queue(index, cpu, bpf_get_current_task());
     }
     return 0;
 }
 
-INLINE void add_counters(struct thread_entry *entry, struct task_struct *task, enum access access,
+INLINE void add_counters(struct task_struct *task, enum access access, struct thread_entry *entry,
                          __u64 slice_ns)
 {
     struct cpu_counters now, *sum = &entry->event.counters;

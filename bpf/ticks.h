@@ -76,7 +76,7 @@ INLINE void read_user_stack(void *context, __u64 *stack, __u64 caller)
 /* The C library keeps no frame pointers, so the stack may not tell. */
 INLINE enum sample_manner manner_of(struct task_struct *task)
 {
-    __s32 nr = task_syscall(task);
+    __s32 nr = task_syscall(task, PROBED);
 
     if (nr == NR_SCHED_YIELD)
         return SAMPLE_YIELDS;
@@ -131,7 +131,7 @@ int on_timer(__u64 *arguments)
 
         if (here && here->in_tick)
             host.tick_function = (__u64)BPF_CORE_READ(timer, function);
-    } else if (open_pauses && (__u64)BPF_CORE_READ(timer, function) == host.tick_function) {
+    } else if (open_pauses.count && (__u64)BPF_CORE_READ(timer, function) == host.tick_function) {
         take_sample(arguments, timer);
     }
     return 0;

@@ -243,6 +243,7 @@ struct thread_struct {
 };
 
 struct pt_regs {
+    unsigned long orig_ax; /* x86-64 */
     __u64 orig_x0;   /* arm64 */
     __s32 syscallno; /* arm64 */
 };

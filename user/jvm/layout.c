@@ -99,6 +99,7 @@ static void plan_collections(struct jvm *jvm, enum hooks_choice choice)
     layout->last_cause = jvm->perfdata.last_cause;
     layout->cause_outlasts_pauses = concurrent && !vm_is_generational_z(vm);
     layout->next_gc_id = jvm_symbol(jvm, SYM_NEXT_GC_ID);
+    layout->abandons_collections = vm_flag_on(vm, FLAG_SERIAL) || vm_flag_on(vm, FLAG_CMS);
     if (has_function(jvm, SYM_GC_START) && has_function(jvm, SYM_GC_END)) {
         hook_function(jvm, SYM_GC_START, HOOK_GC_START);
         /* The end's report always gets there, and its own first instruction is costly to probe. */

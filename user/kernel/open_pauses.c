@@ -17,7 +17,7 @@ static void each_entry(struct kernel *kernel, entry_visitor *visit, void *contex
     int map = bpf_map__fd(kernel->bpf->maps.threads);
     struct thread_entry entry;
     struct thread_key key, next;
-    bool more = __atomic_load_n(&kernel->bpf->bss->threads_in_table, __ATOMIC_RELAXED) &&
+    bool more = __atomic_load_n(&kernel->bpf->bss->in_pauses.threads_in_table, __ATOMIC_RELAXED) &&
                 !bpf_map_get_next_key(map, NULL, &next);
 
     for (int i = 0; more && i < MAX_PAUSED_THREADS; i++) {
@@ -37,9 +37,9 @@ bool kernel_abandon_pause(struct kernel *kernel, int index, int64_t start_ns)
                                                            __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 
     if (was_open) {
-        __atomic_fetch_sub(&kernel->bpf->bss->paused_processes[slot->tgid % PAUSED_CELLS], 1,
+        __atomic_fetch_sub(&kernel->bpf->bss->processes[slot->tgid % PROCESS_CELLS].open_pauses, 1,
                            __ATOMIC_SEQ_CST);
-        __atomic_fetch_sub(&kernel->bpf->bss->open_pauses, 1, __ATOMIC_SEQ_CST);
+        __atomic_fetch_sub(&kernel->bpf->bss->open_pauses.count, 1, __ATOMIC_SEQ_CST);
     }
     kernel_sweep(kernel);
     return was_open;
@@ -47,8 +47,8 @@ bool kernel_abandon_pause(struct kernel *kernel, int index, int64_t start_ns)
 
 void kernel_spare_bystanders(struct kernel *kernel, bool spare)
 {
-    if (kernel->bpf->bss->spare_bystanders != spare)
-        kernel->bpf->bss->spare_bystanders = spare;
+    if (kernel->bpf->bss->open_pauses.spares_bystanders != spare)
+        kernel->bpf->bss->open_pauses.spares_bystanders = spare;
 }
 
 static bool is_stale(const struct kernel *kernel, const struct event_head *head)
@@ -68,7 +68,7 @@ static void remove_if_stale(struct kernel *kernel, const struct thread_key *key,
     (void)unused;
     if (is_stale(kernel, &entry->event.head) &&
         !bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.threads), key))
-        __atomic_fetch_sub(&kernel->bpf->bss->threads_in_table, 1, __ATOMIC_SEQ_CST);
+        __atomic_fetch_sub(&kernel->bpf->bss->in_pauses.threads_in_table, 1, __ATOMIC_SEQ_CST);
 }
 
 void kernel_sweep(struct kernel *kernel)
