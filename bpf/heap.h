@@ -76,6 +76,21 @@ INLINE void read_usage(__u32 index, struct heap_reading *reading)
     reading->of[HEAP_USED] = read_figure(index, HEAP_USED, reading->of[HEAP_OLD]);
 }
 
+/* Newer JVMs say which operation it is. On the others, its requester or its length must tell. */
+INLINE bool may_be_of_cycle(const struct jvm_slot *slot)
+{
+    const struct heap_layout *heap = &slot->layout.heap;
+    const struct pause_event *pause = &slot->pause;
+    __u32 type = (__u32)pause->operation_type;
+
+    if (!heap->has_cycles)
+        return false;
+    if (slot->layout.operation_type && type < MAX_OPERATION_TYPES)
+        return is_among(type % 64, heap->cycle_operations[type / 64]);
+    return (pause->operation_count && pause->operations[0].requester_gc_id >= 0) ||
+           pause->clock.released_ns >= WORTH_A_READING_NS;
+}
+
 /* In the end probe: only by then has every collector brought these up to date. */
 GLOBAL read_heap_after_pause(__u32 index)
 {
@@ -84,11 +99,8 @@ GLOBAL read_heap_after_pause(__u32 index)
     if (!slot)
         return 0;
     struct pause_event *pause = &slot->pause;
-    bool may_be_of_cycle = slot->layout.heap.has_cycles &&
-                           ((pause->operation_count && pause->operations[0].requester_gc_id >= 0) ||
-                            pause->clock.released_ns >= WORTH_A_READING_NS);
 
-    if (!pause->gc_count && !may_be_of_cycle)
+    if (!pause->gc_count && !may_be_of_cycle(slot))
         return 0;
     if (!pause->gc_count)
         read_usage(index, &pause->heap);

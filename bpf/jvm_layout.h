@@ -5,6 +5,7 @@
 
 #define MAX_SITES 32
 #define MAX_THREAD_CLASSES 32
+#define MAX_OPERATION_TYPES 256
 #define MAX_TERMS 8
 #define FREE_LISTS 257 /* CMS keeps one for each small size of chunk */
 #define MAX_CYCLE_TRACERS 6
@@ -177,6 +178,7 @@ struct heap_layout {
     __u64 used;         /* HEAP_USED where that is one word, and so cheap enough for any pause */
     __u64 exited_bytes; /* that threads which have exited allocated */
     __u64 thread_list;  /* holds a pointer to the list of the others */
+    __u64 cycle_operations[MAX_OPERATION_TYPES / 64]; /* a bit for each type */
     __u32 list_length, list_threads;
     __u32 thread_bytes; /* in a thread: what it has allocated */
     __u32 space_top, space_bottom, space_end;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "jvm/operations.h"
 #include "jvm/sites.h"
 #include "jvm/thread_lists.h"
 
@@ -237,6 +238,13 @@ static void plan_allocations(struct jvm *jvm)
         plan_unexported_threads(jvm);
 }
 
+static void plan_cycle_operations(struct jvm *jvm)
+{
+    for (size_t type = 0; type < jvm->operation_names.count && type < MAX_OPERATION_TYPES; type++)
+        if (cycle_operation_kind(jvm->operation_names.items[type]) != GC_NONE)
+            jvm->layout.heap.cycle_operations[type / 64] |= UINT64_C(1) << type % 64;
+}
+
 static void plan_failures(struct jvm *jvm, enum symbol report)
 {
     jvm->tells_failures = has_function(jvm, report) && has_function(jvm, SYM_GC_START);
@@ -271,6 +279,7 @@ void plan_heap(struct jvm *jvm)
     }
     plan_metaspace(jvm);
     plan_strings(jvm);
+    plan_cycle_operations(jvm);
     layout->used = used[0].kind == TERM_WORD && !used[1].kind ? used[0].address : 0;
     layout->has_cycles = is_concurrent || vm_flag_on(vm, FLAG_G1) || vm_flag_on(vm, FLAG_CMS);
 }
