@@ -155,7 +155,7 @@ enum access {
 /* Calls function(task, access, ...) for the current task, which Linux 5.11 lets any program read
  * directly. */
 #define FOR_CURRENT(function, ...)                                                                 \
-    (HAS_HELPER(get_current_task_btf) \
+    (HAS_HELPER(get_current_task_btf)                                                              \
          ? function(bpf_get_current_task_btf(), DIRECT, ##__VA_ARGS__)                             \
          : function(current_task(), PROBED, ##__VA_ARGS__))
 

@@ -27,7 +27,8 @@ INLINE void find_registers(struct task_struct *task)
     for (__u64 size = SMALLEST_STACK_BYTES; size <= 4 * SMALLEST_STACK_BYTES; size *= 2) {
         for (__u64 padding = 0; padding <= 16; padding += 16) {
             registers_offset = size - padding - bpf_core_type_size(struct pt_regs);
-            if (task_syscall(task, PROBED) == NR_BPF && task_syscall_argument(task) == BPF_PROG_TEST_RUN)
+            if (task_syscall(task, PROBED) == NR_BPF &&
+                task_syscall_argument(task) == BPF_PROG_TEST_RUN)
                 return;
         }
     }

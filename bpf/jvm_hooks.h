@@ -106,7 +106,7 @@ GLOBAL release_threads(__u32 index)
     slot->pause.heap_released_bytes = read_count(slot->layout.heap.used);
     read_statistics(slot_index(slot));
     FOR_CURRENT(add_counters, &slot->vm,
-                 elapsed_ns(slot->vm.event.times.charged_ns[CLOCK_PAUSE], now));
+                elapsed_ns(slot->vm.event.times.charged_ns[CLOCK_PAUSE], now));
     send_late_stacks(slot);
     return 0;
 }

@@ -20,8 +20,9 @@ INLINE __u64 task_cpu_ns(struct task_struct *task)
     __u64 updated = BPF_CORE_READ(queue, clock) - elapsed_ns(BPF_CORE_READ(task, se.exec_start),
                                                              BPF_CORE_READ(queue, clock_task));
 
-    return counted + min_ns(elapsed_ns(updated, bpf_ktime_get_ns() - in_pauses.scheduler_clock_offset),
-                            MAX_UNACCOUNTED_NS);
+    return counted +
+           min_ns(elapsed_ns(updated, bpf_ktime_get_ns() - in_pauses.scheduler_clock_offset),
+                  MAX_UNACCOUNTED_NS);
 }
 
 INLINE void add_cpu_time(struct walk *walk, struct task_struct *task)
@@ -116,6 +117,7 @@ GLOBAL mark_thread(__u32 index, __u32 kind, __u64 address, __u64 duration_ns, __
 INLINE void name_and_mark(struct jvm_slot *slot, __u32 kind, struct task_struct *task,
                           __u32 holders)
 {
-    introduce(slot, hotspot_thread(&slot->layout, pthread_of(task, PROBED)), (__s32)innermost_id(task, PROBED));
+    introduce(slot, hotspot_thread(&slot->layout, pthread_of(task, PROBED)),
+              (__s32)innermost_id(task, PROBED));
     mark_thread(slot_index(slot), kind, as_number(task), 0, holders);
 }

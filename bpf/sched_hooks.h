@@ -212,8 +212,7 @@ static __noinline void wake_entry(struct jvm_slot *slot, struct thread_entry *en
 static __noinline int note_waking(struct task_struct *task)
 {
     __u32 tid = (__u32)task->pid;
-    struct tid_cell *cell =
-        process_cell((__u32)task->tgid)->open_pauses ? cell_of(tid) : NULL;
+    struct tid_cell *cell = process_cell((__u32)task->tgid)->open_pauses ? cell_of(tid) : NULL;
 
     if (cell)
         cell->waking = note_of(tid, bpf_ktime_get_ns());

@@ -46,7 +46,7 @@
 #define MAX_CPUS 8192
 #define MAX_HELD 256
 #define OWN_LINE __attribute__((aligned(64))) /* so that its writers slow no neighbour */
-#define HOLD_ARMED_KEY 0 /* JVMs are held only while the map has this */
+#define HOLD_ARMED_KEY 0                      /* JVMs are held only while the map has this */
 
 enum hold_state {
     HOLD_COMING,  /* by on_rename, before it sends the signal */
@@ -149,11 +149,11 @@ struct jvm_slot {
     /* The begin of the open pause, or 0. Set last by begin, and cleared by end. User space clears
      * it once the JVM is out of `slot_of_pid`, or if look opened a pause that was over. */
     __u64 open_ns;
-    __u64 vm_blocked_ns; /* by switch of the VM thread, after the release */
-    __u32 tgid, vm_tid;  /* by begin */
-    __u32 ending;        /* by end: the pause is closed, but not all of it is sent */
-    __u32 scanned_tid;   /* by end: the first in the list of those that it found */
-    __u32 crowded;       /* cleared by begin, set by switch: a thread has been turned away */
+    __u64 vm_blocked_ns;       /* by switch of the VM thread, after the release */
+    __u32 tgid, vm_tid;        /* by begin */
+    __u32 ending;              /* by end: the pause is closed, but not all of it is sent */
+    __u32 scanned_tid;         /* by end: the first in the list of those that it found */
+    __u32 crowded;             /* cleared by begin, set by switch: a thread has been turned away */
     __u32 has_compared_clocks; /* likewise */
     __u32 segments, names, samples; /* zeroed by begin, then by any */
     __u32 is_urgent;         /* by the probes: what was sent must be read before the JVM changes */

@@ -244,8 +244,8 @@ struct thread_struct {
 
 struct pt_regs {
     unsigned long orig_ax; /* x86-64 */
-    __u64 orig_x0;   /* arm64 */
-    __s32 syscallno; /* arm64 */
+    __u64 orig_x0;         /* arm64 */
+    __s32 syscallno;       /* arm64 */
 };
 
 struct task_struct {

@@ -18,7 +18,7 @@ static int printable_form(const char *text, size_t *consumed, char form[static 1
     return 1;
 }
 
-int put_printable(FILE *out, const char *text, int max_columns)
+static int put_escaped(FILE *out, const char *text, int max_columns)
 {
     char form[12];
     size_t consumed;
@@ -45,4 +45,17 @@ int put_printable(FILE *out, const char *text, int max_columns)
         needed -= width;
     }
     return columns;
+}
+
+int put_printable(FILE *out, const char *text, int max_columns)
+{
+    int plain = 0;
+
+    /* Nearly all text is ASCII that fits. */
+    while (plain < max_columns && text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    if (text[plain])
+        return put_escaped(out, text, max_columns);
+    fwrite_unlocked(text, 1, (size_t)plain, out);
+    return plain;
 }

@@ -65,19 +65,9 @@ bool utf8_is_control(uint32_t point)
            (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 }
 
-bool starts_with(const char *text, const char *prefix)
-{
-    return text && !strncmp(text, prefix, strlen(prefix));
-}
-
 bool ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text);
 
     return length >= strlen(suffix) && !strcmp(text + length - strlen(suffix), suffix);
-}
-
-bool same_text(const char *a, const char *b)
-{
-    return a && b ? !strcmp(a, b) : a == b;
 }

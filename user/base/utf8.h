@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define UTF8_REPLACEMENT 0xfffd
 #define UTF8_REPLACEMENT_BYTES 3
@@ -14,9 +15,21 @@ size_t utf8_valid_prefix(const char *bytes, size_t length);
 /* Would a terminal act on it, or reorder the text around it? */
 bool utf8_is_control(uint32_t point);
 
-bool starts_with(const char *text, const char *prefix); /* false for NULL */
 bool ends_with(const char *text, const char *suffix);
-bool same_text(const char *a, const char *b); /* two NULLs are the same */
+
+/* Each pause is held against tables of names with these two, and mostly the first byte differs. */
+
+/* False for NULL. */
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return text && (!*prefix || (*text == *prefix && !strncmp(text, prefix, strlen(prefix))));
+}
+
+/* Two NULLs are the same. */
+static inline bool same_text(const char *a, const char *b)
+{
+    return a && b ? *a == *b && !strcmp(a, b) : a == b;
+}
 
 static inline const char *or_else(const char *text, const char *otherwise)
 {

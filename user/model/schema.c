@@ -1,9 +1,10 @@
 #include "model/schema.h"
 
+#define KEY(key) .name = (key), .name_bytes = sizeof(key) - 1
 /* T is the type that the table at hand describes. */
 #define FIELD(key, kind, member, ...)                                                              \
     {                                                                                              \
-        .name = key, .type = kind, .offset = offsetof(T, member), __VA_ARGS__                      \
+        KEY(key), .type = kind, .offset = offsetof(T, member), __VA_ARGS__                         \
     }
 #define NUMBER(member) FIELD(#member, FIELD_NUMBER, IN(member), )
 #define TEXT(member) FIELD(#member, FIELD_TEXT, IN(member), )
@@ -86,7 +87,7 @@ static const struct field thread[] = {
     FIELD("timeline", FIELD_TIMELINE, timeline, ), END};
 #undef T
 
-#define PART(key, part) {.name = (key), .type = FIELD_NUMBER, .offset = (part) * sizeof(int64_t)}
+#define PART(key, part) {KEY(key), .type = FIELD_NUMBER, .offset = (part) * sizeof(int64_t)}
 static const struct field breakdown[] = {
     PART("work_ns", PART_WORK), PART("straggler_ns", PART_STRAGGLER),
     PART("cpu_wait_ns", PART_CPU_WAIT), PART("throttled_ns", PART_THROTTLED),
@@ -95,7 +96,7 @@ static const struct field breakdown[] = {
 
 static const struct field work[] = {
 #define ACTIVITY(id, key, ...) \
-    {.name = (key), .type = FIELD_NUMBER, .offset = ACTIVITY_##id * sizeof(int64_t), .sparse = true},
+    {KEY(key), .type = FIELD_NUMBER, .offset = ACTIVITY_##id * sizeof(int64_t), .sparse = true},
 #include "model/activities.def"
     END};
 

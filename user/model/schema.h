@@ -21,6 +21,7 @@ enum field_type {
 
 struct field {
     const char *name;
+    size_t name_bytes;
     enum field_type type;
     size_t offset;
     const struct field *fields;

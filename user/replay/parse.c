@@ -163,8 +163,7 @@ static int on_end(void *context)
 
 static bool is_named(const struct field *field, const unsigned char *key, size_t bytes)
 {
-    return field->name && *field->name == (char)*key && strlen(field->name) == bytes &&
-           !memcmp(field->name, key, bytes);
+    return field->name && field->name_bytes == bytes && !memcmp(field->name, key, bytes);
 }
 
 static int on_key(void *context, const unsigned char *key, size_t bytes)
