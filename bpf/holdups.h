@@ -20,7 +20,6 @@
 
 const volatile __u32 slot_count = 1;
 __u32 slots_used; /* by user space */
-__u64 period_timer_function, slack_timer_function;
 __u64 polled_ns, polled_before_ns;
 __u64 polled_clock_offset; /* CLOCK_MONOTONIC less the run queues' clock */
 
@@ -30,8 +29,8 @@ INLINE void find_quota_timers(struct task_struct *task)
 
     if (!kernel_throttles())
         return;
-    period_timer_function = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period_timer.function);
-    slack_timer_function = (__u64)BPF_CORE_READ(group, cfs_bandwidth.slack_timer.function);
+    gate.period_timer_function = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period_timer.function);
+    gate.slack_timer_function = (__u64)BPF_CORE_READ(group, cfs_bandwidth.slack_timer.function);
 }
 
 INLINE struct holdup_event *new_holdup(struct jvm_slot *slot, __u16 kind, __u64 from_ns,
@@ -110,14 +109,9 @@ GLOBAL report_if_member(__u32 index, __u64 group, __u32 ends_period)
     return 0;
 }
 
-SEC("tp_btf/hrtimer_expire_entry")
-int on_quota_timer(__u64 *arguments)
+static __noinline int end_quota_timer(struct hrtimer *timer, bool ends_period)
 {
-    struct hrtimer *timer = (void *)arguments[0];
-    __u64 function = (__u64)timer->function;
-    bool ends_period = function == period_timer_function;
-
-    if (!kernel_throttles() || (!ends_period && function != slack_timer_function))
+    if (!kernel_throttles())
         return 0;
     __u64 group =
         as_number(timer) -
@@ -128,6 +122,17 @@ int on_quota_timer(__u64 *arguments)
         return 0;
     for (__u32 index = 0; index < slot_count && index < slots_used; index++)
         report_if_member(index, group, ends_period);
+    return 0;
+}
+
+SEC("tp_btf/hrtimer_expire_entry")
+int on_quota_timer(__u64 *arguments)
+{
+    struct hrtimer *timer = (void *)arguments[0];
+    __u64 function = (__u64)timer->function;
+
+    if (function == gate.period_timer_function || function == gate.slack_timer_function)
+        return end_quota_timer(timer, function == gate.period_timer_function);
     return 0;
 }
 

@@ -16,7 +16,7 @@ INLINE void close_pause(struct jvm_slot *slot)
 {
     slot->open_ns = 0;
     __sync_fetch_and_add(&process_cell(slot->tgid)->open_pauses, -1);
-    __sync_fetch_and_add(&open_pauses.count, -1);
+    __sync_fetch_and_add(&gate.open_pauses, -1);
 }
 
 INLINE void prepare_pause(struct jvm_slot *slot)
@@ -50,10 +50,10 @@ INLINE void start_vm_thread(struct task_struct *task, enum access access, struct
 /* Tracking is on before the clock starts, so no switch falls between the two. */
 INLINE void open_pause(struct jvm_slot *slot)
 {
-    open_pauses.spares_bystanders = false;
+    gate.spares_bystanders = false;
     process_cell(slot->tgid)->index = slot_index(slot);
     __sync_fetch_and_add(&process_cell(slot->tgid)->open_pauses, 1);
-    __sync_fetch_and_add(&open_pauses.count, 1);
+    __sync_fetch_and_add(&gate.open_pauses, 1);
     __u64 now = bpf_ktime_get_ns();
 
     slot->vm.event.head.pause_ns = now;

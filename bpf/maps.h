@@ -8,7 +8,7 @@
 const volatile __u32 cpu_count = 1;
 const volatile bool keep_timeline = false;
 
-struct open_pauses open_pauses;
+struct gate gate;
 struct process_cell processes[PROCESS_CELLS] OWN_LINE;
 struct in_pauses in_pauses;
 /* One more than the highest CPU that has been online. Each CPU's hooks correct a lost race. */

@@ -165,7 +165,7 @@ static __noinline int track_switch(bool preempted, struct task_struct *prev,
     __u32 prev_tgid = (__u32)prev->tgid, next_tgid = (__u32)next->tgid;
 
     /* A pause that never ends must not tax every switch on the host for ever. */
-    if (open_pauses.spares_bystanders &&
+    if (gate.spares_bystanders &&
         !(process_cell(prev_tgid)->open_pauses | process_cell(next_tgid)->open_pauses))
         return 0;
     __u64 now = bpf_ktime_get_ns();
@@ -303,7 +303,7 @@ static __noinline int track_birth(struct task_struct *task)
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
-    if (!open_pauses.count)
+    if (!gate.open_pauses)
         return 0;
     return track_switch((__u8)arguments[0], (void *)arguments[1], (void *)arguments[2]);
 }
@@ -311,17 +311,17 @@ int on_switch(__u64 *arguments)
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
-    return open_pauses.count ? note_waking((void *)arguments[0]) : 0;
+    return gate.open_pauses ? note_waking((void *)arguments[0]) : 0;
 }
 
 SEC("tp_btf/sched_wakeup")
 int on_wakeup(__u64 *arguments)
 {
-    return open_pauses.count ? track_wakeup((void *)arguments[0]) : 0;
+    return gate.open_pauses ? track_wakeup((void *)arguments[0]) : 0;
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int on_birth(__u64 *arguments)
 {
-    return open_pauses.count ? track_birth((void *)arguments[0]) : 0;
+    return gate.open_pauses ? track_birth((void *)arguments[0]) : 0;
 }

@@ -180,10 +180,12 @@ struct jvm_slot {
     struct pause_event pause;
 };
 
-/* By begin and end, so that all other hooks only read this line. */
-struct open_pauses {
-    __u64 count;            /* all that the scheduler hooks look at between pauses */
-    bool spares_bystanders; /* set by drain when every one is old, and cleared by begin */
+/* All that the host-wide hooks read between pauses, in one cache line that is seldom written. */
+struct gate {
+    __u64 open_pauses;                                 /* by begin and end */
+    __u64 period_timer_function, slack_timer_function; /* of CPU quotas: by introspect */
+    __u64 tick_function;                               /* by tick, a moment later */
+    bool spares_bystanders; /* set by drain when every open pause is old, and cleared by begin */
 } OWN_LINE;
 
 /* One for the low bits of a process's id, which spares most hooks a hash map. By begin and end. */
@@ -201,7 +203,6 @@ struct in_pauses {
 /* Filled in by running the `introspect` program. */
 struct host_facts {
     __u64 pid_namespace, now_ns;
-    __u64 tick_function; /* by tick, a moment later */
     __u32 pid_level, loader_tgid;
     __u32 cpu_changes; /* by the hook on CPUs that come and go */
     __u8 has_run_queues, has_steal_clock, has_throttling;

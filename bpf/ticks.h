@@ -19,7 +19,7 @@ const volatile __u64 tick_ns = 1;
 SEC("raw_tp/rcu_utilization")
 int find_tick(__u64 *arguments)
 {
-    struct cpu_state *here = host.tick_function ? NULL : cpu_at(bpf_get_smp_processor_id());
+    struct cpu_state *here = gate.tick_function ? NULL : cpu_at(bpf_get_smp_processor_id());
     char event[8] = {};
 
     bpf_probe_read_kernel(event, sizeof(event), (void *)arguments[0]);
@@ -83,7 +83,7 @@ INLINE enum sample_manner manner_of(struct task_struct *task)
     return nr == NR_FUTEX ? SAMPLE_HANDS_OVER : SAMPLE_WORKS;
 }
 
-INLINE void take_sample(void *context, struct hrtimer *timer)
+INLINE int take_sample(void *context, struct hrtimer *timer)
 {
     struct task_struct *task = current_task();
     __u64 ids = bpf_get_current_pid_tgid();
@@ -91,21 +91,21 @@ INLINE void take_sample(void *context, struct hrtimer *timer)
     __u64 begin = slot ? slot->open_ns : 0;
 
     if (!slot || !begin || clock_released(&slot->pause.clock))
-        return;
+        return 0;
     bool in_kernel = was_in_kernel(find_entry(slot, (__u32)ids, begin), task);
-    __u32 tick = (__u32)((__u64)BPF_CORE_READ(timer, _softexpires) / tick_ns);
+    __u32 tick = (__u32)((__u64)timer->_softexpires / tick_ns);
     __u32 halvings = slot->samples / SAMPLES_PER_RATE;
     __u32 stride = 1U << min_ns(halvings, SAMPLE_RATES);
 
     /* All CPUs skip the same ticks, so one that is kept still shows who worked beside whom. */
     if (!is_tick_kept(tick, stride))
-        return;
+        return 0;
     struct sample_event *sample =
         halvings < SAMPLE_RATES ? reserve(slot, EVENT_SAMPLE, sizeof(*sample), DETAIL) : NULL;
 
     if (!sample) {
         __sync_fetch_and_add(&slot->pause.lost.samples, 1);
-        return;
+        return 0;
     }
     __sync_fetch_and_add(&slot->samples, 1);
     sample->head.tid = visible_tid(task, (__u32)ids);
@@ -119,20 +119,25 @@ INLINE void take_sample(void *context, struct hrtimer *timer)
     if (in_kernel)
         bpf_get_stack(context, sample->kernel_stack, sizeof(sample->kernel_stack), 0);
     bpf_ringbuf_submit(sample, wakeup_flag());
+    return 0;
+}
+
+static __noinline int end_timer(__u64 *arguments)
+{
+    struct hrtimer *timer = (void *)arguments[0];
+    __u64 function = (__u64)timer->function;
+
+    if (gate.tick_function)
+        return function == gate.tick_function ? take_sample(arguments, timer) : 0;
+    struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
+
+    if (here && here->in_tick)
+        gate.tick_function = function;
+    return 0;
 }
 
 SEC("tp_btf/hrtimer_expire_exit")
 int on_timer(__u64 *arguments)
 {
-    struct hrtimer *timer = (void *)arguments[0];
-
-    if (!host.tick_function) {
-        struct cpu_state *here = cpu_at(bpf_get_smp_processor_id());
-
-        if (here && here->in_tick)
-            host.tick_function = (__u64)BPF_CORE_READ(timer, function);
-    } else if (open_pauses.count && (__u64)BPF_CORE_READ(timer, function) == host.tick_function) {
-        take_sample(arguments, timer);
-    }
-    return 0;
+    return gate.open_pauses || !gate.tick_function ? end_timer(arguments) : 0;
 }

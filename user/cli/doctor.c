@@ -93,20 +93,19 @@ static void try_uprobes(struct doctor *doctor, struct kernel *kernel)
 
 static void try_sampling(struct doctor *doctor, struct kernel *kernel)
 {
-    const volatile __u64 *tick = &kernel_facts(kernel)->tick_function;
     int64_t rate = kernel_sampling_rate(kernel),
             until_ns = clock_ns(CLOCK_MONOTONIC) + TICK_PATIENCE_NS;
     char tickless[128] = "";
     struct arena arena = {0};
 
     /* Busily, since an idle CPU has no tick. */
-    while (rate && !*tick && clock_ns(CLOCK_MONOTONIC) < until_ns)
+    while (rate && !kernel_has_found_tick(kernel) && clock_ns(CLOCK_MONOTONIC) < until_ns)
         ;
     read_small_file(AT_FDCWD, "/sys/devices/system/cpu/nohz_full", tickless, sizeof(tickless));
     tickless[strspn(tickless, "0123456789,-")] = '\0';
-    want(doctor, *tick && !*tickless, "work by activity",
+    want(doctor, kernel_has_found_tick(kernel) && !*tickless, "work by activity",
          arena_printf(&arena, "sampled on the scheduler's tick, at %d Hz", (int)rate),
-         *tick
+         kernel_has_found_tick(kernel)
              ? arena_printf(
                    &arena,
                    "not sampled on CPUs %s, which have no tick (nohz_full); run the JVM on others",

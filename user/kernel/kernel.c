@@ -273,6 +273,11 @@ int64_t kernel_sampling_rate(const struct kernel *kernel)
     return kernel->samples ? SECOND / resolution_ns(CLOCK_MONOTONIC_COARSE) : 0;
 }
 
+bool kernel_has_found_tick(const struct kernel *kernel)
+{
+    return __atomic_load_n(&kernel->bpf->bss->gate.tick_function, __ATOMIC_RELAXED);
+}
+
 static void destroy_link(void *link)
 {
     bpf_link__destroy(link);
@@ -282,7 +287,7 @@ void kernel_settle(struct kernel *kernel)
 {
     struct bpf_link **link = &kernel->bpf->links.find_tick;
 
-    if (!*link || !__atomic_load_n(&kernel->bpf->bss->host.tick_function, __ATOMIC_RELAXED))
+    if (!*link || !kernel_has_found_tick(kernel))
         return;
     closer_add(destroy_link, *link);
     *link = NULL;

@@ -35,6 +35,7 @@ bool kernel_drain(struct kernel *kernel); /* true if the ring is empty now */
 int kernel_held_map(const struct kernel *kernel);
 /* Ticks a second, or 0 if they are not sampled. */
 int64_t kernel_sampling_rate(const struct kernel *kernel);
+bool kernel_has_found_tick(const struct kernel *kernel);
 /* Takes off the program that finds the tick, once it has. */
 void kernel_settle(struct kernel *kernel);
 

@@ -39,7 +39,7 @@ bool kernel_abandon_pause(struct kernel *kernel, int index, int64_t start_ns)
     if (was_open) {
         __atomic_fetch_sub(&kernel->bpf->bss->processes[slot->tgid % PROCESS_CELLS].open_pauses, 1,
                            __ATOMIC_SEQ_CST);
-        __atomic_fetch_sub(&kernel->bpf->bss->open_pauses.count, 1, __ATOMIC_SEQ_CST);
+        __atomic_fetch_sub(&kernel->bpf->bss->gate.open_pauses, 1, __ATOMIC_SEQ_CST);
     }
     kernel_sweep(kernel);
     return was_open;
@@ -47,8 +47,8 @@ bool kernel_abandon_pause(struct kernel *kernel, int index, int64_t start_ns)
 
 void kernel_spare_bystanders(struct kernel *kernel, bool spare)
 {
-    if (kernel->bpf->bss->open_pauses.spares_bystanders != spare)
-        kernel->bpf->bss->open_pauses.spares_bystanders = spare;
+    if (kernel->bpf->bss->gate.spares_bystanders != spare)
+        kernel->bpf->bss->gate.spares_bystanders = spare;
 }
 
 static bool is_stale(const struct kernel *kernel, const struct event_head *head)
