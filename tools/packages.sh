@@ -30,7 +30,7 @@ deployment)
     wanted="$demo $guest binutils dpkg-dev e2fsprogs mmdebstrap podman crun util-linux python3-yaml"
     ;;
 fuzz) wanted="$demo binutils libclang-rt-dev" ;;
-bench) wanted="$demo libbpf-tools bpftrace curl" ;;
+bench) wanted="$demo libbpf-tools bpftrace curl wrk libtomcat10-embed-java" ;;
 lint) wanted="$build clang-format clang-tidy libcmocka-dev shellcheck black eslint
     python3-flake8 python3-mypy" ;;
 *)

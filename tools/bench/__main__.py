@@ -1,11 +1,13 @@
 import sys
 
-from tools.bench import footprint, history, hooks, pauses, replay
+from tools.bench import footprint, history, hooks, pauses, replay, server
 
 PARTS = {
     "empty": pauses.empty_safepoints,
     "young": pauses.young_pauses,
-    "hooks": hooks.scheduler_hooks,
+    "server": server.under_load,
+    "hooks": hooks.between_pauses,
+    "profile": hooks.in_pauses,
     "throughput": pauses.throughput,
     "threads": pauses.idle_threads,
     "running": pauses.running_threads,
@@ -22,6 +24,7 @@ PARTS = {
 
 if not set(sys.argv[1:]) <= set(PARTS):
     sys.exit(f"The parts are: {' '.join(PARTS)}")
-print("Medians, with the quartiles in brackets.\n")
+print("Medians, with their 95% confidence intervals in brackets.")
 for part in sys.argv[1:] or PARTS:
+    print(f"\n[{part}]", flush=True)
     PARTS[part]()

@@ -4,12 +4,14 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any, Callable, ContextManager, Iterator
 
 from tools.rig import faults, jdks
+from tools.rig.bpf import bpftool, maps_of
 from tools.rig.processes import GCBPF, PATIENCE, Jvm, Owned, wait_for
 
 JVM_CPU = faults.last_cpu()
@@ -72,6 +74,17 @@ def gcbpf_with_1024_cpus(jvm: Jvm) -> Tool:
         return Tool("unshare", "-m", "sh", "-c", script, possible.name, GCBPF, "-p", jvm.pid)
 
 
+def bare_hooks(jvm: Jvm) -> Tool:
+    """The kernel's own share: gcbpf is made to forget the JVM, so each program returns at once."""
+    tool = gcbpf(jvm)
+    tool.process.send_signal(signal.SIGSTOP)  # or it would notice, and detach
+    own = maps_of(tool.pid)
+    (table,) = (m for m in bpftool("map") if str(m["id"]) in own and m.get("name") == "slot_of_pid")
+    key = map(str, jvm.pid.to_bytes(4, sys.byteorder))
+    assert bpftool("map", "delete", "id", str(table["id"]), "key", *key) == []
+    return tool
+
+
 def javagc(jvm: Jvm) -> Tool:
     return Tool("stdbuf", "-oL", "/usr/sbin/javagc", "-p", jvm.pid)
 
@@ -114,10 +127,13 @@ TOOLS: dict[str, Callable[[Jvm], Tool]] = {
     "runqlat": runqlat,
     "bpftrace": bpftrace,
 }
+LOG, BARE_HOOKS, MANY_CPUS = "-Xlog:safepoint", "gcbpf's hooks alone", "gcbpf, 1,024 CPUs"
+PEERS = ["JFR", "javagc", "runqlat", "bpftrace"]
 ALL: dict[str, Contender] = {
     "nothing": lambda jvm: contextlib.nullcontext(),
-    "-Xlog:safepoint": safepoint_log,
+    LOG: safepoint_log,
     "JFR": jfr,
+    BARE_HOOKS: bare_hooks,
+    MANY_CPUS: gcbpf_with_1024_cpus,
     **TOOLS,
-    "gcbpf --no-sampling": lambda jvm: Tool(GCBPF, "-p", jvm.pid, "--no-sampling"),
 }

@@ -1,24 +1,18 @@
-/* The least that a program on the scheduler's tracepoints can cost. */
+/* The least that programs on gcbpf's tracepoints can cost, under the names that gcbpf's have. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
 
+#define EMPTY(name, tracepoint)                                                                    \
+    SEC("tp_btf/" tracepoint) int name(void)                                                       \
+    {                                                                                              \
+        return 0;                                                                                  \
+    }
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-SEC("tp_btf/sched_switch")
-int empty_switch(void)
-{
-    return 0;
-}
-
-SEC("tp_btf/sched_waking")
-int empty_waking(void)
-{
-    return 0;
-}
-
-SEC("tp_btf/sched_wakeup")
-int empty_wakeup(void)
-{
-    return 0;
-}
+EMPTY(on_switch, "sched_switch")
+EMPTY(on_waking, "sched_waking")
+EMPTY(on_wakeup, "sched_wakeup")
+EMPTY(on_timer, "hrtimer_expire_exit")
+EMPTY(on_quota_timer, "hrtimer_expire_entry")

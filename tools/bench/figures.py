@@ -1,10 +1,11 @@
-"""Takes measurements in turn, and prints them as medians with their quartiles."""
+"""Takes measurements in turn, and prints them as medians with confidence intervals."""
 
 import random
 import statistics
 from typing import Callable, Iterable, Mapping, Sequence
 
 Samples = dict[str, list[float]]
+RESAMPLES = 2000
 
 
 def interleaved(names: Iterable[str], rounds: int, measure: Callable[[str], float]) -> Samples:
@@ -15,19 +16,28 @@ def interleaved(names: Iterable[str], rounds: int, measure: Callable[[str], floa
     return samples
 
 
-def spread(values: Sequence[float], digits: int) -> str:
-    if len(values) == 1:
-        return f"{values[0]:.{digits}f}"
-    low, middle, high = statistics.quantiles(values, method="inclusive")
-    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+def resampled_medians(values: Sequence[float], seed: str = "") -> list[float]:
+    draw = random.Random(seed).choices
+    return [statistics.median(draw(values, k=len(values))) for _ in range(RESAMPLES)]
+
+
+def with_interval(estimate: float, resampled: Sequence[float], digits: int) -> str:
+    low, *_, high = statistics.quantiles(resampled, n=40)
+    return f"{estimate:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 def show(title: str, samples: Mapping[str, Sequence[float]], digits: int = 1) -> None:
     print(title)
     for name, values in samples.items():
-        print(f"  {name:34}{spread(values, digits)}", flush=True)
+        middle = statistics.median(values)
+        text = f"{middle:.{digits}f}"
+        if len(values) > 1:
+            text = f"{with_interval(middle, resampled_medians(values), digits)}, n={len(values)}"
+        print(f"  {name:34}{text}", flush=True)
 
 
 def show_ratio(samples: Samples, ours: str, theirs: str) -> None:
     ratio = statistics.median(samples[ours]) / statistics.median(samples[theirs])
-    print(f"  => {ours} / {theirs}: {ratio:.2f}\n", flush=True)
+    pairs = zip(*(resampled_medians(samples[name], name) for name in (ours, theirs)))
+    text = with_interval(ratio, [above / below for above, below in pairs], 2)
+    print(f"  => {ours} / {theirs}: {text}", flush=True)

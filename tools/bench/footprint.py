@@ -8,7 +8,7 @@ import time
 
 from tools.bench import contenders
 from tools.bench.figures import Samples, interleaved, show, show_ratio
-from tools.bench.pauses import pinned_jvm
+from tools.bench.methods import pinned_jvm
 from tools.rig import faults, jdks
 from tools.rig.bpf import maps_of
 from tools.rig.processes import GCBPF, Jvm, status_kb

@@ -1,15 +1,22 @@
-"""What every task on the host pays between pauses, by the kernel's own run-time statistics."""
+"""The time in BPF programs, by the kernel's own statistics, whose two clock reads it includes."""
 
 import contextlib
 import ctypes
+import functools
 import os
 import subprocess
-from typing import Iterator
+import time
+from typing import Callable, Iterator
 
-from tools.bench import contenders
-from tools.bench.figures import interleaved, show, show_ratio
+from tools.bench import contenders, pauses
+from tools.bench.figures import Samples, interleaved, show, show_ratio
+from tools.bench.methods import pinned_jvm
 from tools.rig.bpf import bpftool
 from tools.rig.processes import BUILD, Jvm
+
+SCHEDULER_HOOKS = ["switch", "waking", "wakeup"]
+TIMER_HOOKS = ["timer", "quota_timer"]
+EMPTY = "an empty program"
 
 libbpf = ctypes.CDLL("libbpf.so.1")
 for function in ("bpf_object__open", "bpf_object__next_program", "bpf_program__attach"):
@@ -29,6 +36,27 @@ def empty_programs() -> Iterator[None]:
     libbpf.bpf_object__close(programs)
 
 
+@contextlib.contextmanager
+def keeping_statistics() -> Iterator[None]:
+    descriptor = libbpf.bpf_enable_stats(0)
+    assert descriptor >= 0
+    yield
+    os.close(descriptor)
+
+
+def spent(hooks: list[str], work: Callable[[], object]) -> list[tuple[int, int]]:
+    """The nanoseconds and the runs of each of these programs during that work."""
+
+    def totals() -> list[tuple[int, int]]:
+        newest = {program.get("name"): program for program in bpftool("prog")}
+        programs = (newest[f"on_{hook}"] for hook in hooks)
+        return [(program.get("run_time_ns", 0), program.get("run_cnt", 0)) for program in programs]
+
+    before = totals()
+    work()
+    return [(new[0] - old[0], new[1] - old[1]) for old, new in zip(before, totals())]
+
+
 def play_ping_pong() -> None:
     command = [*contenders.PINNED, "dd", "bs=1", "count=60000", "status=none"]
     there, back = os.pipe(), os.pipe()
@@ -40,28 +68,41 @@ def play_ping_pong() -> None:
         os.close(end)
 
 
-def mean_ns(*names: str) -> float:
-    newest = {program.get("name"): program for program in bpftool("prog")}
-    return float(
-        sum(newest[name]["run_time_ns"] for name in names)
-        / sum(newest[name]["run_cnt"] for name in names)
-    )
+def take_naps() -> None:
+    for _ in range(5000):
+        time.sleep(1e-6)
 
 
-def scheduler_hooks() -> None:
-    def measure(name: str) -> float:
-        contender = contenders.ALL.get(name, lambda _: empty_programs())
-        with contender(jvm):
-            play_ping_pong()
-            prefix = "on" if name == "gcbpf" else "empty"
-            return mean_ns(f"{prefix}_switch", f"{prefix}_waking", f"{prefix}_wakeup")
+def between_pauses() -> None:
+    def mean_ns(name: str) -> float:
+        with empty_programs() if name == EMPTY else contenders.gcbpf(jvm):
+            times, runs = zip(*spent(hooks, work))
+        return float(sum(times) / sum(runs))
 
     cpus = os.sched_getaffinity(0)
-    statistics_fd = libbpf.bpf_enable_stats(0)
     os.sched_setaffinity(0, contenders.JVM_CPU)
-    with Jvm("-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0") as jvm:
-        samples = interleaved(["an empty program", "gcbpf"], 15, measure)
+    with keeping_statistics(), pinned_jvm() as jvm:
+        for event, hooks, work in (
+            ("scheduler", SCHEDULER_HOOKS, play_ping_pong),
+            ("timer", TIMER_HOOKS, take_naps),
+        ):
+            samples = interleaved([EMPTY, "gcbpf"], 15, mean_ns)
+            show(f"Per {event} event with no pause open (ns)", samples)
+            show_ratio(samples, "gcbpf", EMPTY)
     os.sched_setaffinity(0, cpus)
-    os.close(statistics_fd)
-    show("Per scheduler event with no pause open, the clock reads included (ns)", samples)
-    show_ratio(samples, "gcbpf", "an empty program")
+
+
+def show_profile(title: str, jvm: Jvm, command: str, count: int) -> None:
+    hooks = ["probe", *SCHEDULER_HOOKS]
+    samples: Samples = {}
+    with keeping_statistics(), jvm, contenders.gcbpf(jvm):
+        for _ in range(pauses.ROUNDS):
+            for hook, (ns, runs) in zip(hooks, spent(hooks, functools.partial(jvm.do, command))):
+                samples.setdefault(f"on_{hook} (us)", []).append(ns / count / 1000)
+                samples.setdefault(f"on_{hook} (runs)", []).append(runs / count)
+    show(f"In each program, from one {title} to the next", samples)
+
+
+def in_pauses() -> None:
+    show_profile("young pause", pauses.young_jvm(), "paced:200:6:young", 200)
+    show_profile("empty safepoint", pinned_jvm(first=pauses.WARMED_UP), "empty:20000", 20_000)

@@ -9,7 +9,7 @@ from tools.rig.processes import Record
 
 def bpftool(*words: str) -> list[Record]:
     printed = subprocess.run(["/usr/sbin/bpftool", "-j", *words], capture_output=True)
-    return list(json.loads(printed.stdout))
+    return list(json.loads(printed.stdout) or [])
 
 
 def descriptors_of(pid: int) -> list[dict[str, str]]:

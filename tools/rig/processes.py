@@ -124,10 +124,7 @@ class Jvm(Owned):
         return self.process.returncode
 
     def safepoints(self) -> int:
-        """By the JVM's own counter, which unlike its log is never buffered."""
-        counters = next(Path("/tmp").glob(f"hsperfdata_*/{self.pid}")).read_bytes()
-        after_name = counters.index(b"sun.rt.safepoints\0") + len(b"sun.rt.safepoints\0")
-        return int.from_bytes(counters[(after_name + 7) // 8 * 8 :][:8], "little")
+        return safepoints_of(self.pid)
 
     def threads(self, prefix: str) -> list[int]:
         return thread_ids(self.pid, prefix)
@@ -145,6 +142,13 @@ class Jvm(Owned):
             user_ns=total("stat", 11) * PROC_TICK_NS,
             system_ns=total("stat", 12) * PROC_TICK_NS,
         )
+
+
+def safepoints_of(pid: int) -> int:
+    """By the JVM's own counter, which unlike its log is never buffered."""
+    counters = next(Path("/tmp").glob(f"hsperfdata_*/{pid}")).read_bytes()
+    after_name = counters.index(b"sun.rt.safepoints\0") + len(b"sun.rt.safepoints\0")
+    return int.from_bytes(counters[(after_name + 7) // 8 * 8 :][:8], "little")
 
 
 def thread_ids(pid: int, prefix: str) -> list[int]:
