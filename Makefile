@@ -1,6 +1,6 @@
 # `make help` lists the targets.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 UNIT_DIR ?= $(PREFIX)/lib/systemd/system
 BUILD ?= build
@@ -60,6 +60,7 @@ SKELETON_USERS := user/kernel/kernel.o user/kernel/open_pauses.o
 $(addprefix $(BUILD)/,$(SKELETON_USERS)): $(BUILD)/gcbpf.skel.h
 
 $(BUILD)/user/format/html/assets.o: $(PAGE)
+$(OBJECTS): Makefile # for VERSION
 
 $(BUILD)/%.o: %.c | needs-build
 	$(call say,CC,$@)

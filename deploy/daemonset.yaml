@@ -26,7 +26,7 @@ spec:
         - operator: Exists
       containers:
         - name: gcbpf
-          image: gcbpf:0.1.0
+          image: gcbpf:0.2.0
           args: [serve, --listen, ":9477", --json, --min, 200ms, --history, 1h]
           env:
             - name: GCBPF_HOST
