@@ -127,6 +127,8 @@ def test_a_thread_id_stands_for_its_process(busy):
         ("-p -3", "'-3'"),
         ("-p 99999999999", "99999999999"),
         ("-p", "needs a value"),
+        ("--json=yes", "--json takes no value"),
+        ("--hist 1h", "is the start of several"),
         ("-p 1 -d 5", "30s"),
         ("-p 1 -d 0s", "more than zero"),
         ("-p 1 --min 3parsecs", "3parsecs"),

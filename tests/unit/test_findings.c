@@ -75,6 +75,14 @@ TEST(a_storm_shows_however_long_the_calm_around_it)
     assert_contains(FIRST.text, "of a stretch of 490ms");
 }
 
+TEST(a_storm_with_no_gaps_is_not_a_share_of_itself)
+{
+    begin("Serial", "17", 128);
+    run_for(86400000);
+    repeat(5, full(90, 127, 124), 0);
+    assert_contains(FIRST.text, "took 450ms without a break");
+}
+
 TEST(a_collection_counts_for_its_cause)
 {
     const char *const table[][2] = {{"System.gc()", "explicit_gc"},

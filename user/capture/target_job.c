@@ -133,7 +133,7 @@ static bool attach(struct target_job *self, struct failure *failure)
     if (self->why_no_threads && threads_key_offset(jvm->threads))
         complain("PID %d: %s", jvm->process.pid, self->why_no_threads);
     if (capture->detail && !jvm->has_handshakes)
-        complain("PID %d: --detail cannot show all handshakes, which takes JDK 11 or later, with "
+        complain("PID %d: --detail cannot show all handshakes; that needs JDK 11 or later, with "
                  "symbols",
                  jvm->process.pid);
     catch_up_with_jvm(self);
@@ -307,8 +307,8 @@ static enum job_result take_turn(struct target_job *self)
         return report(self, jvm_is_running(self->jvm) ? IS_TRACED : MUST_LEAVE);
     if (take_request(self, CHECK_PROBES) && !self->refusal && probes_are_silent(self)) {
         fail(&failure, REFUSED_SILENT_PROBES,
-             "it passes safepoints but the probes do not fire, as when overlayfs has copied its "
-             "libjvm.so up; restart the JVM");
+             "it has safepoints but the probes do not fire, which happens when overlayfs copies up "
+             "its libjvm.so; restart the JVM");
         refuse(self, &failure);
         return report(self, MUST_LEAVE);
     }

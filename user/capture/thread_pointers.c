@@ -58,7 +58,7 @@ const char *measure_thread_pointers(struct kernel *kernel, struct jvm *jvm, stru
     }
     if (key_offset && !survey.seen)
         return UNKNOWN_SINCE
-            "the kernel did not show its threads, as when gcbpf is short of descriptors";
+            "the kernel did not show its threads, perhaps because gcbpf is short of descriptors";
     if (!key_offset || survey.agreeing < survey.seen || survey.distance != (int16_t)survey.distance)
         return UNKNOWN_SINCE "its C library keeps threads in a way that is new to gcbpf";
     slot->layout.thread_from_pthread = jvm->layout.thread_from_pthread =

@@ -82,7 +82,7 @@ static void try_uprobes(struct doctor *doctor, struct kernel *kernel)
     const char *fix = "not available; use a kernel built with CONFIG_UPROBE_EVENTS=y";
 
     if (!uprobes && failure.reason == REFUSED_PERMISSION)
-        fix = "refused; this kernel wants CAP_SYS_ADMIN for them";
+        fix = "refused; this kernel requires CAP_SYS_ADMIN for them";
     else if (!uprobes && failure.reason == REFUSED_LIMIT)
         fix = failure.message;
     need(doctor, uprobes, "uprobes",
@@ -135,7 +135,8 @@ static void try_extras(struct doctor *doctor, struct kernel *kernel)
     want(doctor, facts->has_run_queues, "run queues", "readable",
          "a thread that never switches in a pause goes unseen; use a kernel with "
          "CONFIG_FAIR_GROUP_SCHED=y");
-    want(doctor, facts->has_throttling, "CPU quotas", "throttling is told from waiting",
+    want(doctor, facts->has_throttling, "CPU quotas",
+         "throttling is told apart from waiting for a CPU",
          "this kernel has none (CONFIG_CFS_BANDWIDTH), so there is nothing to fix");
     want(doctor, kernel_tells_steal(kernel), "hypervisor steal",
          facts->has_steal_clock ? "measured" : "none, as there is no hypervisor",

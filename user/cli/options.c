@@ -199,8 +199,10 @@ static bool apply(struct options *options, int code, const char *word, bool *giv
         complain("%s needs a value; see gcbpf --help", word);
     else if (word[1] != '-')
         complain("there is no option -%c; see gcbpf --help", optopt);
+    else if (optopt)
+        complain("%.*s takes no value; see gcbpf --help", (int)strcspn(word, "="), word);
     else
-        complain("%s is not an option as it stands; see gcbpf --help", word);
+        complain("%s is not an option, or is the start of several; see gcbpf --help", word);
     return false;
 }
 

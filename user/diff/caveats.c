@@ -86,13 +86,13 @@ static const char *too_short(struct comparison *comparison, enum side side, stru
                                        side_names[side]));
     if (program->longest_traced_ns >= SHORTEST_NS)
         return NULL;
-    return add_caveat(comparison, "too_short",
-                      arena_printf(arena,
-                                   "%s is too short: %s%s. Record at least %s of each, and better "
-                                   "some minutes.",
-                                   side_names[side], brief_ns(program->longest_traced_ns).text,
-                                   program->jvms > 1 ? " at most for one JVM" : "",
-                                   brief_ns(SHORTEST_NS).text));
+    return add_caveat(
+        comparison, "too_short",
+        arena_printf(
+            arena,
+            "%s is too short: %s%s. Record at least %s of each, and preferably a few minutes.",
+            side_names[side], brief_ns(program->longest_traced_ns).text,
+            program->jvms > 1 ? " at most for one JVM" : "", brief_ns(SHORTEST_NS).text));
 }
 
 static const char *incomplete(struct comparison *comparison, enum side side, struct arena *arena)
@@ -158,7 +158,7 @@ const char *list_caveats(struct comparison *comparison, struct arena *arena)
     }
     if (!ruling && of[longer].longest_traced_ns / TIMES_AS_LONG >= of[!longer].longest_traced_ns)
         add_caveat(comparison, "different_lengths",
-                   arena_printf(arena, "%s is much shorter, and may miss what happens seldom.",
+                   arena_printf(arena, "%s is much shorter, and may miss rare events.",
                                 side_names[!longer]));
     if (!same_text(of[BEFORE].place, of[AFTER].place))
         add_caveat(

@@ -167,7 +167,7 @@ static void conclude_change(struct comparison *comparison, enum trend trend, str
                (double)own_ns[0] <= TIMES_FOR_A_CHANGE * (double)own_ns[1]) {
         add_caveat(comparison, "other_processes",
                    "The difference is in waiting for a CPU, which depends on what else ran.");
-        answer = arena_printf(arena, "%s, but perhaps only as the host was %s.", word,
+        answer = arena_printf(arena, "%s, but perhaps only because the host was %s.", word,
                               trend == FELL ? "quieter" : "busier");
         outcome = OUTCOME_DEPENDS;
     }

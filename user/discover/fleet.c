@@ -365,7 +365,7 @@ struct fleet *fleet_new(struct session *session, const struct fleet_options *opt
     if (!options->hold)
         search_request(fleet->search);
     if (!fleet->mappings)
-        complain("the kernel does not tell of new JVMs, so /proc is searched for them; see "
+        complain("the kernel does not report new JVMs, so /proc is searched for them; see "
                  "`gcbpf doctor`");
     session_set_client(session, &fleet->client);
     return fleet;

@@ -50,9 +50,9 @@ static void add_of_threads(abilities *list, const struct jvm *jvm)
 
     add(list, "thread names", layout->names.eetop, "read in full",
         "cut to 15 bytes: this JVM's layout is new to gcbpf");
-    add(list, "thread roles", layout->thread_classes[1].vtable, "told from their classes",
-        jvm->library->has_symtab ? "told only from their names"
-                                 : "told only from their names; " NEEDS_SYMBOLS);
+    add(list, "thread roles", layout->thread_classes[1].vtable, "known from their classes",
+        jvm->library->has_symtab ? "known only from their names"
+                                 : "known only from their names; " NEEDS_SYMBOLS);
     add(list, "thread counts",
         counts->threads_waited_for && counts->state &&
             (counts->threads_jni_critical || vm_pins_objects(&jvm->vm)),
@@ -130,7 +130,8 @@ abilities list_abilities(const struct jvm *jvm)
     add(&list, "GC causes", layout->cause || jvm->gc_causes.count, "known", for_symbols(jvm));
     add_of_heap(&list, jvm, vm_flag_on(&jvm->vm, FLAG_Z) || vm_flag_on(&jvm->vm, FLAG_SHENANDOAH));
     add_of_cycles(&list, jvm);
-    add(&list, "activities", jvm->library->has_symtab, "told from its symbols", for_symbols(jvm));
+    add(&list, "activities", jvm->library->has_symtab, "recognised from its symbols",
+        for_symbols(jvm));
     add_of_threads(&list, jvm);
     add(&list, "a pause at attach", jvm_tells_safepoints(jvm), "seen", for_symbols(jvm));
     return list;

@@ -158,7 +158,7 @@ void hold_serve(struct hold *hold, void (*take)(void *context, pid_t pid), void 
             take(context, (pid_t)list.pids[i]);
         } else if (list.jvms[i].state == HOLD_EXPIRED) {
             bpf_map_delete_elem(hold->map, &list.pids[i]);
-            complain("PID %u could not be attached to within %s and was let go, so its first "
+            complain("PID %u was resumed because attaching took over %s, so its first "
                      "pauses may be missed",
                      list.pids[i], brief_ns(LONGEST_HOLD_NS).text);
         }

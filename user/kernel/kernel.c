@@ -118,7 +118,7 @@ static bool explain(struct failure *failure, const char *step, int error)
                     "reading the kernel's memory; boot with lockdown=integrity");
     if (error == EPERM)
         return fail(failure, REFUSED_PERMISSION,
-                    "no privilege to %s: that takes CAP_BPF and CAP_PERFMON, and "
+                    "no privilege to %s: that needs CAP_BPF and CAP_PERFMON, and "
                     "before Linux 5.11 CAP_SYS_RESOURCE or enough `ulimit -l`",
                     step);
     return fail(failure, refusal_for(error),
@@ -322,8 +322,9 @@ struct uprobes *kernel_attach(struct kernel *kernel, pid_t pid, int library_fd,
     else if (!uprobes)
         fail(failure, refusal_for(errno), "cannot put probes in its libjvm.so: %s%s",
              strerror(errno),
-             refusal_for(errno) == REFUSED_PERMISSION ? "; this kernel wants CAP_SYS_ADMIN for that"
-                                                      : "");
+             refusal_for(errno) == REFUSED_PERMISSION
+                 ? "; this kernel requires CAP_SYS_ADMIN for that"
+                 : "");
     return uprobes;
 }
 

@@ -65,10 +65,11 @@ static const char *advise_on_io(const struct culprit *culprit, const struct jvm_
     if (!makes_output(culprit))
         return arena_printf(arena, "Keep %s in memory, or move it to faster storage.", file);
     if (jvm_has_flag(jvm, "Xlog:async"))
-        return arena_printf(arena,
-                            "The JVM's log is asynchronous already, so this is other output, such "
-                            "as a thread dump. Speed up whatever takes %s, or move it to tmpfs.",
-                            file);
+        return arena_printf(
+            arena,
+            "The JVM's log is asynchronous already, so this is other output, such "
+            "as a thread dump. Speed up whatever reads or stores %s, or move it to tmpfs.",
+            file);
     if (jvm_release(jvm) >= FIRST_WITH_ASYNC_LOGS)
         return arena_printf(arena, "If %s is the JVM's log, add -Xlog:async or move it to tmpfs.",
                             file);
@@ -170,7 +171,7 @@ const char *advise_on_pause(const struct pause *pause, const struct record *abou
         if (same_text(pause->operation, "HeapDumper") && makes_output(culprit))
             return arena_printf(
                 arena,
-                "The JVM stays paused until %s has taken the heap dump. Write dumps "
+                "The JVM stays paused until the heap dump is written to %s. Write dumps "
                 "to a fast local disk.",
                 or_else(culprit->file, "the file"));
         if (pause->requester.client.comm && starts_with(culprit->file, "socket:"))

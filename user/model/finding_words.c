@@ -41,8 +41,11 @@ const char *say_cost(const struct facts *facts)
     const struct sums *sums = &facts->sums;
     int64_t ns = sums_ns(sums), traced_ns = facts->summary->traced_ns;
     int64_t span_ns = sums->until_ns - sums->from_ns;
+    bool is_storm = sums->pauses + sums->waits > 2 && span_ns >= ns && span_ns < traced_ns / 4;
 
-    if (sums->pauses + sums->waits > 2 && span_ns >= ns && span_ns < traced_ns / 4)
+    if (is_storm && span_ns - ns <= span_ns / 200)
+        return SAY(facts, "%s without a break", brief_ns(ns).text);
+    if (is_storm)
         return SAY(facts, "%s (%s of a stretch of %s)", brief_ns(ns).text,
                    brief_share(ns, span_ns).text, brief_ns(span_ns).text);
     if (traced_ns < ns)

@@ -12,7 +12,7 @@ static const char *stop_line(const struct holdup_blame *blame, struct arena *are
                                           : NULL;
 
     if (blame->stopped_by == BY_FREEZER)
-        return "its cgroup was frozen, as by `docker pause` or a checkpoint";
+        return "its cgroup was frozen, for example by `docker pause` or a checkpoint";
     if (blame->stopped_by == BY_DEBUGGER)
         return arena_printf(arena, "held by %s, through ptrace", or_else(who, "a debugger"));
     return who ? arena_printf(arena, "SIGSTOP from %s", who) : "by a signal, such as Ctrl-Z's";

@@ -125,7 +125,8 @@ static struct words with_soft_cache(const struct facts *facts, const char *text)
         SAY(facts, "%s A collection that cleared %" PRId64 " soft references freed %s.", text,
             facts->heap->cleared_references, say_size(facts, facts->heap->cleared_bytes)),
         SAY(facts,
-            "Give the cache that holds them a bound. Until then, -XX:SoftRefLRUPolicyMSPerMB=0 "
+            "Limit the size of the cache that holds them. Until then, "
+            "-XX:SoftRefLRUPolicyMSPerMB=0 "
             "clears them sooner. If it still fills up, look for a leak: %s.",
             where_to_look(facts))};
 }

@@ -40,7 +40,8 @@ static const char *ask_less_often(const struct facts *facts, const char *once)
     if (pause->requester.client.comm)
         return SAY(facts, "Run %s less often.", name);
     if (!name)
-        return "Find what asks for them, as an agent or a monitor may, and have it ask less often.";
+        return "Find what asks for them, such as an agent or a monitor, and have it ask less "
+               "often.";
     return SAY(facts, "Have \"%s\" ask less often.", name);
 }
 
@@ -110,7 +111,7 @@ struct words explain_heap_inspection(const struct facts *facts)
     const char *advice = ask_less_often(facts, ONLY_ONCE);
 
     return (struct words){
-        SAY(facts, "The heap is searched, as for a class histogram%s: %s",
+        SAY(facts, "The heap is walked, for a class histogram or the like%s: %s",
             collects ? ", after a full collection" : "", say_requests(facts, "pause", "asked")),
         collects
             ? SAY(facts, "%s A histogram with `-all`, or without `:live`, skips the collection.",
@@ -164,7 +165,7 @@ static struct words explain_handshakes(const struct facts *facts)
             or_else(costliest, "unknown ones"), say_count(facts, facts->sums.waits, "handshake"),
             say_cost(facts), thread),
         starts_with(costliest, "CloseScopedMemory")
-            ? "Each close of a shared arena is one. Use Arena.ofConfined(), or close fewer."
+            ? "Closing a shared arena takes a handshake. Use Arena.ofConfined(), or close fewer."
             : SAY(facts, "Have \"%s\" ask less often.", thread)};
 }
 

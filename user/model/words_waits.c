@@ -19,7 +19,7 @@ static const char *const headlines[FINDINGS] = {
     [FINDING_MEMORY_PRESSURE] = "The JVM waits for the kernel to find memory",
     [FINDING_CPU_CONTENTION] = "The JVM waits for a CPU",
     [FINDING_CPU_STEAL] = "The hypervisor takes the CPU away",
-    [FINDING_KERNEL_WORK] = "Pauses go to work in the kernel",
+    [FINDING_KERNEL_WORK] = "Pause time goes to work in the kernel",
     [FINDING_UNKNOWN] = "Time is lost for no reason that could be seen",
 };
 
@@ -169,7 +169,7 @@ struct words explain_frozen(const struct facts *facts)
     if (!words.advice && cause_is_healthy(pause->verdict.cause))
         words.advice =
             open->ended_by == ENDED_BY_EXIT
-                ? "It was still at work. If a health check killed it, allow for such a pause."
-                : "It is still at work, and goes on when that is done. Trace it again to see.";
+                ? "It was still working. If a health check killed it, allow for such a pause."
+                : "It is still working, and will resume when it is done. Trace it again to check.";
     return words;
 }

@@ -28,16 +28,17 @@ struct words explain_references(const struct facts *facts)
 
     if (gc->references == UNKNOWN)
         return (struct words){
-            say_work(facts,
-                     "Pauses go to processing finalizers and weak, soft or phantom references",
-                     ACTIVITY_REFERENCES),
+            say_work(
+                facts,
+                "Pause time goes to processing finalizers and weak, soft or phantom references",
+                ACTIVITY_REFERENCES),
             SAY(facts,
                 "Make fewer of them, and above all remove finalize() methods. %s counts each "
                 "kind; look for Finalizer and *Reference.",
                 histogram)};
     return (struct words){
         SAY(facts,
-            "Pauses go to copying and processing %s: %s took %s. The longest, of %s, found "
+            "Pause time goes to copying and processing %s: %s took %s. The longest, of %s, found "
             "%" PRId64 " of them.",
             are_finalizers ? "objects with finalizers" : "weak, soft or phantom references",
             say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
@@ -58,16 +59,17 @@ struct words explain_string_table(const struct facts *facts)
                          "a map of your own removes duplicates without this cost.";
 
     if (strings == UNKNOWN)
-        return (struct words){say_work(facts, "Pauses go to scanning the table of interned strings",
+        return (struct words){say_work(facts,
+                                       "Pause time goes to scanning the table of interned strings",
                                        ACTIVITY_STRING_TABLE),
                               advice};
-    return (struct words){
-        say_work(facts,
-                 SAY(facts,
-                     "Pauses go to scanning weak roots, among them %" PRId64 " interned strings",
-                     strings),
-                 ACTIVITY_OTHER_ROOTS),
-        advice};
+    return (struct words){say_work(facts,
+                                   SAY(facts,
+                                       "Pause time goes to scanning weak roots, among them %" PRId64
+                                       " interned strings",
+                                       strings),
+                                   ACTIVITY_OTHER_ROOTS),
+                          advice};
 }
 
 struct words explain_thread_stacks(const struct facts *facts)
@@ -76,34 +78,35 @@ struct words explain_thread_stacks(const struct facts *facts)
 
     return (struct words){
         say_work(facts,
-                 SAY(facts, "Pauses go to scanning the stacks of %s",
+                 SAY(facts, "Pause time goes to scanning the stacks of %s",
                      threads == UNKNOWN ? "threads" : say_count(facts, threads, "thread")),
                  ACTIVITY_THREAD_STACKS),
-        "Run fewer threads, as by shrinking pools: an idle thread's stack is scanned too, frame by "
+        "Run fewer threads, for example by shrinking pools: an idle thread's stack is scanned too, "
+        "frame by "
         "frame."};
 }
 
 struct words explain_code_roots(const struct facts *facts)
 {
     return (struct words){
-        say_work(facts, "Pauses go to scanning compiled methods", ACTIVITY_CODE_ROOTS),
+        say_work(facts, "Pause time goes to scanning compiled methods", ACTIVITY_CODE_ROOTS),
         "Generate fewer classes, lambdas and method handles at run time: cache and reuse them."};
 }
 
 struct words explain_old_to_young(const struct facts *facts)
 {
-    return (struct words){say_work(facts,
-                                   "Pauses go to finding references from old objects to young ones",
-                                   ACTIVITY_OLD_TO_YOUNG),
-                          "Keep long-lived data that often changes together, in small arrays and "
-                          "maps. Wherever a new object is written into a large old one, that part "
-                          "is scanned, and by some collectors all of it."};
+    return (struct words){
+        say_work(facts, "Pause time goes to finding references from old objects to young ones",
+                 ACTIVITY_OLD_TO_YOUNG),
+        "Keep long-lived data that often changes together, in small arrays and "
+        "maps. Wherever a new object is written into a large old one, that part "
+        "is scanned, and by some collectors all of it."};
 }
 
 struct words explain_class_unloading(const struct facts *facts)
 {
     return (struct words){
-        say_work(facts, "Pauses go to unloading classes", ACTIVITY_CLASS_UNLOADING),
+        say_work(facts, "Pause time goes to unloading classes", ACTIVITY_CLASS_UNLOADING),
         "Discard fewer class loaders: reuse generated classes, such as proxies and compiled "
         "scripts."};
 }
@@ -134,12 +137,12 @@ struct words explain_cleanup(const struct facts *facts)
 {
     long release = jvm_release(&facts->about->jvm);
     const struct safepoint_stats *stats = &example_pause(facts)->safepoint;
-    const char *text =
-        SAY(facts,
-            "Pauses go to the safepoint's own clean-up, whatever their operation: %s took %s, the "
-            "longest %s.%s",
-            say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
-            brief_ns(facts->sums.longest_ns).text, name_chief_task(facts));
+    const char *text = SAY(facts,
+                           "Pause time goes to the safepoint's own clean-up, whatever their "
+                           "operation: %s took %s, the "
+                           "longest %s.%s",
+                           say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
+                           brief_ns(facts->sums.longest_ns).text, name_chief_task(facts));
 
     if (release && release < FIRST_WITH_CONCURRENT_DEFLATION)
         return (struct words){

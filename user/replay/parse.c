@@ -249,7 +249,7 @@ static int on_number(void *context, const char *digits, size_t length)
     if (!field)
         return true;
     if (length >= sizeof(text))
-        return mismatch(parser, field, "so long a number");
+        return mismatch(parser, field, "a number this long");
     *(char *)mempcpy(text, digits, length) = '\0';
     void *value = frame->base + (frame->fields ? field->offset : 0);
 

@@ -99,9 +99,8 @@ static void refuse_file(struct reader *reader, const struct line *line, const ch
     /* As when curl has passed on a server's refusal. */
     if (!kind && *line->text != '{')
         why = arena_printf(&reader->arena, "%s: \"%.*s\"", why, QUOTED_BYTES, line->text);
-    stop(reader,
-         arena_printf(&reader->arena, "not a recording, as `gcbpf -o FILE` makes them: %s%s",
-                      kind ? "it is " : "", or_else(kind, why)));
+    stop(reader, arena_printf(&reader->arena, "not a recording from `gcbpf -o FILE`: %s%s",
+                              kind ? "it is " : "", or_else(kind, why)));
 }
 
 static enum line_status join_lines(struct reader *reader, struct line *line)

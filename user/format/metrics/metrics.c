@@ -235,8 +235,9 @@ static void put_size(struct family family, const struct series *series, int64_t 
 
 static void put_heap_and_findings(series_list all, FILE *out)
 {
-    struct family family = start_family(out, "gcbpf_finding_seconds_total", "counter",
-                                        "Time lost to each thing that is wrong with the JVM.");
+    struct family family =
+        start_family(out, "gcbpf_finding_seconds_total", "counter",
+                     "Time lost to each finding: something that is wrong with the JVM.");
 
     LIST_EACH (series, all)
         for (int finding = 0; finding < FINDINGS; finding++)
@@ -283,7 +284,7 @@ static void put_tracer(const struct tracer_facts *tracer, struct arena *arena, F
                             "What the history holds, of --history-size."),
                tracer->history_bytes);
     put_single(start_family(out, "gcbpf_history_dropped_records_total", "counter",
-                            "Records that gave way in the history for lack of room."),
+                            "Records dropped from the history for lack of room."),
                tracer->history_dropped_records);
 }
 

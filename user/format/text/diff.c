@@ -163,10 +163,7 @@ static void put_losses(struct screen *screen, const struct program *of)
     put_heading(screen, "Time lost", 2);
     put_line(screen, of, (struct line){"in all", {was->lost_ns, is->lost_ns}, 0, false});
     put_section(screen, of,
-                (struct section){"By finding, where it is enough for one",
-                                 {&was->findings, &is->findings},
-                                 NULL,
-                                 false});
+                (struct section){"By finding", {&was->findings, &is->findings}, NULL, false});
     put_section(
         screen, of,
         (struct section){

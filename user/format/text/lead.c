@@ -118,7 +118,7 @@ void put_findings(struct screen *screen, const char *jvm_name, const struct reco
     if (!count) {
         if (summary->pauses > 0)
             screen_wrap(screen, PLAIN, "No findings for %s.%s", jvm_name,
-                        has_lost_much ? " It did lose time, so a longer trace may tell more." : "");
+                        has_lost_much ? " It did lose time, so a longer trace may show more." : "");
         return;
     }
     screen_wrap(screen, BOLD, "%zu finding%s for %s", count, count == 1 ? "" : "s", jvm_name);

@@ -191,7 +191,7 @@ static void put_lost(struct text *text, const struct record *record)
         {lost->samples, "stack samples"},
         {lost->output_records, "records that this output was too slow to take"},
         {lost->history_records,
-         "lesser records that the history had no room for, though its totals count them"}};
+         "shorter records that the history had no room for, though its totals count them"}};
     const char *separator = "LOST: ";
 
     start_row(&text->table, record, PLAIN);

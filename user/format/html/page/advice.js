@@ -7,7 +7,7 @@ const ifItGrows = (advice) => [quiet("Not enough for a finding. If it grows: "),
 function noFinding(run) {
   const {traced_ns: traced, time_lost_ns: lost, findings} = run.summary;
   if (findings.length) return quiet("Not enough for a finding. Start with what the findings above advise.");
-  return quiet(traced && lost > traced / 10 ? "No finding, though it did lose time. A longer trace may tell more." :
+  return quiet(traced && lost > traced / 10 ? "No finding, though it did lose time. A longer trace may show more." :
     "Nothing to change: this is no more than a healthy JVM has.");
 }
 

@@ -42,7 +42,7 @@ export function headlineOf(scene) {
   const {summaries, range} = scene;
   const [lost, traced, chief] = [timeLost(summaries), timeTraced(summaries), chiefLoss(summaries)];
   if (!scene.runs.length) return "No JVM was traced.";
-  if (range && traced === 0) return "This report has nothing of this stretch.";
+  if (range && traced === 0) return "This report has nothing from this stretch.";
   if (!chief) return `No ${range ? "pause began, and no time was lost, in this stretch" : "pauses, and no time lost"}.`;
   const whose = summaries.length > 1 ? "the time traced" : range ? "this stretch" : "the time";
   const share = traced && lost <= traced * 1.001 ? `, ${percent(Math.min(lost, traced), traced)} of ${whose}` : "";

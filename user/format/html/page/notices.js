@@ -8,7 +8,7 @@ const REFUSALS = 10;
 const LESSER_LOSSES = {
   timeline_events: "timeline events", gc_events: "GC events", evidence: "details of waits", samples: "stack samples",
   output_records: "records that the recording was too slow to take",
-  history_records: "lesser records that the history had no room for, though the whole run’s totals count them",
+  history_records: "shorter records that the history had no room for, though the whole run’s totals count them",
 };
 
 export function exitTime(jvm) {
