@@ -54,9 +54,9 @@ static void start_period(struct recent *recent, const struct record *about, stru
         totals_free(recent->older.totals);
         recent->older = recent->newer;
     }
-    struct record *open[OPEN_THINGS];
+    struct record *open[MAX_STILL_OPEN];
 
-    /* What goes on is told of only once a minute. */
+    /* Carry over what is still open, as it is reported only once a minute. */
     for (size_t i = time_lost_still_open(&recent->older.totals->outside, open); i--;)
         add_to(&fresh, open[i], about, steady_start_ns(recent, open[i], now));
     recent->newer = fresh;

@@ -9,7 +9,7 @@
 #include "model/kernel_tasks.h"
 #include "model/place.h"
 
-#define ROUND_UP_FROM 900 /* thousandths of a CPU */
+#define ROUNDING_MILLICPUS 900 /* rounds up from a tenth of a CPU */
 #define FIRST_WITH_STRIP_MINING 10
 #define FIRST_WITH_ASYNC_LOGS 17
 #define LOOK_CLOSER "Trace it with --threads, to see where each thread's time went."
@@ -31,14 +31,14 @@ static const char *advise_on_quota(const struct culprit *culprit, int64_t used_n
 {
     if (culprit->quota_us <= 0 || culprit->period_us <= 0)
         return "Raise or remove the CPU quota of the JVM's cgroup, or of one above it.";
-    int64_t now = scaled(1000, culprit->quota_us, culprit->period_us);
-    int64_t wanted = most(2 * now, scaled(1000, most(used_ns, 0), running_ns));
-    int64_t cpus = most((wanted + ROUND_UP_FROM) / 1000, 1);
+    int64_t now_millicpus = scaled(1000, culprit->quota_us, culprit->period_us);
+    int64_t wanted_millicpus = most(2 * now_millicpus, scaled(1000, most(used_ns, 0), running_ns));
+    int64_t cpus = most((wanted_millicpus + ROUNDING_MILLICPUS) / 1000, 1);
 
     return arena_printf(arena, "Raise the CPU %s of %s from %g to %" PRId64 " CPU%s, or remove it.",
                         culprit->names.k8s_pod ? "limit (resources.limits.cpu)" : "quota",
-                        cgroup_in_words(culprit, "its cgroup", arena), (double)now / 1000, cpus,
-                        cpus == 1 ? "" : "s");
+                        cgroup_in_words(culprit, "its cgroup", arena), (double)now_millicpus / 1000,
+                        cpus, cpus == 1 ? "" : "s");
 }
 
 /* The JVM also opens, renames and removes its logs, as it rotates them. */
@@ -112,6 +112,9 @@ static const char *advise_on_kernel(const struct pause *pause, const struct jvm_
                                  ? "-Xms equal to -Xmx"
                                  : flag_with_size("-Xms", jvm->sizes.heap_max_bytes, arena);
     enum kernel_task task = kernel_task_in(pause);
+    bool is_all_pretouched = jvm_has_flag(jvm, "AlwaysPreTouch") &&
+                             jvm->sizes.heap_max_bytes != UNKNOWN &&
+                             jvm->sizes.heap_initial_bytes >= jvm->sizes.heap_max_bytes;
 
     if (task == KERNEL_BALANCES_NUMA)
         return "Turn off automatic NUMA balancing, which makes the heap's pages fault again and "
@@ -121,9 +124,7 @@ static const char *advise_on_kernel(const struct pause *pause, const struct jvm_
         return ADVICE_ON_SWAP;
     if (task == KERNEL_RECLAIMS_GROUP || task == KERNEL_RECLAIMS_HOST) /* in older recordings */
         return advise_on_memory(&pause->verdict.culprit, arena);
-    if ((task != KERNEL_FAULTS && task != KERNEL_COMPACTS) ||
-        (jvm_has_flag(jvm, "AlwaysPreTouch") && jvm->sizes.heap_max_bytes != UNKNOWN &&
-         jvm->sizes.heap_initial_bytes >= jvm->sizes.heap_max_bytes))
+    if ((task != KERNEL_FAULTS && task != KERNEL_COMPACTS) || is_all_pretouched)
         return "See the kernel stack of these pauses (--json) for what the kernel was doing.";
     if (jvm_has_flag(jvm, "AlwaysPreTouch"))
         return arena_printf(arena, "Set %s, so that the heap does not grow during pauses.",

@@ -39,7 +39,7 @@ static void advise_on_holdups(struct summary *summary, const struct time_lost *o
     }
 }
 
-/* For the JVM's own work, that of the costliest finding in such pauses. */
+/* The JVM's own work gets the advice of the costliest finding in pauses with that cause. */
 static const char *advise_on_work(const struct summary *summary, enum cause cause,
                                   const struct findings *findings)
 {

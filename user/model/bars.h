@@ -9,12 +9,12 @@
 #include "model/finding_words.h"
 
 enum bar {
-    FATAL,    /* however short */
+    FATAL,    /* counts however short it is */
     FAULT,    /* a healthy JVM has none of it */
-    SHORTAGE, /* of room, so that even short pauses foretell worse */
+    SHORTAGE, /* of memory: even short pauses warn of worse to come */
     BURDEN,   /* a little of it is usual */
-    HABIT,    /* so is a single longer pause */
-    NOISE,    /* of any shared host; it must also be much of all the time lost */
+    HABIT,    /* like BURDEN, and a single longer pause is usual too */
+    NOISE,    /* any shared host has some, so it must also be much of all the time lost */
     WORK,     /* a part of any collection */
     ROUTINE,  /* collecting itself */
 };

@@ -252,7 +252,7 @@ static struct breakdown weigh_workers(facts_list threads)
         const struct thread_facts *thread = &threads.items[i];
         int64_t on_cpu_ns = thread->awaited[SCHED_ON_CPU], waiting_ns = 0;
         int64_t idle_ns = scaled(on_cpu_ns, thread->idle_samples, thread->operation_samples);
-        size_t awaited = hindered[hindered[0] == i];
+        size_t awaited = hindered[0] == i ? hindered[1] : hindered[0];
 
         if (thread->role != ROLE_GC)
             continue;
@@ -313,7 +313,7 @@ struct breakdown break_down(facts_list threads, int64_t threads_total)
     for (enum part part = 0; part < PARTS; part++)
         if (breakdown.ns[part] > breakdown.ns[breakdown.largest])
             breakdown.largest = part;
-    /* The VM thread is short of CPU with it, and may be more so; but it only waits. */
+    /* Blame the late thread. The VM thread may be even shorter of CPU, but it is only waiting. */
     if ((breakdown.largest == PART_THROTTLED || breakdown.largest == PART_CPU_WAIT) &&
         breakdown.ns[PART_STRAGGLER] >= ENOUGH_TO_STOP_NS)
         breakdown.suspect[breakdown.largest] = breakdown.suspect[PART_STRAGGLER];

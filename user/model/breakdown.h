@@ -4,7 +4,7 @@
 #include "model/record.h"
 #include "shared.h"
 
-/* A late thread that has run for so long is not late for want of CPU alone. */
+/* A late thread that has had this much CPU time is not late just because it lacked a CPU. */
 #define ENOUGH_TO_STOP_NS (200 * MS)
 
 enum lateness {
@@ -41,11 +41,11 @@ struct breakdown {
     enum part largest;
     size_t suspect[PARTS]; /* the thread that gave most to each part */
     int64_t suspect_ns[PARTS];
-    int64_t behind_own_ns; /* of the CPU wait */
-    int64_t waking_ns;     /* of the rest, at most: idle CPUs were waking up for it */
-    size_t late_collector; /* the GC thread that held the safepoint up, or 0 */
-    int64_t idle_ns,
-        waiting_idle_ns; /* workers' spinning, and how much of it was for one held up */
+    int64_t behind_own_ns;   /* the part of PART_CPU_WAIT spent behind the JVM's own threads */
+    int64_t waking_ns;       /* how much of PART_OTHER, at most, went to waking idle CPUs */
+    size_t late_collector;   /* the GC thread that held the safepoint up, or 0 */
+    int64_t idle_ns;         /* workers' spinning */
+    int64_t waiting_idle_ns; /* the part of that spent waiting for a worker that was held up */
 };
 
 struct workforce {

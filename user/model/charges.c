@@ -55,7 +55,7 @@ static struct charges charge_disturbed(const struct pause *pause, const struct s
         pause_cause_ns(pause) == UNKNOWN || (reason == UNKNOWN && finding == FINDING_KERNEL_WORK);
     int64_t ns = takes_all ? pause->duration_ns : disturbed_ns(pause);
 
-    /* No wait may hide that the JVM ran out of memory. */
+    /* A wait must not hide that the JVM ran out of memory. */
     if (ns == pause->duration_ns && dumps_for_lack_of_memory(pause, situation))
         ns = 0;
     return largest_first(
@@ -81,7 +81,7 @@ static int64_t faulting_ns(const struct pause *pause)
     return least(scaled(work_ns, system_ns, busy_cpu_ns), work_ns);
 }
 
-/* A disturbance near half of each pause is the cause of only some, but it slows them all. */
+/* A wait that takes about half of each pause is the verdict of only some, but slows them all. */
 static struct charge charge_lesser_wait(const struct pause *pause, uint64_t ongoing)
 {
     const int64_t waits_ns[CAUSES] = {[CAUSE_CPU_THROTTLED] = pause->breakdown[PART_THROTTLED],

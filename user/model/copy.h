@@ -5,5 +5,5 @@
 
 /* One block, with all that it points to, for free(). `bytes` may be NULL. */
 struct record *record_copy(const struct record *record, size_t *bytes);
-/* Replaces it, unless it is NULL, with a copy. */
+/* Replaces it with a copy, unless it is NULL. The original is not freed. */
 void record_unshare(struct record **record);

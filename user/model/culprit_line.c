@@ -146,7 +146,7 @@ const char *culprit_line(const struct pause *pause, int64_t pid, struct arena *a
     case CAUSE_SWAPPING:
         return arena_printf(arena, "%s major faults", brief_count(pause->cpu.major_faults).text);
     case CAUSE_CPU_STEAL:
-        if (largest_part(pause) != PART_WORK) /* a note tells */
+        if (largest_part(pause) != PART_WORK) /* the slow_wakeup note explains it */
             return NULL;
         return arena_printf(arena, "the hypervisor took %s", brief_ns(pause->cpu.steal_ns).text);
     case CAUSE_GC_WORK:

@@ -1,3 +1,4 @@
+/* The sentences that name a pause's culprit and its requester, for every format. */
 #pragma once
 
 #include "base/arena.h"

@@ -20,10 +20,10 @@ struct cycle {
 };
 
 struct cycles {
-    struct cycle under_way[MAX_OPEN];
+    struct cycle under_way[MAX_OPEN]; /* [1] is for ZGC's minor cycles, [0] for all others */
     int64_t last_minor_id;
     char *last_minor_cause;
-    int64_t allocated_and_told; /* up to where the running total has been given */
+    int64_t reported_allocated_bytes; /* how much of the running total earlier cycles reported */
     bool has_set_left; /* the last cycle chose a collection set, and did not finish with it */
 };
 
@@ -31,7 +31,7 @@ struct cycles *cycles_new(void)
 {
     struct cycles *cycles = must_alloc(sizeof(*cycles));
 
-    cycles->allocated_and_told = UNKNOWN;
+    cycles->reported_allocated_bytes = UNKNOWN;
     return cycles;
 }
 
@@ -60,7 +60,7 @@ bool covers_whole_heap(const struct collection *collection)
            (!collection->outcome || same_text(collection->outcome, "full"));
 }
 
-/* G1's cycle has the cause of the young pause that set it off. Either may be heard of first. */
+/* G1's cycle has the cause of the young pause that set it off. Either may arrive first. */
 static void inherit_cause(struct cycles *cycles)
 {
     struct cycle *cycle = &cycles->under_way[0];
@@ -87,8 +87,8 @@ void cycles_start(struct cycles *cycles, const char *name, int64_t gc_id, const 
                        .phases.items = arena_alloc(&arena, MAX_PHASES * sizeof(struct phase))}};
     cycle->arena = arena;
     cycles->under_way[0].has_had_minors |= is_minor_cycle(name);
-    if (cycles->allocated_and_told == UNKNOWN)
-        cycles->allocated_and_told = point.allocated_bytes;
+    if (cycles->reported_allocated_bytes == UNKNOWN)
+        cycles->reported_allocated_bytes = point.allocated_bytes;
     inherit_cause(cycles);
 }
 
@@ -109,9 +109,10 @@ void cycles_start_phase(struct cycles *cycles, const char *name, struct cycle_po
         arena_copy(&cycle->arena, name);
 }
 
-static int64_t used_since(int64_t then_ns, int64_t now_ns)
+/* For times and sizes alike. */
+static int64_t increase(int64_t then, int64_t now)
 {
-    return then_ns == UNKNOWN || now_ns == UNKNOWN ? UNKNOWN : most(now_ns - then_ns, 0);
+    return then == UNKNOWN || now == UNKNOWN ? UNKNOWN : most(now - then, 0);
 }
 
 void cycles_end_phase(struct cycles *cycles, struct cycle_point point)
@@ -124,22 +125,22 @@ void cycles_end_phase(struct cycles *cycles, struct cycle_point point)
 
     cycle->in_phase = false;
     phase->start_ns = cycle->phase_start.at_ns;
-    phase->duration_ns = used_since(phase->start_ns, point.at_ns);
-    phase->worker_cpu_ns = used_since(cycle->phase_start.gc_cpu_ns, point.gc_cpu_ns);
-    phase->mutator_cpu_ns = used_since(cycle->phase_start.other_cpu_ns, point.other_cpu_ns);
+    phase->duration_ns = increase(phase->start_ns, point.at_ns);
+    phase->worker_cpu_ns = increase(cycle->phase_start.gc_cpu_ns, point.gc_cpu_ns);
+    phase->mutator_cpu_ns = increase(cycle->phase_start.other_cpu_ns, point.other_cpu_ns);
 }
 
 static int find_cycle(const struct cycles *cycles, int64_t gc_id)
 {
-    for (int i = 0; i < MAX_OPEN; i++)
-        if (cycles->under_way[i].open && gc_id != UNKNOWN &&
-            cycles->under_way[i].collection.gc_id == gc_id)
-            return i;
+    const struct cycle *major = &cycles->under_way[0];
+
     /* Without an id there must be no other cycle that it could belong to. */
-    return gc_id == UNKNOWN && cycles->under_way[0].open &&
-                   !starts_with(cycles->under_way[0].collection.name, "ZGC ")
-               ? 0
-               : UNKNOWN;
+    if (gc_id == UNKNOWN)
+        return major->open && !starts_with(major->collection.name, "ZGC ") ? 0 : UNKNOWN;
+    for (int i = 0; i < MAX_OPEN; i++)
+        if (cycles->under_way[i].open && cycles->under_way[i].collection.gc_id == gc_id)
+            return i;
+    return UNKNOWN;
 }
 
 void cycles_identify(const struct cycles *cycles, struct gc *gc)
@@ -195,16 +196,16 @@ static void add_heap(struct cycles *cycles, struct cycle *cycle, struct cycle_po
     struct collection *collection = &cycle->collection;
     int64_t fresh_bytes = same_text(collection->outcome, "full")
                               ? 0
-                              : used_since(cycle->start.allocated_bytes, end.allocated_bytes);
+                              : increase(cycle->start.allocated_bytes, end.allocated_bytes);
     bool is_blurred = cycle->has_had_minors && fresh_bytes > end.heap_bytes / 4;
 
     collection->heap_before_bytes = cycle->start.heap_bytes;
     collection->heap_after_bytes = end.heap_bytes;
-    collection->allocated_bytes = used_since(cycles->allocated_and_told, end.allocated_bytes);
+    collection->allocated_bytes = increase(cycles->reported_allocated_bytes, end.allocated_bytes);
     collection->live_bytes = !covers_whole_heap(collection) || is_blurred
                                  ? UNKNOWN
-                                 : used_since(fresh_bytes, end.heap_bytes);
-    cycles->allocated_and_told = most(cycles->allocated_and_told, end.allocated_bytes);
+                                 : increase(fresh_bytes, end.heap_bytes);
+    cycles->reported_allocated_bytes = most(cycles->reported_allocated_bytes, end.allocated_bytes);
 }
 
 /* A cycle that ends in a pause may have had no set, or only have gone on with the last one's. */
@@ -220,7 +221,7 @@ static void add_evacuation(struct cycles *cycles, struct cycle *cycle, struct ev
     cycle->collection.evacuation = evacuation;
 }
 
-/* A whole cycle of Shenandoah's goes on to its clean-up. */
+/* A Shenandoah cycle that completes ends with its clean-up, not in these phases. */
 static bool ends_while_moving(const struct collection *collection)
 {
     size_t count = collection->phases.count;
@@ -229,7 +230,7 @@ static bool ends_while_moving(const struct collection *collection)
     return starts_with(last, "Concurrent evacuation") || starts_with(last, "Concurrent update");
 }
 
-/* G1 also gives a mark up when the pause that began it has freed enough. */
+/* G1 also aborts marking when the pause that began it has freed enough. */
 static bool was_aborted(const struct cycle *cycle)
 {
     const struct collection *collection = &cycle->collection;
@@ -248,17 +249,17 @@ bool cycles_end(struct cycles *cycles, const char *name, struct cycle_point poin
 
     if (!cycle->open || !same_text(cycle->collection.name, name))
         return false;
-    int64_t cpu_ns = used_since(cycle->start.gc_cpu_ns, point.gc_cpu_ns);
+    int64_t cpu_ns = increase(cycle->start.gc_cpu_ns, point.gc_cpu_ns);
 
     if (cpu_ns != UNKNOWN && !is_minor_cycle(name))
-        cpu_ns += used_since(cycle->start.old_gc_cpu_ns, point.old_gc_cpu_ns);
+        cpu_ns += increase(cycle->start.old_gc_cpu_ns, point.old_gc_cpu_ns);
     if (cpu_ns != UNKNOWN)
         cpu_ns = most(cpu_ns - cycle->not_concurrent_ns, 0);
     if (is_minor_cycle(name) && cycles->under_way[0].open &&
         cycles->under_way[0].start.at_ns < cycle->start.at_ns)
         add_known(&cycles->under_way[0].not_concurrent_ns, cpu_ns);
     cycle->open = false;
-    cycle->collection.duration_ns = used_since(cycle->start.at_ns, point.at_ns);
+    cycle->collection.duration_ns = increase(cycle->start.at_ns, point.at_ns);
     cycle->collection.concurrent_cpu_ns = cpu_ns;
     if (was_aborted(cycle))
         cycle->collection.outcome = "aborted";
@@ -273,5 +274,5 @@ void cycles_forget(struct cycles *cycles)
 {
     for (size_t i = 0; i < MAX_OPEN; i++)
         cycles->under_way[i].open = false;
-    cycles->allocated_and_told = UNKNOWN;
+    cycles->reported_allocated_bytes = UNKNOWN;
 }

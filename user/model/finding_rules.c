@@ -81,7 +81,7 @@ static bool follows_a_chain(const struct pause *pause, const struct mix *mix,
            busy_ns <= most(scaled(all_ns, CHAIN_BUSY_PERCENT, 100 * workers), all_ns / 4);
 }
 
-/* Samples tell only their processing, but they may also be much of what is copied. */
+/* Samples show only the processing of references, but they may also be much of what is copied. */
 static bool keeps_many_references(const struct gc *gc)
 {
     int64_t survived_bytes = gc->heap_after_bytes;
@@ -154,11 +154,12 @@ static int find_shortage(const struct pause *pause, const struct situation *situ
     const struct jvm_info *jvm = situation->jvm;
     bool is_full_gc = pause_kind(pause) == GC_FULL, has_failed = pause_failed_evacuation(pause);
 
-    if (situation->heap->is_full)
-        return is_largely_humongous(gc, jvm) &&
-                       humongous_waste_percent(gc, jvm) >= MUCH_WASTE_PERCENT
-                   ? FINDING_HUMONGOUS
-                   : FINDING_HEAP_FULL;
+    if (situation->heap->is_full) {
+        bool is_full_of_waste =
+            is_largely_humongous(gc, jvm) && humongous_waste_percent(gc, jvm) >= MUCH_WASTE_PERCENT;
+
+        return is_full_of_waste ? FINDING_HUMONGOUS : FINDING_HEAP_FULL;
+    }
     if (pause_purpose(pause) == FINDING_HUMONGOUS ||
         ((is_full_gc || has_failed) && is_largely_humongous(gc, jvm)))
         return FINDING_HUMONGOUS;

@@ -22,7 +22,7 @@ struct situation {
 void mix_add(struct mix *mix, const struct pause *pause);
 /* Whether it has half as much of that finding's activity as a pause needs to count for it. */
 bool mix_leans_to(const struct mix *mix, enum finding finding);
-/* Why the pause need not have been, or UNKNOWN for an ordinary collection. */
+/* The finding that explains why the pause happened, or UNKNOWN for an ordinary collection. */
 int find_reason(const struct pause *pause, const struct situation *situation);
 /* What stands out in its work. */
 int finding_of_work(const struct pause *pause, const struct situation *situation);

@@ -35,17 +35,17 @@ const char *say_count(const struct facts *facts, int64_t count, const char *noun
     return SAY(facts, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-/* A storm would look like a drizzle beside the whole of a long trace. */
+/* A burst is measured against its own span: as a share of a long trace it would look harmless. */
 const char *say_cost(const struct facts *facts)
 {
     const struct sums *sums = &facts->sums;
     int64_t ns = sums_ns(sums), traced_ns = facts->summary->traced_ns;
     int64_t span_ns = sums->until_ns - sums->from_ns;
-    bool is_storm = sums->pauses + sums->waits > 2 && span_ns >= ns && span_ns < traced_ns / 4;
+    bool is_burst = sums->pauses + sums->waits > 2 && span_ns >= ns && span_ns < traced_ns / 4;
 
-    if (is_storm && span_ns - ns <= span_ns / 200)
+    if (is_burst && span_ns - ns <= span_ns / 200)
         return SAY(facts, "%s without a break", brief_ns(ns).text);
-    if (is_storm)
+    if (is_burst)
         return SAY(facts, "%s (%s of a stretch of %s)", brief_ns(ns).text,
                    brief_share(ns, span_ns).text, brief_ns(span_ns).text);
     if (traced_ns < ns)

@@ -11,7 +11,7 @@ struct sums {
     int64_t pauses, failures, paused_ns, longest_ns;
     int64_t full_pauses, full_gcs; /* a JVM that is out of room tries again in the same pause */
     int64_t waits, waited_ns;      /* outside pauses */
-    int64_t stalled_ns;            /* of those */
+    int64_t stalled_ns;            /* the part of `waited_ns` that was stalls */
     int64_t from_ns, until_ns;
 };
 
@@ -28,12 +28,12 @@ struct episode {
 };
 
 struct tally {
-    struct sums counted, ever;
+    struct sums counted, ever; /* the episodes that passed the bar, and everything */
     struct episode episode;
     struct mix work; /* of all its pauses */
     struct example pause, wait;
     struct heap_totals heap; /* when it last came up */
-    int64_t last_dump_ns;    /* written after an OutOfMemoryError */
+    int64_t oom_dump_ns;     /* the time taken by heap dumps after an OutOfMemoryError */
     bool has_several_requesters;
 };
 

@@ -69,7 +69,7 @@ static bool tally_pause(struct findings *findings, const struct record *record,
     int64_t from_ns = most(record->time_ns, 0);
     int cause = name_index(cause_names, finding_names[charge.finding]);
     bool is_lesser_wait = cause != UNKNOWN && cause != (int)pause_cause(pause);
-    bool is_last_dump =
+    bool is_oom_dump =
         (charge.finding == FINDING_HEAP_FULL || charge.finding == FINDING_METASPACE) &&
         dumps_for_lack_of_memory(pause, situation);
 
@@ -79,15 +79,15 @@ static bool tally_pause(struct findings *findings, const struct record *record,
         tally->has_several_requesters |= !same_text(
             requester, or_else(pause_requester_name(&tally->pause.record->pause), requester));
     tally->heap = findings->heap;
-    if (is_last_dump)
-        add_known(&tally->last_dump_ns, charge.ns);
+    if (is_oom_dump)
+        add_known(&tally->oom_dump_ns, charge.ns);
     else if (!is_lesser_wait) /* the pause names no culprit for that */
         keep_if_longest(&tally->pause, *record, charge.ns);
     if (charge.finding == FINDING_CPU_CONTENTION && !is_lesser_wait)
         rivals_add(&findings->rivals, record, charge.ns);
     if (cause == (int)pause_cause(pause))
         findings->ongoing |= 1ULL << charge.finding;
-    return weigh(tally, is_last_dump ? FATAL : bar_for(pause, charge.finding),
+    return weigh(tally, is_oom_dump ? FATAL : bar_for(pause, charge.finding),
                  (struct sums){.pauses = 1,
                                .full_pauses = pause_kind(pause) == GC_FULL,
                                .full_gcs = full_gcs_in(pause),
@@ -133,11 +133,10 @@ static void add_wait(struct findings *findings, const struct record *record, str
 
     if (record->type == RECORD_HOLDUP)
         ended_by = record->holdup.blame.ended_by;
-    /* One that is still going on tells more than the longest. */
-    keep_if_longest(&tally->wait, *record,
-                    ended_by != UNKNOWN ? INT64_MAX
-                    : is_stall          ? record->stall.duration_ns
-                                        : ns);
+    int64_t length_ns = is_stall ? record->stall.duration_ns : ns;
+
+    /* A wait that the trace or the JVM ended in is a better example than the longest. */
+    keep_if_longest(&tally->wait, *record, ended_by != UNKNOWN ? INT64_MAX : length_ns);
     tally->heap = findings->heap;
     findings->stalled_ns += is_stall ? ns : 0;
     weigh(tally, bar_of((enum finding)charge.finding),
@@ -153,7 +152,7 @@ static bool is_frozen(const struct open_pause *open)
     return open->ended_by != ENDED_BY_RELEASE && most(open->age_ns, open->traced_ns) >= FROZEN_NS;
 }
 
-/* Such a one began before the stretch that is replayed, and knows all that a pause does. */
+/* A finished pause that began before the replayed stretch. It has all of a pause's fields. */
 static bool is_cut_from_pause(const struct open_pause *open)
 {
     return open->ended_by == ENDED_BY_RELEASE && open->so_far.seq > 0;

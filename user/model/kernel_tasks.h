@@ -1,4 +1,4 @@
-/* What the kernel was doing for a thread, told from its stack. */
+/* What the kernel was doing for a thread, judging by its stack. */
 #pragma once
 
 #include "model/record.h"

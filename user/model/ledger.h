@@ -15,7 +15,7 @@ struct account {
 
 struct ledger {
     struct account *accounts; /* in the order of their latest `jvm` records */
-    /* A closed account stays for so long, and at most so many at once. */
+    /* A closed account is kept for `grace_ns`, and at most `max_closed` are kept at once. */
     int64_t grace_ns;
     size_t max_closed;
     size_t closed;
@@ -25,8 +25,8 @@ struct ledger {
     for (const struct account *account = (ledger)->accounts; account; account = account->hh.next)
 
 /*
- * A `jvm` record opens an account, and a `summary` closes it. False for a record that has none.
- * The others get their `owner`, which lasts until the next call.
+ * A `jvm` record opens an account, and a `summary` closes it. False if the record's JVM has no
+ * open account. Events and summaries get their `owner`, which lasts until the next call.
  */
 bool ledger_add(struct ledger *ledger, struct record *record, int64_t now_ns);
 struct account *ledger_find(const struct ledger *ledger, const char *jvm_id); /* an open one */

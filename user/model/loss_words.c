@@ -63,9 +63,9 @@ const char *awaited_in(const char *kind, const struct named_thread *holder, cons
 
 const char *still_going_on(int ended_by)
 {
-    return ended_by == ENDED_BY_EXIT    ? "; the JVM DIED in it"
-           : ended_by == ENDED_BY_TRACE ? "; it has NOT ENDED"
-                                        : "";
+    if (ended_by == ENDED_BY_EXIT)
+        return "; the JVM DIED in it";
+    return ended_by == ENDED_BY_TRACE ? "; it has NOT ENDED" : "";
 }
 
 const char *age_in_words(const struct open_pause *open, struct arena *arena)

@@ -14,13 +14,12 @@ bool is_engine_id(const char *container_id);
 bool place_lacks_names(const struct place *place);
 /* By a shell pattern for NAME or NAMESPACE/NAME, or by the start of its UID. */
 bool place_is_pod(const struct place *place, const char *pattern);
-/* The same, or by its namespace, its container's name, NAMESPACE/POD/CONTAINER or its id's start.
- */
+/* The same, or by namespace, container name, NAMESPACE/POD/CONTAINER or container id prefix. */
 bool place_is_called(const struct place *place, const char *pattern);
 /* Takes those that `names` lacks, and returns whether there were any. */
 bool names_add(struct names *names, const struct names *more, struct arena *arena);
 struct owner owner_of(const struct jvm_info *jvm);
-/* As much of a `jvm` record as any record tells. It points into that. */
+/* A `jvm` record made from what any record says about its JVM. It points into `record`. */
 struct record jvm_as_told_by(const struct record *record);
 
 /* "pod shop/cart-7, container app", or NULL if there is no name. */

@@ -83,8 +83,8 @@ const char *pause_gc_cause(const struct pause *pause)
     return pause_last_gc(pause)->cause;
 }
 
-/* A collector's operation collects nothing if another has just done so, or JNI keeps it from it. */
-static bool is_a_collectors(const char *operation)
+/* A GC operation may collect nothing: another has just run, or a JNI critical section blocks it. */
+static bool is_gc_operation(const char *operation)
 {
     static const char *const prefixes[] = {"G1", "GenCollect", "Serial", "Parallel", "CMS", "CGC"};
 
@@ -100,7 +100,7 @@ int pause_purpose(const struct pause *pause)
 
     if (finding != UNKNOWN)
         return finding;
-    if (pause->gc.count || pause_cause(pause) == CAUSE_GC_WORK || is_a_collectors(pause->operation))
+    if (pause->gc.count || pause_cause(pause) == CAUSE_GC_WORK || is_gc_operation(pause->operation))
         return look_up(of_causes, pause_gc_cause(pause));
     return FINDING_VM_OPERATION;
 }

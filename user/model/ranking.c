@@ -4,7 +4,7 @@
 
 #include "model/bars.h"
 
-#define ALWAYS_TOLD_NS SECOND
+#define ALWAYS_REPORTED_NS SECOND
 #define OF_COSTLIEST_PERCENT 5
 #define OF_ALL_LOST_PERCENT 10
 
@@ -12,13 +12,13 @@ static struct sums settled(const struct findings *findings, enum finding finding
                            const struct summary *summary)
 {
     const struct tally *tally = &findings->of[finding];
-    /* A short trace may hold too few long pauses to tell by their bar. */
-    bool fills_trace =
-        bar_of(finding) == ROUTINE && summary->traced_ns > 0 &&
-        sums_ns(&tally->ever) >= most(ALWAYS_TOLD_NS, tolerated_ns(ROUTINE, summary->traced_ns));
+    /* A short trace may hold too few long pauses to pass the bar. */
+    bool fills_trace = bar_of(finding) == ROUTINE && summary->traced_ns > 0 &&
+                       sums_ns(&tally->ever) >=
+                           most(ALWAYS_REPORTED_NS, tolerated_ns(ROUTINE, summary->traced_ns));
     struct sums sums = fills_trace ? tally->ever : tally->counted;
 
-    /* A pause that was told later may have taken over some of a stall's time. */
+    /* A pause that was recorded later may have taken over some of a stall's time. */
     if (summary->stalled_ns != UNKNOWN && summary->stalled_ns < findings->stalled_ns)
         sums.waited_ns -=
             sums.stalled_ns - scaled(sums.stalled_ns, summary->stalled_ns, findings->stalled_ns);
@@ -57,11 +57,11 @@ static void fold_survivors(const struct findings *findings, struct sums sums[FIN
 
 static bool has_run_out(const struct facts *facts)
 {
-    return facts->tally->last_dump_ns ||
+    return facts->tally->oom_dump_ns ||
            (facts->finding == FINDING_METASPACE && facts->heap->has_run_out_of_metaspace);
 }
 
-static bool is_worth_telling(const struct facts *facts, int64_t costliest_ns)
+static bool is_worth_reporting(const struct facts *facts, int64_t costliest_ns)
 {
     const struct summary *summary = facts->summary;
     int64_t lost_ns = sums_ns(&facts->sums),
@@ -70,7 +70,7 @@ static bool is_worth_telling(const struct facts *facts, int64_t costliest_ns)
     if (lost_ns <= 0)
         return false;
     if (facts->finding == FINDING_FROZEN || has_run_out(facts) ||
-        most(facts->tally->pause.ns, facts->tally->wait.ns) >= ALWAYS_TOLD_NS)
+        most(facts->tally->pause.ns, facts->tally->wait.ns) >= ALWAYS_REPORTED_NS)
         return true;
     return lost_ns >= scaled(costliest_ns, OF_COSTLIEST_PERCENT, 100) &&
            (bar_of(facts->finding) != NOISE || lost_ns >= scaled(all_ns, OF_ALL_LOST_PERCENT, 100));
@@ -101,7 +101,7 @@ void rank_findings(const struct findings *findings, struct summary *summary,
             finding, sums[finding], &findings->of[finding], &findings->heap, about,
             summary, arena,         &findings->rivals};
 
-        if (is_worth_telling(&facts, costliest_ns))
+        if (is_worth_reporting(&facts, costliest_ns))
             summary->findings.items[summary->findings.count++] = tell_finding(&facts);
     }
     qsort(summary->findings.items, summary->findings.count, sizeof(struct told_finding),

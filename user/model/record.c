@@ -146,7 +146,7 @@ enum part largest_part(const struct pause *pause)
     return largest;
 }
 
-/* Stolen time is no part of the breakdown: it lies within the work, or between its turns. */
+/* Stolen time is not a part of the breakdown: it lies within the work, or between its turns. */
 int64_t pause_cause_ns(const struct pause *pause)
 {
     const struct cpu_use *cpu = &pause->cpu;

@@ -227,7 +227,7 @@ struct thread {
 struct culprit {
     int64_t tid, pid, quota_us, period_us, limit_bytes;
     const char *thread, *method, *comm, *cgroup, *syscall, *file;
-    const char *limit;               /* which of a cgroup's it is */
+    const char *limit;               /* which of the cgroup's memory limits */
     const char *name, *rival_thread; /* of a rival that is a JVM, and of the JVM's own */
     struct names names;              /* of the cgroup */
     text_list kernel_stack;
@@ -267,7 +267,7 @@ struct pause {
     struct verdict verdict;
 };
 
-/* A younger pause is not worth telling of, when a trace begins or ends in it. */
+/* A pause that a trace begins or ends in is not reported if it is younger than this. */
 #define NOTABLE_OPEN_NS (100 * MS)
 
 struct open_pause {
@@ -309,13 +309,13 @@ struct named_thread {
 
 struct stall {
     int64_t tid, start_ns, duration_ns;
-    int64_t span_ns; /* in which a sum of pacing lies */
+    int64_t span_ns; /* for pacing: the stretch over which `duration_ns` was summed */
     int64_t threads; /* that are reported together, the longest wait first */
     const char *thread, *kind;
     struct named_thread holder;
     const char *file; /* that the holder writes */
     int ended_by;
-    bool is_for_memory; /* whoever is to blame. Only the metrics tell this */
+    bool is_for_memory; /* whoever is to blame. Only the metrics report this */
 };
 
 struct holdup_blame {
@@ -369,7 +369,7 @@ struct phase_total {
     int64_t count, duration_ns, worker_cpu_ns, mutator_cpu_ns;
 };
 
-/* These two blame whom the longest one did. */
+/* These two take their culprit from the longest holdup or stall. */
 struct holdup_total {
     const char *name;
     int64_t holdups, total_ns, max_ns;
@@ -468,13 +468,13 @@ extern const struct named_thread no_thread;
 extern const struct found_pause not_paused;
 
 bool sink_has_no_buffer(struct sink *sink);      /* a `flush` or `close` with nothing to do */
-bool record_frames(const struct record *record); /* see records.def */
+bool record_frames(const struct record *record); /* is it a header, JVM or summary? */
 void lost_add(struct lost *sum, const struct lost *more);
 bool lost_anything(const struct lost *lost);
 bool jvm_has_flag(const struct jvm_info *jvm, const char *name);
 long jvm_release(const struct jvm_info *jvm); /* 8, 17 and so on, or 0 if it is unknown */
 bool jvm_is_untested(const struct jvm_info *jvm);
-bool pause_passes(const struct pause *pause, int64_t min_ns);
+bool pause_passes(const struct pause *pause, int64_t min_ns); /* --min, counting its release */
 enum gc_kind pause_kind(const struct pause *pause);
 bool pause_is_explicit_gc(const struct pause *pause); /* for System.gc() */
 enum cause pause_cause(const struct pause *pause);
@@ -487,7 +487,7 @@ bool pause_has_note(const struct pause *pause, const char *code);
 const struct gc *pause_last_gc(const struct pause *pause); /* `unknown_gc` if it has none */
 bool pause_failed_evacuation(const struct pause *pause);
 int64_t stall_span_ns(const struct stall *stall);
-/* All that an older recording tells of an open pause. */
+/* Older recordings have no open pauses, only the age of an unfinished one in the summary. */
 bool summary_may_end_stuck(const struct summary *summary);
 bool collection_is_cycle(const struct collection *collection);
 int name_index(const char *const *names, const char *name);     /* UNKNOWN if it is not there */

@@ -1,5 +1,7 @@
-/* Who has held the CPU in a JVM's pauses, in bounded memory. The longest pause's rival may be a
- * rare one. */
+/*
+ * Who has held the CPU in a JVM's pauses, in bounded memory. They are summed because the culprit of
+ * the longest pause may not be the usual one.
+ */
 #pragma once
 
 #include "model/record.h"
@@ -10,7 +12,7 @@
 struct rival_total {
     struct record *longest; /* NULL for a free place */
     int64_t longest_ns, total_ns;
-    int64_t weight_ns; /* with that of those whose place it took, so that a steady one stays */
+    int64_t weight_ns; /* includes the rivals it evicted, so that a frequent one stays */
 };
 
 /* Starts zeroed. */

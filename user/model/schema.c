@@ -1,7 +1,10 @@
 #include "model/schema.h"
 
 #define KEY(key) .name = (key), .name_bytes = sizeof(key) - 1
-/* T is the type that the table at hand describes. */
+/*
+ * Each table redefines T as the struct that it describes. The tables of whole records also redefine
+ * IN(), to reach into their member of the record's union.
+ */
 #define FIELD(key, kind, member, ...)                                                              \
     {                                                                                              \
         KEY(key), .type = kind, .offset = offsetof(T, member), __VA_ARGS__                         \

@@ -12,7 +12,7 @@ static void keep(struct record **kept, const struct record *record)
     *kept = record ? record_copy(record, NULL) : NULL;
 }
 
-/* One that is still going on at the end tells more than the longest. */
+/* One that is still going on at the end is a better example than the longest. */
 static void add_loss(struct loss *loss, const struct record *record, int64_t ns, int ended_by)
 {
     if (!loss->count++ || ns > loss->max_ns || ended_by != UNKNOWN)
@@ -228,7 +228,7 @@ void time_lost_summarise(struct time_lost *lost, struct summary *summary, struct
     summarise_stalls(lost, summary, arena);
 }
 
-size_t time_lost_still_open(const struct time_lost *lost, struct record *open[OPEN_THINGS])
+size_t time_lost_still_open(const struct time_lost *lost, struct record *open[MAX_STILL_OPEN])
 {
     size_t count = 0;
 
@@ -243,7 +243,7 @@ size_t time_lost_still_open(const struct time_lost *lost, struct record *open[OP
 
 void time_lost_age(struct time_lost *lost, int64_t now_ns)
 {
-    struct record *open[OPEN_THINGS];
+    struct record *open[MAX_STILL_OPEN];
 
     for (size_t i = time_lost_still_open(lost, open); i--;) {
         struct open_pause *pause = &open[i]->open_pause;

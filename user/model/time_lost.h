@@ -1,11 +1,14 @@
-/* One JVM's time lost to all but finished pauses: open ones, holdups and stalls. */
+/*
+ * One JVM's time lost outside finished pauses: to open pauses, holdups and stalls. Stalls overlap
+ * each other and the rest, so it keeps their spans, to count wall time only once.
+ */
 #pragma once
 
 #include "base/arena.h"
 #include "model/record.h"
 #include "model/spans.h"
 
-#define OPEN_THINGS 3
+#define MAX_STILL_OPEN 3 /* `at_attach`, `unfinished` and `open_stall` */
 
 struct loss {
     int64_t count, total_ns, max_ns;
@@ -19,9 +22,10 @@ struct time_lost {
     int64_t stalled_ns;                  /* wall time, and none that a pause or holdup has */
     int64_t memory_waits_ns;             /* over all threads */
     lost_spans whole, stalled;           /* when the whole process was held, and when any thread */
-    struct record *at_attach, *unfinished; /* the latest word on those two open pauses */
+    struct record *at_attach, *unfinished; /* the latest look at each of these open pauses */
     struct record *open_stall;             /* likewise, until its stall comes */
-    int64_t finished_ns, section_left_ns;  /* when the last pause and such stall ended */
+    int64_t finished_ns;                   /* when the last pause ended */
+    int64_t section_left_ns;               /* when the last JNI critical or handshake stall ended */
 };
 
 void time_lost_add(struct time_lost *lost, const struct record *record);
@@ -30,8 +34,8 @@ struct record *time_lost_end_stall(struct time_lost *lost);
 /* After the summary's totals of pauses. It then points into `lost` and `arena`. */
 void time_lost_summarise(struct time_lost *lost, struct summary *summary, struct arena *arena);
 /* The latest looks at what has not ended. Returns how many there are. */
-size_t time_lost_still_open(const struct time_lost *lost, struct record *open[OPEN_THINGS]);
-/* Makes those as old as they are by that time of day. */
+size_t time_lost_still_open(const struct time_lost *lost, struct record *open[MAX_STILL_OPEN]);
+/* Brings their ages up to `now_ns`, a time of day. */
 void time_lost_age(struct time_lost *lost, int64_t now_ns);
 /* Makes a copy of the struct independent of its original. */
 void time_lost_unshare(struct time_lost *lost);

@@ -76,7 +76,10 @@ void totals_free(struct totals *totals)
     free(totals);
 }
 
-/* Every kind of row starts with its name. Returns `count` for a name that is not there yet. */
+/*
+ * Every kind of row starts with its name. Returns `count` for a name that is not there yet. Names
+ * past the first MAX_NAMES share one row, "other".
+ */
 static size_t find_row(const void *rows, size_t count, size_t row_bytes, const char **name)
 {
     *name = *name && **name ? *name : "unknown";
@@ -280,12 +283,12 @@ static int by_total(const void *a, const void *b)
 
 static int64_t awake_ns(const struct thread_total *thread)
 {
+    bool works_in_pauses = thread->role == ROLE_VM || thread->role == ROLE_GC;
+    int first_left_out = works_in_pauses ? SLEEP : BLOCKED;
     int64_t ns = 0;
 
-    for (int state = 0; state < SLEEP; state++)
-        add_known(&ns, thread->role == ROLE_VM || thread->role == ROLE_GC || state < BLOCKED
-                           ? thread->ns[state]
-                           : 0);
+    for (int state = 0; state < first_left_out; state++)
+        add_known(&ns, thread->ns[state]);
     return ns;
 }
 

@@ -94,7 +94,7 @@ static enum cause judge_work(const struct pause *pause, const struct evidence *e
 {
     if (pause->cpu.steal_ns >= ENOUGH_STEAL_NS && pause->cpu.steal_ns > pause->cpu.on_cpu_ns / 2)
         return CAUSE_CPU_STEAL;
-    /* Writing a dump is the kernel's work, but it is the tool that can be done without. */
+    /* Writing a dump is kernel work, but the tool that asked for it is to blame. */
     if (evidence->serves_a_tool)
         return CAUSE_VM_WORK;
     if (evidence->in_kernel)
@@ -110,13 +110,15 @@ static enum cause judge_block(struct pause *pause, const struct evidence *eviden
 {
     const struct culprit *culprit = &evidence->culprit;
     enum kernel_task task = kernel_task_of(culprit->kernel_stack);
+    bool is_anonymous_major_fault =
+        evidence->in_fault && !culprit->file && pause->cpu.major_faults > 0;
+    const char *call = or_else(culprit->syscall, evidence->in_fault ? "a page fault" : "a syscall");
 
     if (reclaims(task))
         return CAUSE_MEMORY_PRESSURE;
     if (task == KERNEL_COMPACTS || task == KERNEL_BALANCES_NUMA || task == KERNEL_AWAITS_MOVE)
         return CAUSE_KERNEL_WORK;
-    if (task == KERNEL_SWAPS_IN || (evidence->in_fault && !culprit->file &&
-                                    !culprit->kernel_stack.count && pause->cpu.major_faults > 0))
+    if (task == KERNEL_SWAPS_IN || (!culprit->kernel_stack.count && is_anonymous_major_fault))
         return CAUSE_SWAPPING;
     if (culprit->file || evidence->awaits_io || task == KERNEL_AWAITS_DISK)
         return CAUSE_BLOCKED_IO;
@@ -124,11 +126,9 @@ static enum cause judge_block(struct pause *pause, const struct evidence *eviden
     if (evidence->seen)
         add_note(pause, "kernel_wait",
                  arena_printf(arena, "\"%s\" waited in the kernel, in %s (%s), and not for I/O",
-                              culprit->thread ? culprit->thread : "?",
+                              or_else(culprit->thread, "?"),
                               culprit->kernel_stack.count ? culprit->kernel_stack.items[0] : "?",
-                              culprit->syscall     ? culprit->syscall
-                              : evidence->in_fault ? "a page fault"
-                                                   : "a syscall"));
+                              call));
     return CAUSE_UNKNOWN;
 }
 
@@ -187,7 +187,7 @@ static void note_workers(struct pause *pause, facts_list threads, const struct e
             busiest = pause->threads.items[i].name;
         }
     }
-    /* A concurrent thread may run in a pause too, and is none of its workers. */
+    /* A concurrent thread may run in a pause too, but is not one of its workers. */
     workers = evidence->gc_workers ? least(workers, evidence->gc_workers) : workers;
     if (workers < 2 || total_ns < MS)
         return;
@@ -275,7 +275,7 @@ void judge(struct pause *pause, facts_list threads, const struct breakdown *brea
     memcpy(pause->breakdown, breakdown->ns, sizeof(pause->breakdown));
     *verdict = (struct verdict){.notes.items = arena_alloc(arena, MAX_NOTES * sizeof(struct note))};
     verdict->cause = (int)find_cause(pause, breakdown, evidence, arena);
-    verdict->finding = UNKNOWN; /* that takes the pauses before it */
+    verdict->finding = UNKNOWN; /* findings.c sets it, as it depends on earlier pauses */
     verdict->share = (double)scaled(10000, pause_cause_ns(pause), pause->duration_ns) / 10000;
     verdict->culprit =
         cause_traits(verdict->cause)->blame == BLAMES_CULPRIT ? evidence->culprit : no_culprit;

@@ -14,10 +14,10 @@ struct evidence {
     bool in_fault;            /* the blocked thread was in a page fault */
     bool awaits_io;           /* by the kernel's own mark, or as its call is about a path */
     bool is_virtual;          /* the host is a virtual machine */
-    bool serves_a_tool;       /* whatever it collects on the way */
+    bool serves_a_tool;       /* it runs for a tool, even if it also collects */
     bool collects;            /* by its operation's name, where no collection can be seen (yet) */
     bool fills_heap;          /* the requester only happened to need memory */
-    bool in_kernel;           /* most of the work was */
+    bool in_kernel;           /* most of the work was in the kernel */
     bool seen;                /* the wait itself was captured */
     const char *release_file; /* on which the VM thread blocked after the release */
     struct culprit memory_limit; /* the one that it is closest to, if it is close */

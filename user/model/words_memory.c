@@ -25,8 +25,8 @@ static const char *size_flag(const struct facts *facts, const char *flag, int64_
     return flag_with_size(flag, bytes, facts->arena);
 }
 
-/* Stops short of larger references, unless that would leave too little to gain. */
-static int64_t within_reason(const struct facts *facts, int64_t heap_bytes)
+/* Keeps the advised heap small enough for compressed oops, unless it would then grow too little. */
+static int64_t cap_for_compressed_oops(const struct facts *facts, int64_t heap_bytes)
 {
     bool can_stay_small = sizes_of(facts)->heap_max_bytes <= COMPRESSED_OOPS_BYTES * 2 / 3 &&
                           !same_text(facts->about->jvm.collector, "ZGC");
@@ -41,7 +41,7 @@ static const char *heap_flags(const struct facts *facts, int times)
 
     if (now_bytes == UNKNOWN)
         return "a larger -Xmx";
-    int64_t bytes = within_reason(facts, now_bytes * times);
+    int64_t bytes = cap_for_compressed_oops(facts, now_bytes * times);
     const char *flags = size_flag(facts, "-Xmx", bytes);
 
     /* A heap that was fixed would otherwise start to grow in its pauses. */
@@ -77,19 +77,21 @@ static const char *what_it_took(const struct facts *facts)
         sums->waits ? say_count(facts, sums->waits, "stall") : NULL};
     const char *text = NULL;
 
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const char *separator = i == 1 && parts[2] ? ", " : " and ";
+
         if (parts[i])
-            text = text ? SAY(facts, "%s%s%s", text, i == 1 && parts[2] ? ", " : " and ", parts[i])
-                        : parts[i];
+            text = text ? SAY(facts, "%s%s%s", text, separator, parts[i]) : parts[i];
+    }
     return SAY(facts, "%s took %s", or_else(text, "it"), say_cost(facts));
 }
 
-static const char *last_dump(const struct facts *facts)
+static const char *say_oom_dump(const struct facts *facts)
 {
-    if (!facts->tally->last_dump_ns)
+    if (!facts->tally->oom_dump_ns)
         return "";
     return SAY(facts, " An OutOfMemoryError followed, and its heap dump took %s of that.",
-               brief_ns(facts->tally->last_dump_ns).text);
+               brief_ns(facts->tally->oom_dump_ns).text);
 }
 
 static const char *what_was_left(const struct facts *facts)
@@ -111,7 +113,7 @@ static const char *where_to_look(const struct facts *facts)
 {
     bool dumps = jvm_has_flag(&facts->about->jvm, "HeapDumpOnOutOfMemoryError");
 
-    if (facts->tally->last_dump_ns)
+    if (facts->tally->oom_dump_ns)
         return "the heap dump shows what filled it";
     return SAY(facts, "`jcmd %s GC.class_histogram` shows what fills it, at the cost of a pause%s",
                brief_count(facts->about->pid).text,
@@ -145,10 +147,10 @@ struct words explain_full_heap(const struct facts *facts)
         what_it_took(facts), what_was_left(facts),
         has_grown ? SAY(facts, " That has grown from %s.", say_size(facts, heap->first_live_bytes))
                   : "",
-        last_dump(facts));
+        say_oom_dump(facts));
 
     /* A JVM clears all soft references before it gives up. */
-    if (facts->heap->cleared_references && !facts->tally->last_dump_ns)
+    if (facts->heap->cleared_references && !facts->tally->oom_dump_ns)
         return with_soft_cache(facts, text);
     return (struct words){
         text, SAY(facts,
@@ -170,7 +172,7 @@ struct words explain_evacuation_failure(const struct facts *facts)
         larger_heap(facts, 2)};
 }
 
-/* The smallest in which it is an ordinary object, or UNKNOWN if there can be none such. */
+/* A larger G1 region size at which the object is not humongous, or UNKNOWN if there is none. */
 static int64_t region_for(const struct facts *facts, int64_t object_bytes)
 {
     int64_t heap_bytes = sizes_of(facts)->heap_max_bytes, bytes = MB;
@@ -259,9 +261,9 @@ static const char *larger_young(const struct facts *facts)
         return larger_heap(facts, 2);
     if (same_text(facts->about->jvm.collector, "G1") && sizes->young_min_bytes != young_bytes)
         return larger_young_in_g1(facts);
-    int64_t bytes =
-        within_reason(facts, (now_bytes + least(3 * young_bytes, now_bytes) + STEP_BYTES - 1) /
-                                 STEP_BYTES * STEP_BYTES);
+    int64_t bytes = cap_for_compressed_oops(
+        facts,
+        (now_bytes + least(3 * young_bytes, now_bytes) + STEP_BYTES - 1) / STEP_BYTES * STEP_BYTES);
 
     return SAY(facts,
                "Give objects time to die, in a larger young generation: %s %s %s (now %s at "
@@ -311,7 +313,7 @@ struct words explain_metaspace(const struct facts *facts)
         SAY(facts, "%s: %s.%s%s%s",
             heap->has_run_out_of_metaspace ? "Metaspace has reached its limit"
                                            : "Collections run for metaspace, and not for the heap",
-            what_it_took(facts), use, last_dump(facts), say_requester(facts, "loaded a class")),
+            what_it_took(facts), use, say_oom_dump(facts), say_requester(facts, "loaded a class")),
         SAY(facts, "Set %s%s. If metaspace goes on growing, class loaders are leaking.",
             size_flag(facts, "-XX:MetaspaceSize=", wanted_bytes), limit)};
 }
@@ -323,9 +325,10 @@ struct words explain_code_cache(const struct facts *facts)
         SAY(facts, "Collections run to free compiled code, and not for the heap: %s.",
             what_it_took(facts));
 
-    if (now_bytes == UNKNOWN || now_bytes > LARGEST_CODE_CACHE_BYTES / 4)
-        return (struct words){text, now_bytes == UNKNOWN ? "Raise -XX:ReservedCodeCacheSize."
-                                                         : "Generate and load fewer classes."};
+    if (now_bytes == UNKNOWN)
+        return (struct words){text, "Raise -XX:ReservedCodeCacheSize."};
+    if (now_bytes > LARGEST_CODE_CACHE_BYTES / 4)
+        return (struct words){text, "Generate and load fewer classes."};
     return (struct words){
         text, SAY(facts, "Set %s (now %s).",
                   size_flag(facts, "-XX:ReservedCodeCacheSize=", most(4 * now_bytes, 240 * MB)),

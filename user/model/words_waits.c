@@ -87,8 +87,8 @@ struct words explain_wait(const struct facts *facts)
     struct words words = of_pause(facts, example_pause(facts));
     const struct rival_total *chief =
         facts->finding == FINDING_CPU_CONTENTION ? chief_rival(facts->rivals) : NULL;
-    bool has_ended = wait->ns != INT64_MAX;
-    /* Otherwise a pause tells more. */
+    bool has_ended = wait->ns != INT64_MAX; /* as add_wait() in findings.c marks it */
+    /* A pause has more evidence than a holdup or a stall, so it is the usual example. */
     bool waits_lead = wait->record && (!words.text || !has_ended ||
                                        facts->sums.waited_ns > 4 * facts->sums.paused_ns);
 
@@ -128,7 +128,7 @@ struct words explain_jni_critical(const struct facts *facts)
                 : "")};
 }
 
-/* A thread that is short of CPU may still have had enough to stop. More would then not help. */
+/* A late thread that is short of CPU may still have had enough to stop. More would not help. */
 static struct words of_open_pause(const struct facts *facts, const struct open_pause *open)
 {
     struct pause pause = open->so_far;

@@ -10,7 +10,7 @@
 #define MOST_PERCENT 50
 #define TELLING_PERCENT 35
 
-/* As in the breakdown, the pause follows the VM thread, and then whom that waits for. */
+/* As in the breakdown, the pause follows the VM thread, and then the threads it waits for. */
 enum precedence {
     BUSY_VM_THREAD,
     WORKER,
@@ -100,6 +100,14 @@ bool has_enough_samples(const struct pause *pause)
     return pause->samples >= FEW_SAMPLES && pause->breakdown[PART_WORK] >= SEVERAL_TICKS_NS;
 }
 
+/* The share of the work that an activity must exceed to stand out. */
+static int outstanding_percent(const struct pause *pause, bool is_ordinary)
+{
+    if (pause->samples < ENOUGH_SAMPLES)
+        return NEARLY_ALL_PERCENT;
+    return is_ordinary ? MOST_PERCENT : TELLING_PERCENT;
+}
+
 int outstanding_activity(const struct pause *pause)
 {
     int64_t work_ns = pause->breakdown[PART_WORK];
@@ -109,9 +117,7 @@ int outstanding_activity(const struct pause *pause)
         return UNKNOWN;
     for (int activity = 0; activity < ACTIVITIES; activity++) {
         bool ordinary = activity_is_ordinary[activity];
-        int percent = pause->samples < ENOUGH_SAMPLES ? NEARLY_ALL_PERCENT
-                      : ordinary                      ? MOST_PERCENT
-                                                      : TELLING_PERCENT;
+        int percent = outstanding_percent(pause, ordinary);
 
         if (activity == ACTIVITY_OTHER || pause->work[activity] <= scaled(work_ns, percent, 100))
             continue;
