@@ -25,7 +25,8 @@ static void add_change(struct comparison *comparison, struct setting setting)
         *APPEND(comparison->changes) = setting;
 }
 
-static const char *known(int64_t number, struct brief (*in_words)(int64_t), struct arena *arena)
+static const char *words_or_null(int64_t number, struct brief (*in_words)(int64_t),
+                                 struct arena *arena)
 {
     return number == UNKNOWN ? NULL : arena_copy(arena, in_words(number).text);
 }
@@ -53,7 +54,7 @@ void list_changes(struct comparison *comparison, struct arena *arena)
     }
 #define NUMBERS(from, to, field, in_words)                                                         \
     {                                                                                              \
-        known((from)->field, in_words, arena), known((to)->field, in_words, arena)                 \
+        words_or_null((from)->field, in_words, arena), words_or_null((to)->field, in_words, arena) \
     }
     const struct setting settings[] = {
         {"place", "container or unit", {before->place, after->place}},
@@ -74,6 +75,7 @@ void list_changes(struct comparison *comparison, struct arena *arena)
         add_change(comparison, settings[i]);
 }
 
+/* Each of these three adds its caveats, and returns one that rules out a verdict, or NULL. */
 static const char *too_short(struct comparison *comparison, enum side side, struct arena *arena)
 {
     const struct program *program = &comparison->of[side];
@@ -98,21 +100,21 @@ static const char *too_short(struct comparison *comparison, enum side side, stru
 static const char *incomplete(struct comparison *comparison, enum side side, struct arena *arena)
 {
     const struct program *program = &comparison->of[side], *other = &comparison->of[!side];
-    const char *name = side_names[side], *ruling = NULL;
+    const char *name = side_names[side], *blocker = NULL;
 
     if (program->lacks_short_pauses)
-        ruling = add_caveat(comparison, "incomplete",
-                            arena_printf(arena,
-                                         "%s was recorded with --min and then cut short or "
-                                         "filtered, so its totals lack the shorter pauses.",
-                                         name));
+        blocker = add_caveat(comparison, "incomplete",
+                             arena_printf(arena,
+                                          "%s was recorded with --min and then cut short or "
+                                          "filtered, so its totals lack the shorter pauses.",
+                                          name));
     if (program->lost_pauses) {
         const char *text = add_caveat(comparison, "lost_pauses",
                                       arena_printf(arena, "%s lacks %s pauses that were lost.",
                                                    name, brief_count(program->lost_pauses).text));
 
         if (program->lost_pauses > scaled(program->pauses, MISSING_PERCENT, 100))
-            ruling = or_else(ruling, text);
+            blocker = or_else(blocker, text);
     }
     if (program->has_only_pauses && !other->has_only_pauses) {
         const char *text = add_caveat(
@@ -120,9 +122,9 @@ static const char *incomplete(struct comparison *comparison, enum side side, str
             arena_printf(arena, "%s is from a release that counted only finished pauses.", name));
 
         if (other->lost_ns - other->paused_ns > scaled(other->lost_ns, MISSING_PERCENT, 100))
-            ruling = or_else(ruling, text);
+            blocker = or_else(blocker, text);
     }
-    return ruling;
+    return blocker;
 }
 
 static const char *named_differently(struct comparison *comparison, struct arena *arena)
@@ -137,6 +139,7 @@ static const char *named_differently(struct comparison *comparison, struct arena
         add_caveat(comparison, "different_names",
                    arena_printf(arena, "BEFORE is of %s, and AFTER of %s.", was, is));
 
+    /* Names that match up to their first digit are taken for two versions of one program. */
     return unversioned == strcspn(is, DIGITS) && !strncmp(was, is, unversioned) ? NULL : text;
 }
 
@@ -144,11 +147,11 @@ const char *list_caveats(struct comparison *comparison, struct arena *arena)
 {
     const struct program *of = comparison->of;
     enum side longer = of[AFTER].longest_traced_ns > of[BEFORE].longest_traced_ns ? AFTER : BEFORE;
-    const char *ruling = named_differently(comparison, arena);
+    const char *blocker = named_differently(comparison, arena);
 
     for (enum side side = BEFORE; side < SIDES; side++) {
-        ruling = or_else(ruling, too_short(comparison, side, arena));
-        ruling = or_else(ruling, incomplete(comparison, side, arena));
+        blocker = or_else(blocker, too_short(comparison, side, arena));
+        blocker = or_else(blocker, incomplete(comparison, side, arena));
         if (of[side].is_mixed)
             add_caveat(comparison, "mixed_jvms",
                        arena_printf(arena,
@@ -156,7 +159,7 @@ const char *list_caveats(struct comparison *comparison, struct arena *arena)
                                     "collector, heap or release.",
                                     side_names[side], brief_count(of[side].jvms).text));
     }
-    if (!ruling && of[longer].longest_traced_ns / TIMES_AS_LONG >= of[!longer].longest_traced_ns)
+    if (!blocker && of[longer].longest_traced_ns / TIMES_AS_LONG >= of[!longer].longest_traced_ns)
         add_caveat(comparison, "different_lengths",
                    arena_printf(arena, "%s is much shorter, and may miss rare events.",
                                 side_names[!longer]));
@@ -167,5 +170,5 @@ const char *list_caveats(struct comparison *comparison, struct arena *arena)
     if (of[BEFORE].cpus != of[AFTER].cpus && least(of[BEFORE].cpus, of[AFTER].cpus) != UNKNOWN)
         add_caveat(comparison, "different_cpus",
                    "The hosts have different numbers of CPUs, which may explain a change.");
-    return ruling;
+    return blocker;
 }

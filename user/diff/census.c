@@ -17,7 +17,7 @@ struct running {
     UT_hash_handle hh;
 };
 
-/* A long hang is no accident of when the trace ran: it weighs as so many shorter waits. */
+/* A random wait adds its square. A long hang is not chance, so it counts as many short waits. */
 static double variance_of(int64_t ns)
 {
     return (double)most(ns, 0) * (double)least(most(ns, 0), LONGEST_WAIT_NS);

@@ -12,6 +12,6 @@ struct census {
     struct arena arena; /* holds the programs' names and words */
 };
 
-/* It needs a summary for each JVM, and is not closed. */
+/* A JVM counts only once its summary has come. Closing the sink frees nothing. */
 struct sink *census_sink(struct census *census);
 void census_free(struct census *census);

@@ -1,7 +1,7 @@
 /*
  * Time lost is judged per second, and per gigabyte allocated, which stands for the work done. Where
- * the two disagree, the answer depends on why the allocation changed, and a recording does not
- * tell.
+ * the two disagree, the answer depends on why the allocation changed, which a recording cannot
+ * show.
  */
 #include "diff/judge.h"
 
@@ -50,13 +50,13 @@ static enum trend trend_of(const struct comparison *comparison, rate_of *rate)
         const struct program *program = &comparison->of[side];
 
         lost[side] = rate(program, program->lost_ns);
-        /* A JVM that loses nearly all its time has little room for chance. */
-        double running =
+        /* A JVM that loses nearly all its time varies little from run to run. */
+        double running_share =
             (double)most(program->traced_ns - program->lost_ns, 0) / (double)program->traced_ns;
 
         if (program->lost_ns)
-            variance +=
-                running * program->variance * square((double)lost[side] / (double)program->lost_ns);
+            variance += running_share * program->variance *
+                        square((double)lost[side] / (double)program->lost_ns);
     }
     double doubt = square(STANDARD_ERRORS) * variance;
 
@@ -150,21 +150,22 @@ static int64_t own_loss_per_second(const struct program *program)
     return per_second(program, ns);
 }
 
-/* What else runs on a host changes by itself. */
+/* A change that is mostly in waiting for a CPU may only mean that the host's load changed. */
 static void conclude_change(struct comparison *comparison, enum trend trend, struct arena *arena)
 {
     const struct program *more = &comparison->of[trend == FELL ? BEFORE : AFTER];
     const struct program *less = &comparison->of[trend == FELL ? AFTER : BEFORE];
     int64_t change_ns = loss_rate(more) - loss_rate(less);
-    int64_t own_ns[] = {own_loss_per_second(more), own_loss_per_second(less)};
+    int64_t more_own_ns = own_loss_per_second(more), less_own_ns = own_loss_per_second(less);
+    bool is_due_to_host = more_own_ns - less_own_ns < change_ns / 2 &&
+                          (double)more_own_ns <= TIMES_FOR_A_CHANGE * (double)less_own_ns;
     const char *word = trend == FELL ? "Better" : "Worse";
     const char *answer = arena_printf(arena, "%s.", word);
     enum outcome outcome = trend == FELL ? OUTCOME_BETTER : OUTCOME_WORSE;
 
     if (trend_of(comparison, per_second) != trend) {
         answer = arena_printf(arena, "%s for the work done.", word);
-    } else if (own_ns[0] - own_ns[1] < change_ns / 2 &&
-               (double)own_ns[0] <= TIMES_FOR_A_CHANGE * (double)own_ns[1]) {
+    } else if (is_due_to_host) {
         add_caveat(comparison, "other_processes",
                    "The difference is in waiting for a CPU, which depends on what else ran.");
         answer = arena_printf(arena, "%s, but perhaps only because the host was %s.", word,
@@ -214,7 +215,9 @@ static void judge_without_allocation(struct comparison *comparison, enum trend t
 
 static const char *in_words(enum trend trend)
 {
-    return trend == FELL ? "better" : trend == ROSE ? "worse" : "not clearly different";
+    if (trend == FELL)
+        return "better";
+    return trend == ROSE ? "worse" : "not clearly different";
 }
 
 static bool loses_more(const struct comparison *comparison)
@@ -267,11 +270,11 @@ void judge_comparison(struct comparison *comparison, struct arena *arena)
         return;
     }
     list_changes(comparison, arena);
-    const char *ruling = list_caveats(comparison, arena);
+    const char *blocker = list_caveats(comparison, arena);
     int64_t was = allocation_rate(before), is = allocation_rate(after);
 
-    if (ruling)
-        refuse(comparison, ruling, arena);
+    if (blocker)
+        refuse(comparison, blocker, arena);
     else if (most(loss_rate(before), loss_rate(after)) < NEGLIGIBLE_NS_PER_SECOND)
         conclude(comparison, OUTCOME_SAME, "Both lose little in total.", arena);
     else if (least(was, is) <= 0)

@@ -56,14 +56,14 @@ static void gather(comparisons *list, const struct entry *entries, size_t count)
 /* Many programs are called app.jar. But a place that only one side has may just be a new name. */
 static void match_namesakes(comparisons *list, const struct entry *entries, size_t count)
 {
-    bool places_tell = false;
+    bool matches_by_place = false;
 
     for (size_t at = 0, alike; at < count; at += alike) {
         alike = run_of(&entries[at], count - at, place_order);
-        places_tell |= has_both_sides(&entries[at], alike);
+        matches_by_place |= has_both_sides(&entries[at], alike);
     }
     for (size_t at = 0, alike; at < count; at += alike) {
-        alike = places_tell ? run_of(&entries[at], count - at, place_order) : count;
+        alike = matches_by_place ? run_of(&entries[at], count - at, place_order) : count;
         gather(list, &entries[at], alike);
     }
 }

@@ -1,4 +1,4 @@
-/* What one recording tells of one program: the sums over all its JVMs. */
+/* What one recording says about one program: the sums over all its JVMs. */
 #pragma once
 
 #include "model/distribution.h"
@@ -41,11 +41,11 @@ const char *program_name(const struct program *program);
 void amounts_add(amounts *list, struct amount more);
 const struct amount *amounts_find(const amounts *list, const char *name); /* or NULL */
 
-/* Each is UNKNOWN where the recording does not tell. */
+/* Each is UNKNOWN if the recording lacks the figures. */
 int64_t per_second(const struct program *program, int64_t amount);
 int64_t per_gb(const struct program *program, int64_t amount);
 int64_t loss_rate(const struct program *program);       /* nanoseconds a second */
 int64_t allocation_rate(const struct program *program); /* bytes a second */
 bool has_activities(const struct program *program);
-/* Sampled pauses stand for all the work. */
+/* Scales an activity's time in the sampled pauses up to all of the JVM's work. */
 int64_t activity_ns(const struct program *program, int64_t sampled_ns);

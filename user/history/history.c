@@ -12,7 +12,7 @@
 
 #define STRETCHES 8 /* in a span */
 #define SWEEP_NS SECOND
-#define BREATHER_US 50
+#define LOCK_YIELD_US 50
 #define LONGEST_SPAN_NS (INT64_C(1) << 60) /* so that it can be added to any time */
 
 /* All that is kept of one JVM. */
@@ -79,7 +79,7 @@ static int64_t forget(struct history *history, struct chronicle *chronicle)
     return records;
 }
 
-/* An exited JVM's history stands still, and goes as a whole. */
+/* An exited JVM's records do not expire one by one: they are dropped together. */
 static void sweep(struct history *history)
 {
     int64_t before_ns = history->now.steady_ns - history->span_ns;
@@ -112,22 +112,22 @@ static int64_t trouble_ns(const struct chronicle *chronicle)
     return summary->findings.count ? most(summary->findings.items[0].lost_ns, 1) : 0;
 }
 
-/* The JVM that holds the most gives up a record, unless exited ones' summaries take too much. */
-static void give_way(struct history *history)
+/* Drops a record of the JVM that holds the most, or a whole exited JVM if those take too much. */
+static void make_room(struct history *history)
 {
-    struct chronicle *fullest = NULL, *dullest = NULL;
+    struct chronicle *fullest = NULL, *healthiest = NULL;
 
     for (struct chronicle *each = history->chronicles; each; each = each->hh.next) {
         if (each->shelves.bytes > (fullest ? fullest->shelves.bytes : 0))
             fullest = each;
-        if (each->summary && (!dullest || trouble_ns(each) < trouble_ns(dullest)))
-            dullest = each;
+        if (each->summary && (!healthiest || trouble_ns(each) < trouble_ns(healthiest)))
+            healthiest = each;
     }
-    if (dullest && history->exited_bytes > history->limit_bytes / 4) {
-        history->dropped_records += forget(history, dullest);
+    if (healthiest && history->exited_bytes > history->limit_bytes / 4) {
+        history->dropped_records += forget(history, healthiest);
     } else if (fullest) {
         history->shelved_bytes -= fullest->shelves.bytes;
-        shelves_give_way(&fullest->shelves);
+        shelves_drop_one(&fullest->shelves);
         history->shelved_bytes += fullest->shelves.bytes;
         recent_count_losses(&fullest->recent, &(struct lost){.history_records = 1});
         history->dropped_records++;
@@ -215,7 +215,7 @@ void history_put(struct history *history, const struct record *record, struct mo
     else if (chronicle && !chronicle->summary)
         put_about_running(history, chronicle, record);
     while (history->shelved_bytes + history->exited_bytes > history->limit_bytes)
-        give_way(history);
+        make_room(history);
     pthread_mutex_unlock(&history->lock);
 }
 
@@ -270,7 +270,7 @@ void history_replay(struct history *history, const struct history_query *query, 
             *APPEND(ids) = must_copy(each->id);
     pthread_mutex_unlock(&history->lock);
     LIST_EACH (id, ids) {
-        usleep(BREATHER_US); /* or a thread that waits for the lock could wait for all of them */
+        usleep(LOCK_YIELD_US); /* lets a waiting thread take the lock between two JVMs */
         lock_at(history, now);
         struct chronicle *chronicle = find(history, *id);
 

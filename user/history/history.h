@@ -26,7 +26,7 @@ struct history *history_new(int64_t span_ns, size_t limit_bytes);
 /* Every record of the run, shown or not, beginning with the header. */
 void history_put(struct history *history, const struct record *record, struct moment now);
 bool history_has_jvm(struct history *history, const struct history_query *query, struct moment now);
-/* Gives the sink a whole recording, or as much as it gets to before that is `unwanted`. */
+/* Gives the sink a whole recording, but stops early once `unwanted` is set. */
 void history_replay(struct history *history, const struct history_query *query, struct moment now,
                     struct sink *sink, const atomic_bool *unwanted);
 struct history_use history_use(struct history *history, struct moment now);

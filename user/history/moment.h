@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-/* The history ages by a clock that nobody sets. Its records bear the time of day. */
+/* The history expires by a clock that cannot be set, while its records carry the time of day. */
 struct moment {
     int64_t steady_ns, wall_ns;
 };

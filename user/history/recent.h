@@ -1,6 +1,6 @@
 /*
- * One JVM's totals of late, which count every record. Totals cannot forget, so a new set is started
- * once in each span, and the one before it answers: it covers between one span and two.
+ * One JVM's recent totals, which count every record. Nothing can be taken out of totals, so a new
+ * set starts in each span. Summaries come from the older set, which covers one to two spans.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 #include "model/copy.h"
 
 #define WORST_ON_A_SHELF 5
-#define OVERHEAD_BYTES 48 /* malloc's, and a place in the heap */
+#define OVERHEAD_BYTES 48 /* malloc's, and its slot in the shelf's array */
 
 struct kept *kept_new(const struct record *record, uint64_t number, int64_t now_ns)
 {
@@ -46,7 +46,7 @@ static int64_t pause_interest(const struct pause *pause)
     return ns;
 }
 
-/* Its length, in which a long pause with a culprit or a finding counts double. UNKNOWN: none. */
+/* Its length, doubled for a long pause with a culprit or a finding. UNKNOWN: not kept. */
 static int64_t interest_of(const struct record *record)
 {
     switch (record->type) {
@@ -137,7 +137,7 @@ void shelves_offer(struct shelves *shelves, const struct record *record, uint64_
     push(shelves, shelf, kept);
 }
 
-void shelves_give_way(struct shelves *shelves)
+void shelves_drop_one(struct shelves *shelves)
 {
     struct shelf *fullest = shelves->all.items;
 

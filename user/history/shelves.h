@@ -1,6 +1,6 @@
 /*
- * One JVM's kept events. Each type of record has a shelf for each stretch of time, and the fullest
- * shelf gives way. So a flood of one kind, or a bad minute, pushes out nothing but its own.
+ * One JVM's kept events. Each type of record has a shelf for each stretch of time, and records are
+ * dropped from the fullest shelf. So a flood of one kind, or a bad minute, evicts only its own.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct shelf {
     enum record_type type;
     int64_t until_ns;
     size_t bytes;
-    kept_list heap; /* the least interesting first */
+    kept_list heap; /* a binary min-heap, by `interest` */
 };
 
 /* Starts zeroed. */
@@ -41,7 +41,7 @@ void kept_release(struct kept *kept);
 void shelves_offer(struct shelves *shelves, const struct record *record, uint64_t number,
                    int64_t now_ns, int64_t stretch_ns);
 /* Drops the least interesting record of the fullest shelf. There must be one. */
-void shelves_give_way(struct shelves *shelves);
+void shelves_drop_one(struct shelves *shelves);
 /* Drops the shelves that end before then, and returns how many records they had. */
 int64_t shelves_expire(struct shelves *shelves, int64_t before_ns);
 /* Holds and appends those that arrived since then. */
