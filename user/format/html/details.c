@@ -1,5 +1,5 @@
 /*
- * Records of like weight are deflated together, in a tier of their own. When room runs out, the
+ * Records of similar weight are deflated together, in a tier of their own. When room runs out, the
  * lowest tier loses a batch and takes no more. So memory is bounded by the page's size, and most
  * records of a large recording are never even formatted.
  */
@@ -65,14 +65,14 @@ static void end_batch(struct details *details, struct tier *tier)
     tier->last_event = 0;
 }
 
-static void fit(struct details *details, size_t room)
+static void fit(struct details *details, size_t room_bytes)
 {
-    for (size_t at = 0; at < TIERS && details->bytes > room; at++) {
+    for (size_t at = 0; at < TIERS && details->bytes > room_bytes; at++) {
         struct tier *tier = &details->tiers[at];
 
         draft_free(&tier->records);
         draft_free(&tier->events);
-        while (tier->batches.count && details->bytes > room) {
+        while (tier->batches.count && details->bytes > room_bytes) {
             struct batch *batch = &tier->batches.items[--tier->batches.count];
 
             details->bytes -= bytes_in_page(batch);
@@ -102,7 +102,7 @@ static void put_line(FILE *out, struct record record, struct arena *arena)
 }
 
 void details_add(struct details *details, const struct record *record, int64_t event,
-                 int64_t weight, size_t room)
+                 int64_t weight, size_t room_bytes)
 {
     struct tier *tier = &details->tiers[tier_of(weight)];
 
@@ -113,15 +113,15 @@ void details_add(struct details *details, const struct record *record, int64_t e
     tier->last_event = event;
     if (draft_bytes(&tier->records) >= BATCH_BYTES) {
         end_batch(details, tier);
-        fit(details, room);
+        fit(details, room_bytes);
     }
 }
 
-void details_end(struct details *details, FILE *out, size_t room)
+void details_end(struct details *details, FILE *out, size_t room_bytes)
 {
     for (size_t at = 0; at < TIERS; at++)
         end_batch(details, &details->tiers[at]);
-    fit(details, room);
+    fit(details, room_bytes);
     for (size_t at = 0; at < TIERS; at++) {
         LIST_EACH (batch, details->tiers[at].batches) {
             put_packed(out, "details", batch->events, batch->records);

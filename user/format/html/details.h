@@ -1,5 +1,4 @@
-/* Whole pause records, with their threads and stacks: as many of the weightiest as there is room
- * for. */
+/* Whole pause records, with threads and stacks: as many of the most important ones as fit. */
 #pragma once
 
 #include <stdio.h>
@@ -7,8 +6,7 @@
 #include "model/record.h"
 
 struct details *details_new(void);
-/* `event` is the number of its row. `room` is what they may all take in the page; it never grows.
- */
+/* `event` is its row's number. `room_bytes` is for all details in the page, and never grows. */
 void details_add(struct details *details, const struct record *record, int64_t event,
-                 int64_t weight, size_t room);
-void details_end(struct details *details, FILE *out, size_t room);
+                 int64_t weight, size_t room_bytes);
+void details_end(struct details *details, FILE *out, size_t room_bytes);

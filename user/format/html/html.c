@@ -4,7 +4,7 @@
  *   framing  headers, JVMs and summaries. The first are plain JSON, so that grep finds a finding
  *   rows     a little of every other record, which the page unpacks at once
  *   frames   the tree of sampled stacks that the rows refer to
- *   details  whole pauses, which it unpacks when one is chosen. Only these ever give way
+ *   details  whole pauses, which it unpacks when one is chosen. Only these are ever dropped
  */
 #include "format/html/html.h"
 
@@ -82,8 +82,9 @@ static void end_framing(struct html *html)
     draft_free(&html->framing);
 }
 
-/* Leaves it open. */
-static FILE *frame_record(struct html *html, const struct run *run, const struct record *record)
+/* Leaves the JSON object open, for end_framing(). */
+static FILE *start_framing_record(struct html *html, const struct run *run,
+                                  const struct record *record)
 {
     FILE *out = start_framing(html);
 
@@ -117,7 +118,8 @@ static struct run *start_run(struct html *html, const struct record *first)
     run->number = html->run_count++;
     run->clock.time_ns = most(most(first->time_ns, about.time_ns), 0) / SECOND * SECOND;
     HASH_ADD_KEYPTR(hh, html->runs, run->about->jvm_id, strlen(run->about->jvm_id), run);
-    fprintf(frame_record(html, run, &about), ",\"second\":%" PRId64, run->clock.time_ns / SECOND);
+    fprintf(start_framing_record(html, run, &about), ",\"second\":%" PRId64,
+            run->clock.time_ns / SECOND);
     end_framing(html);
     return run;
 }
@@ -164,11 +166,12 @@ static void put_event(struct html *html, struct run *run, const struct record *r
     struct row row = row_of(html, run, draft_file(&html->rows));
 
     put_row(&row, record);
-    if (record->type == RECORD_PAUSE || record->type == RECORD_OPEN_PAUSE)
-        details_add(html->details, record, html->row_count,
-                    record->type == RECORD_PAUSE ? weight_of(run, record)
-                                                 : weight_of_look(&record->open_pause),
-                    room_for_details(html));
+    if (record->type == RECORD_PAUSE || record->type == RECORD_OPEN_PAUSE) {
+        int64_t weight = record->type == RECORD_PAUSE ? weight_of(run, record)
+                                                      : weight_of_look(&record->open_pause);
+
+        details_add(html->details, record, html->row_count, weight, room_for_details(html));
+    }
     html->row_count++;
     put_batch(html, "rows", &html->rows, BATCH_BYTES);
     put_batch(html, "frames", &html->frame_lines, BATCH_BYTES);
@@ -176,7 +179,7 @@ static void put_event(struct html *html, struct run *run, const struct record *r
 
 static void put_summary(struct html *html, struct run *run, struct record record)
 {
-    /* A history's has a pause that goes on as it is now, and not as at the last look. */
+    /* A history's summary has an open pause's current age, which is newer than the last look. */
     LIST_EACH (open, record.summary.open_pauses) {
         struct record look = record;
 
@@ -186,7 +189,7 @@ static void put_summary(struct html *html, struct run *run, struct record record
             put_event(html, run, &look);
     }
     record.summary.by_thread.count = 0;
-    struct row row = row_of(html, run, frame_record(html, run, &record));
+    struct row row = row_of(html, run, start_framing_record(html, run, &record));
 
     fputs(",\"words\":", row.out);
     put_loss_words(&row, &record.summary);
@@ -203,10 +206,10 @@ static void put_record(struct sink *sink, const struct record *record)
     if (record->type == RECORD_HEADER)
         html->header_ns = record->time_ns;
     if (record->type == RECORD_HEADER || record->type == RECORD_UNTRACEABLE) {
-        frame_record(html, NULL, record);
+        start_framing_record(html, NULL, record);
         end_framing(html);
     } else if (record->type == RECORD_JVM && run && record->jvm.is_update) {
-        frame_record(html, run, record);
+        start_framing_record(html, run, record);
         end_framing(html);
     } else if (record->type == RECORD_JVM) {
         if (run)

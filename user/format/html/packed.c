@@ -28,7 +28,7 @@ struct packed draft_pack(struct draft *draft)
     uint8_t *bytes = must_alloc(count);
 
     if (compress(bytes, &count, (const uint8_t *)draft->text, draft->bytes) != Z_OK)
-        abort(); /* for want of memory */
+        abort(); /* out of memory */
     draft_free(draft);
     uint8_t *fitted = realloc(bytes, count);
 

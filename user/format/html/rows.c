@@ -72,7 +72,7 @@ static void put_work(const struct row *row, const struct pause *pause)
                 pause->work[activity]);
         separator = ",";
     }
-    if (!separator[1])
+    if (!separator[1]) /* it is "," once the object has been opened */
         fputc('}', row->out);
 }
 

@@ -1,6 +1,6 @@
 /*
- * A row is the little of a record that the page needs to draw it, and to sum up any stretch. It is
- * a JSON object that leaves out what is unknown. page/recording.js reads them.
+ * A row holds just what the page needs to draw a record, and to sum up any stretch. It is a
+ * JSON object that leaves out what is unknown. page/recording.js reads them.
  */
 #pragma once
 

@@ -35,7 +35,7 @@ enum jfr_event {
 
 extern const struct jfr_type jfr_types[JFR_EVENTS + 1];
 
-/* A record on its way to the file, with what its JVM's `jvm` record has told. */
+/* A record on its way to the file, with what is known from its JVM's `jvm` record. */
 struct jfr_source {
     struct jfr_file *file;
     const struct record *record;

@@ -88,7 +88,7 @@ static bool is_part_of_a_cycle(const struct pause *pause, const struct gc *gc)
     return gc->kind == GC_OTHER || cycle_operation_kind(pause->operation) == GC_FULL;
 }
 
-/* A young collection that was given up at once has an id, but the JVM writes no event for it. */
+/* A young collection that was abandoned at once has an id, but the JVM writes no event for it. */
 static bool was_abandoned(const struct pause *pause, const struct gc *gc)
 {
     return gc->kind == GC_MINOR && gc->id != UNKNOWN && gc->duration_ns == UNKNOWN &&
@@ -125,7 +125,7 @@ static const char *cycle_pause_name(const char *operation)
 
 /*
  * A record does not say where in the operation its collections lie, so they follow one another
- * from its begin. If their lengths are not known, the last stands for them all.
+ * from its start. If their lengths are not known, the last stands for them all.
  */
 static void put_collections_in(const struct jfr_source *source, const struct pause *pause)
 {

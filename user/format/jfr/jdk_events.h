@@ -1,5 +1,4 @@
-/* Records as the events that a JVM would write itself, which viewers' pages and rules are made of.
- */
+/* Records as the events that a JVM would write itself, since JFR viewers are built on those. */
 #pragma once
 
 #include "format/jfr/events.h"

@@ -40,8 +40,7 @@ static struct known_jvm *jvm_of(struct jfr *jfr, const struct record *record)
     return jvm;
 }
 
-/* Views join events by their safepoint's id, so a second trace of a JVM counts on from the first.
- */
+/* Views join events by safepoint id, so a JVM's second trace continues the first one's ids. */
 static void renumber(struct known_jvm *jvm, struct record *record)
 {
     struct pause *pause =

@@ -59,7 +59,7 @@ static void put_pause_rate(FILE *out, const char *key, int64_t millionths)
 
 static void put_program(FILE *out, const char *key, const struct program *program)
 {
-    int64_t millionths = least(program->pauses, GB) * 1000000;
+    int64_t millionths = least(program->pauses, GB) * 1000000; /* capped against overflow */
 
     fprintf(out, ",\"%s\":%s", key, program->about ? "{\"name\":" : "null");
     if (!program->about)

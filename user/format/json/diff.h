@@ -1,3 +1,4 @@
+/* What `gcbpf diff --json` prints. */
 #pragma once
 
 #include <stdio.h>

@@ -167,7 +167,10 @@ static void put_value(FILE *out, const struct field *field, const void *base)
         put(out, AT(bool, base, field) ? "true" : "false");
         break;
     case FIELD_ANSWER:
-        put(out, (const char *[]){"null", "false", "true"}[AT(int, base, field) - UNKNOWN]);
+        if (AT(int, base, field) == UNKNOWN)
+            put(out, "null");
+        else
+            put(out, AT(int, base, field) ? "true" : "false");
         break;
     case FIELD_TEXT:
         json_text(out, AT(const char *, base, field));

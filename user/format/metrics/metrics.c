@@ -9,7 +9,7 @@
 
 #define MAX_OPERATIONS 32 /* per JVM; further ones count as "other" */
 
-/* One JVM's. */
+/* What one JVM's metrics are made from. */
 struct series {
     const char *labels;
     const struct jvm_info *jvm;
@@ -41,7 +41,7 @@ static const char *label(struct arena *arena, const char *name, const char *valu
     return whole_label(arena, name, arena_text(arena, value, METRIC_LABEL_BYTES));
 }
 
-/* Whole, since they are what a report is asked for by. */
+/* Not truncated, since a report is requested by these names. */
 static const char *pod_labels(struct arena *arena, const struct names *names)
 {
     return arena_printf(arena, "%s%s", whole_label(arena, "k8s_namespace", names->k8s_namespace),

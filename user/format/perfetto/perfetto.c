@@ -173,7 +173,7 @@ static void put_cycle(const struct source *source, const struct collection *cycl
 
 /*
  * Not on the thread's own track, where it could straddle the edge of a pause. A look at an open
- * one is a slice from its begin, so it lies within the stall, if that follows.
+ * one is a slice from its start, so it lies within the stall, if that follows.
  */
 static void put_stall(const struct source *source, const struct stall *stall)
 {
@@ -210,7 +210,7 @@ static void put_handshake(const struct source *source, const struct handshake *h
                  handshake->duration_ns);
 }
 
-/* Each look is a slice from the pause's begin, or else from attach, so they nest. */
+/* Each look is a slice from the pause's start, or else from attach, so they nest. */
 static void put_open_pause(struct source source, const struct open_pause *open)
 {
     bool has_age = open->age_ns != UNKNOWN;

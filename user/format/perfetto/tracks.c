@@ -8,7 +8,7 @@
 #include "format/json/json.h"
 #include "model/place.h"
 
-/* Past any real id: for tracks that are no thread, and for a PID that two JVMs share. */
+/* Past any real id: for tracks that are not threads, and for a PID that two JVMs share. */
 #define FIRST_MADE_UP_ID 5000000
 #define KEY_BYTES 256
 #define MAX_ROWS_OF_A_NAME 16

@@ -15,7 +15,7 @@ struct tracks *tracks_new(struct spool *spool);
 void tracks_end(struct tracks *tracks); /* names the processes, and frees */
 
 struct row process_of(struct tracks *tracks, const struct record *record);
-/* With no `tid`, the name alone tells the row. */
+/* With no `tid`, the name alone identifies the row. */
 struct row row_of(struct row process, int64_t tid, const char *name);
 /* The row of that name, or a further one if the slice would straddle the edge of another. */
 struct row row_with_room(struct row process, const char *name, struct stamp slice);

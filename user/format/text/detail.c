@@ -5,7 +5,7 @@
 
 #define FRAMES_SHOWN 4
 #define JAVA_FRAMES_SHOWN 8
-/* A disturbance shorter than this is named, but not dwelt on. */
+/* A disturbance shorter than this is named, but gets no colour and no culprit line. */
 #define NOTABLE_NS MS
 #define MIXED_PERCENT 25
 
@@ -61,17 +61,18 @@ static bool is_mixed(const struct pause *pause)
 
 static void put_notes(struct screen *screen, const struct pause *pause, unsigned *notes_given)
 {
-    static const char *const standing[] = {"workers_exceed_cpus", "workers_exceed_quota",
-                                           "uneven_work", "repeated_requests", NULL};
+    static const char *const once_per_jvm[] = {"workers_exceed_cpus", "workers_exceed_quota",
+                                               "uneven_work", "repeated_requests", NULL};
 
     LIST_EACH (note, pause->verdict.notes) {
-        int which = name_index(standing, note->code);
+        int which = name_index(once_per_jvm, note->code);
 
-        if (which != UNKNOWN && *notes_given >> which & 1)
-            continue;
-        *notes_given |= which == UNKNOWN ? 0 : 1U << which;
-        screen_wrap(indented(screen), which == UNKNOWN ? PLAIN : DIM, "%s%s",
-                    which == UNKNOWN ? "" : "note: ", or_else(note->text, "?"));
+        if (which == UNKNOWN) {
+            screen_wrap(indented(screen), PLAIN, "%s", or_else(note->text, "?"));
+        } else if (!(*notes_given >> which & 1)) {
+            *notes_given |= 1U << which;
+            screen_wrap(indented(screen), DIM, "note: %s", or_else(note->text, "?"));
+        }
     }
 }
 

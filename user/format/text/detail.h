@@ -9,12 +9,14 @@
 
 struct screen *indented(struct screen *screen);
 enum style pause_style(const struct pause *pause);
-/* The culprit, the requester, the parts of a mixed pause, and notes. A standing note is given once
- * per JVM. */
+/*
+ * The culprit, the requester, the parts of a mixed pause, and notes. Some notes would repeat at
+ * every pause, so `notes_given` has a bit for each that this JVM has had.
+ */
 void put_explanation(struct screen *screen, const struct record *record, unsigned *notes_given);
 void put_pause_details(struct screen *screen, const struct pause *pause);
 void put_thread_times(struct screen *screen, const struct pause *pause);
-/* The culprit with its stacks, and for whom it is. */
+/* The culprit with its stacks, and the requester. */
 void put_open_pause_evidence(struct screen *screen, const struct open_pause *open, int64_t pid,
                              int indent);
 void put_phase(struct screen *screen, const struct phase *phase);

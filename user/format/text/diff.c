@@ -58,6 +58,7 @@ static void start_line(struct screen *screen, const char *name)
 
 static void put_runs(struct screen *screen, const struct program *was, const struct program *is)
 {
+    /* In thousandths, for fractional rates, and capped against overflow. */
     int64_t pauses[] = {least(was->pauses, GB) * THOUSAND, least(is->pauses, GB) * THOUSAND};
     const struct {
         const char *name;
@@ -91,7 +92,7 @@ struct line {
 
 static void put_line(struct screen *screen, const struct program *of, struct line line)
 {
-    /* What no sample met may still be there. */
+    /* An activity with no samples may still have taken time. */
     for (int side = 0; side < SIDES; side++)
         if (line.is_sampled && !line.ns[side])
             line.ns[side] = UNKNOWN;

@@ -1,3 +1,4 @@
+/* What `gcbpf diff` prints for people. */
 #pragma once
 
 #include "diff/comparison.h"

@@ -18,14 +18,18 @@ struct list {
     size_t rows;
 };
 
+static const char *hooks_of(const struct record *record)
+{
+    if (record->type == RECORD_UNTRACEABLE)
+        return "none";
+    return same_text(record->jvm.timing, "estimated") ? "estimated" : record->jvm.hooks;
+}
+
 static void put_row(struct sink *sink, const struct record *record)
 {
     struct list *list = (struct list *)sink;
     struct screen *screen = &list->screen;
     const struct jvm_info *jvm = &record->jvm;
-    const char *hooks = record->type == RECORD_UNTRACEABLE    ? "none"
-                        : same_text(jvm->timing, "estimated") ? "estimated"
-                                                              : jvm->hooks;
     struct arena arena = {0};
 
     if (!list->rows++) {
@@ -37,7 +41,7 @@ static void put_row(struct sink *sink, const struct record *record)
     screen_cell(screen, PLAIN, or_else(jvm->name, "?"), NAME_COLUMNS);
     screen_print(screen, PLAIN, " ");
     screen_cell(screen, PLAIN, or_else(jvm->java_version, "?"), VERSION_COLUMNS);
-    screen_print(screen, PLAIN, " %-10s %-9s ", or_else(jvm->collector, "?"), hooks);
+    screen_print(screen, PLAIN, " %-10s %-9s ", or_else(jvm->collector, "?"), hooks_of(record));
     screen_print(screen, PLAIN, "%s",
                  or_else(container_in_words(&jvm->place, &arena), or_else(jvm->place.unit, "-")));
     arena_free(&arena);

@@ -8,7 +8,7 @@
 #include "model/copy.h"
 #include "model/loss_words.h"
 
-#define RUN_GAP_NS (3 * SECOND) /* more than a holdup's record comes after its time */
+#define RUN_GAP_NS (3 * SECOND) /* longer than a holdup's record can take to arrive */
 #define ROWS_AT_FIRST 3
 #define ROW_EVERY 60
 #define ALARMING_HOLDUP_NS (100 * MS)
@@ -28,7 +28,7 @@ void put_open_pause(struct table *table, struct outside *outside, const struct r
     struct screen *screen = &table->screen;
     struct arena arena = {0};
     const char *culprit = culprit_line(&open->so_far, record->pid, &arena);
-    const char *told =
+    const char *key =
         arena_printf(&arena, "%s %s", brief_count(open->so_far.seq).text, or_else(culprit, ""));
 
     start_operation_row(table, record, open->so_far.operation);
@@ -36,12 +36,12 @@ void put_open_pause(struct table *table, struct outside *outside, const struct r
     screen_wrap(screen, open->ended_by == ENDED_BY_RELEASE ? WARNING : ALARM, "%s after %s: %s",
                 open->ended_by == UNKNOWN ? "STILL PAUSED" : endings[open->ended_by],
                 age_in_words(open, &arena), why_so_far(open, &arena));
-    if (same_text(told, outside->open_pause_told))
+    if (same_text(key, outside->last_open_pause))
         put_under_row(screen, culprit);
     else
         put_open_pause_evidence(screen, open, record->pid, INDENT);
-    free(outside->open_pause_told);
-    outside->open_pause_told = must_copy(told);
+    free(outside->last_open_pause);
+    outside->last_open_pause = must_copy(key);
     if (table->has_details && open->so_far.threads.count)
         put_thread_times(screen, &open->so_far);
     arena_free(&arena);
@@ -140,14 +140,14 @@ void put_handshake(struct table *table, const struct record *record)
                 or_else(handshake->slowest.thread, "?"));
 }
 
-static void tell_of_run(struct table *table, struct holdup_run *run)
+static void put_run_row(struct table *table, struct holdup_run *run)
 {
     struct screen *screen = &table->screen;
     struct arena arena = {0};
 
-    if (!run->untold)
+    if (!run->unprinted)
         return;
-    const struct holdup *holdup = &run->untold->holdup;
+    const struct holdup *holdup = &run->unprinted->holdup;
     const char *blamed = holdup_line(holdup->kind, &holdup->blame, &arena);
     enum style style = run->total_ns >= ALARMING_HOLDUP_NS ? ALARM : WARNING;
     const char *middle = arena_printf(&arena, " of %s", brief_ns(holdup->span_ns).text);
@@ -159,7 +159,7 @@ static void tell_of_run(struct table *table, struct holdup_run *run)
     if (holdup->periods > 0)
         why = arena_printf(&arena, "%s in %s period%s", why, brief_count(holdup->periods).text,
                            holdup->periods == 1 ? "" : "s");
-    start_operation_row(table, run->untold, "outside pauses");
+    start_operation_row(table, run->unprinted, "outside pauses");
     screen_print(screen, style, " %6s", brief_ns(holdup->duration_ns).text);
     int room = SCREEN_COLUMNS - screen->column - (int)strlen(why);
 
@@ -170,9 +170,9 @@ static void tell_of_run(struct table *table, struct holdup_run *run)
     if (!same_text(blamed, run->blamed) || run->count >= ROW_EVERY)
         put_under_row(screen, blamed);
     free(run->blamed);
-    free(run->untold);
+    free(run->unprinted);
     run->blamed = must_copy(blamed);
-    run->untold = NULL;
+    run->unprinted = NULL;
     arena_free(&arena);
 }
 
@@ -181,7 +181,7 @@ void end_holdup_runs(struct table *table, struct outside *outside, int64_t time_
     for (struct holdup_run *run = outside->runs; run < outside->runs + HOLDUP_KINDS; run++) {
         if (!run->count || time_ns - RUN_GAP_NS <= run->end_ns)
             continue;
-        tell_of_run(table, run);
+        put_run_row(table, run);
         free(run->blamed);
         *run = (struct holdup_run){0};
     }
@@ -190,8 +190,8 @@ void end_holdup_runs(struct table *table, struct outside *outside, int64_t time_
 void end_outside(struct table *table, struct outside *outside)
 {
     end_holdup_runs(table, outside, INT64_MAX);
-    free(outside->open_pause_told);
-    outside->open_pause_told = NULL;
+    free(outside->last_open_pause);
+    outside->last_open_pause = NULL;
 }
 
 /* The first few, then the 5th, 10th, 20th and 40th, and then one a minute. */
@@ -210,14 +210,14 @@ void put_holdup(struct table *table, struct outside *outside, const struct recor
 
     run->end_ns = record->time_ns + most(record->holdup.span_ns, 0);
     add_known(&run->total_ns, record->holdup.duration_ns);
-    if (run->untold) {
-        sum.time_ns = run->untold->time_ns;
+    if (run->unprinted) {
+        sum.time_ns = run->unprinted->time_ns;
         sum.holdup.span_ns = most(run->end_ns - sum.time_ns, 0);
-        add_known(&sum.holdup.duration_ns, run->untold->holdup.duration_ns);
-        add_known(&sum.holdup.periods, run->untold->holdup.periods);
+        add_known(&sum.holdup.duration_ns, run->unprinted->holdup.duration_ns);
+        add_known(&sum.holdup.periods, run->unprinted->holdup.periods);
     }
-    free(run->untold);
-    run->untold = record_copy(&sum, NULL);
+    free(run->unprinted);
+    run->unprinted = record_copy(&sum, NULL);
     if (gets_row(++run->count))
-        tell_of_run(table, run);
+        put_run_row(table, run);
 }

@@ -62,6 +62,16 @@ void screen_newline(struct screen *screen)
     screen->column = 0;
 }
 
+/* A word longer than the line, such as a path, stays whole so that it can be copied. */
+static char *find_break(char *text, size_t columns)
+{
+    if (strlen(text) <= columns)
+        return NULL;
+    char *space = memrchr(text, ' ', columns + 1);
+
+    return space ? space : strchr(text, ' ');
+}
+
 void screen_wrap(struct screen *screen, enum style style, const char *format, ...)
 {
     char text[LINE_BYTES], *rest = text;
@@ -73,10 +83,8 @@ void screen_wrap(struct screen *screen, enum style style, const char *format, ..
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
     while (rest) {
-        /* A word longer than the line, such as a path, stays whole so that it can be copied. */
-        char *space = strlen(rest) <= room ? NULL : memrchr(rest, ' ', room + 1);
+        char *space = find_break(rest, room);
 
-        space = space || strlen(rest) <= room ? space : strchr(rest, ' ');
         if (space)
             *space = '\0';
         pad_to(screen, indent);

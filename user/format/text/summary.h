@@ -1,3 +1,4 @@
+/* A JVM's summary as text: the lines of lead.h, and then the tables. */
 #pragma once
 
 #include "format/text/screen.h"

@@ -5,7 +5,7 @@
 #include "base/utf8.h"
 
 #define LEAST_OPERATION_COLUMNS 22
-#define MOST_OPERATION_COLUMNS 40 /* HotSpot has no longer name */
+#define MOST_OPERATION_COLUMNS 40 /* no HotSpot operation has a longer name */
 
 static int operation_columns(const struct table *table)
 {

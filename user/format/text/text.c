@@ -224,7 +224,6 @@ static void put_summary_of(struct text *text, const struct record *record)
 static void put_record(struct sink *sink, const struct record *record)
 {
     struct text *text = (struct text *)sink;
-
     struct shown_jvm *jvm = record_frames(record) ? NULL : jvm_of(text, record);
 
     if (jvm)

@@ -11,7 +11,7 @@
 
 #define MAX_REASONS 4
 
-/* What sets a pause apart, the weightiest first. */
+/* What sets a pause apart, the most important first. */
 struct reasons {
     const char *texts[MAX_REASONS];
     size_t count;
@@ -29,7 +29,7 @@ static const char *full_heap(const struct pause *pause, struct arena *arena)
                         scaled(100, most(before - after, 0), before));
 }
 
-/* Under a verdict it would take a line of its own, just above the caller's. */
+/* Below a verdict, the GC cause would get a line that the requester's line then repeats. */
 static bool only_repeats_requester(const struct pause *pause, struct arena *arena)
 {
     return !cause_is_healthy(pause->verdict.cause) &&
@@ -63,7 +63,7 @@ static bool fits(const struct screen *screen, const char *text, size_t more)
     return screen->column + (int)(strlen(text) + more) <= SCREEN_COLUMNS;
 }
 
-/* The fullest that leaves `more` columns, or NULL. */
+/* The longest label that leaves `more` columns free, or NULL. */
 static const char *label_of_work(const struct screen *screen, const struct pause *pause,
                                  size_t more, struct arena *arena)
 {

@@ -20,6 +20,7 @@ function eventsAt(type, time) {
   return events.slice(low, high).filter((event) => event.type === type);
 }
 
+// Events of one type at the same time are told apart by a suffix: ~1, ~2 and so on.
 export function addressOf({jvm, range, event, flamesOne}) {
   const twin = event && eventsAt(event.type, event.time).indexOf(event);
   return `#${[

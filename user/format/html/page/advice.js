@@ -1,4 +1,4 @@
-// Picks, from the advice that C has worded, that which fits a loss or an event.
+// Picks the advice that fits a loss or an event. The advice itself is written in C.
 import {quiet, withFlags} from "dom.js";
 import {causeOf, greatest, groups, length, sum} from "words.js";
 
@@ -11,12 +11,13 @@ function noFinding(run) {
     "Nothing to change: this is no more than a healthy JVM has.");
 }
 
-// For the JVM's own work, that of the finding which most of these pauses count for.
+// The JVM's own work gets the advice of the finding that most of these pauses' time counts for.
 function adviceOnWork(pauses, run, given, isZoomed) {
   const found = groups(pauses.filter((pause) => pause.run === run && pause.finding), (pause) => pause.finding);
   const [code] = greatest([...found], ([, own]) => sum(own, length)) ?? [];
   const advice = run.summary.findings.find((finding) => finding.code === code)?.advice;
-  return (isZoomed ? code && (advice ?? given) : given ?? advice) ?? null;
+  if (!isZoomed) return given ?? advice ?? null;
+  return code ? advice ?? given ?? null : null;
 }
 
 // `own` are the events of this type and cause or kind.

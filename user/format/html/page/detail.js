@@ -65,9 +65,13 @@ const ofPhase = (phase) => [
     `CPU time: workers ${duration(phase.worker_cpu_ns)}, mutators ${duration(phase.mutator_cpu_ns)}.`),
   /evacuation/i.test(phase.name) && evacuation(phase.cycle)];
 
+function whoStalled({thread, tid}) {
+  if (thread) return `"${thread}"`;
+  return tid == null ? "The collector" : `Thread ${tid}`;
+}
+
 function ofStall(stall) {
-  const who = stall.thread ? `"${stall.thread}"` : stall.tid == null ? "The collector" : `Thread ${stall.tid}`;
-  return [sentences(`${who} ${stall.why ?? "waited for the collector, outside any pause"}.`,
+  return [sentences(`${whoStalled(stall)} ${stall.why ?? "waited for the collector, outside any pause"}.`,
     stall.span_ns && `That is the sum of its waits in ${duration(stall.span_ns)}.`,
     stall.threads > 1 && `${count(stall.threads)} threads waited then.`, ENDINGS[stall.ended_by]), whatToDo(stall)];
 }

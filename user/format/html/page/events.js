@@ -8,7 +8,8 @@ export const isPause = (event) => event.type === "pause" || event.type === "open
 
 const isLook = (row) => row.type === "open_pause" || row.type === "open_stall";
 
-// A look is dated by its end. Those at one pause become one event, unless the pause finished.
+// A look, a snapshot of an open pause, is dated by its end. All looks at one pause become one event,
+// unless the pause finished.
 function openPauses({summary}, rows) {
   const found = [];
   for (const look of rows.filter((row) => row.type === "open_pause")) {
@@ -23,7 +24,7 @@ function openPauses({summary}, rows) {
       Object.assign(last, event, {number, time: last.time, traced: Math.min(last.traced, traced)});
     }
   }
-  // One with no word of its end has finished, unless the summary says otherwise: --min may hide its record.
+  // One without an `ended_by` has finished, unless the summary says otherwise: --min may hide its record.
   const goesOn = summary.open_pauses.some((open) => open.ended_by == null) && found.at(-1);
   const isCovered = (open) =>
     rows.some((row) => row.type === "pause" && overlaps(row, [(open.traced + open.end) / 2, open.end]));
@@ -39,7 +40,7 @@ function lastOpenStall(rows) {
   return [{...look, type: "stall", ended_by: "trace_end", time: look.time - spanOf(look), end: look.time}];
 }
 
-// All that the first release tells of a pause that did not end.
+// The first release recorded only the age of a pause that did not end.
 function lastPause(run) {
   const {time_lost_ns: lost, unfinished_pause_ns: ns, time} = run.summary;
   const end = parseTime(time);

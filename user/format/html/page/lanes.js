@@ -10,7 +10,7 @@ const ROW = 15;
 const MAX_ROWS = 3;
 const MAX_LANES = 12;
 const PHASES = "Phases: marking blue, updating green";
-const LETTER = 6.5;
+const LETTER_PX = 6.5; // the width of a letter, roughly
 
 const box = (x, y, width, height, attributes) => shape("rect", {x, y, width, height, ...attributes});
 const ink = (colour) => ({fill: `var(--${colour})`});
@@ -44,7 +44,7 @@ function drawPause(sheet, pause, y, bottom) {
                              stroke: `var(--${colour})`}));
   }
   const label = `${titleOf(pause)}, ${duration(pause.ns)}`;
-  if (right - left > label.length * LETTER + 20) sheet.add(shape("text", {x: left + 10, y: y + 23}, label));
+  if (right - left > label.length * LETTER_PX + 20) sheet.add(shape("text", {x: left + 10, y: y + 23}, label));
   sheet.add(shape("path", {class: `mark ${pause.type} ${pause.cause}`, d, transform: `translate(${left} ${y})`,
                            ...ink(colour)}));
   sheet.mark(pause, left, right, y, y, right - left > 2 * CELL ? bottom : y);
@@ -99,7 +99,7 @@ function drawSpans(sheet, events, rows, colourOf) {
     ends[row] = Math.max(ends[row], event.end);
     sheet.add(box(left, top, right - left, ROW - 2, {class: `mark span ${event.type}`, ...ink(colour)}));
     fillSpan(sheet, event, top + ROW - 2, colour);
-    if (event.type !== "holdup" && !event.span_ns && right - left > label.length * LETTER + 8) {
+    if (event.type !== "holdup" && !event.span_ns && right - left > label.length * LETTER_PX + 8) {
       sheet.add(shape("text", {class: "inside", x: left + 4, y: top + ROW - 5}, label));
     }
     sheet.mark(event, left, right, top, top + ROW - 2);

@@ -44,7 +44,8 @@ export function headlineOf(scene) {
   if (!scene.runs.length) return "No JVM was traced.";
   if (range && traced === 0) return "This report has nothing from this stretch.";
   if (!chief) return `No ${range ? "pause began, and no time was lost, in this stretch" : "pauses, and no time lost"}.`;
-  const whose = summaries.length > 1 ? "the time traced" : range ? "this stretch" : "the time";
+  const oneRunsTime = range ? "this stretch" : "the time";
+  const whose = summaries.length > 1 ? "the time traced" : oneRunsTime;
   const share = traced && lost <= traced * 1.001 ? `, ${percent(Math.min(lost, traced), traced)} of ${whose}` : "";
   const isHealthy = !range && lost < traced / 100 && scene.runs.every((run) => !run.summary.findings.length);
   const cause = `Chief cause: ${chief.label} (${percent(chief.ns, lost)} of that).`;
@@ -91,7 +92,7 @@ function explanation(loss, own, scene) {
   return [element("div", {className: "why"}, withFlags(why)), advice];
 }
 
-// Several kinds of stall may have one cure, which is said once.
+// Several kinds of stall may have the same advice, which is shown once.
 function explanationsOfStalls({kinds}, own, scene) {
   const all = kinds.map(({name: kind}) =>
     explanation({type: "stall", kind}, own.filter((stall) => (stall.kind ?? "other") === kind), scene));

@@ -110,7 +110,7 @@ function zoom(factor, how) {
   go({range: rangeAround(centre - (until - from) * factor / 2, centre + (until - from) * factor / 2)}, how);
 }
 
-// A mark's own shape goes before the column under a long pause.
+// A mark near the pointer wins over the column under a long pause.
 function markNear({x, y}) {
   const distance = ({x0, x1, y0, y1, floor}) => {
     const away = Math.hypot(Math.max(x0 - x, x - x1, 0), Math.max(y0 - y, y - y1, 0));

@@ -35,7 +35,7 @@ export function currentScene() {
 
 export const chosenEvent = () => view.event ?? currentScene().longest;
 
-// A chosen event that is no longer in view gives way.
+// A chosen event that is no longer in view is deselected.
 function changed(change) {
   const next = {...view, ...change, missing: []};
   const {event, jvm, range} = next;

@@ -5,6 +5,7 @@ export const SECOND = 1e9;
 
 export const length = (item) => item.ns ?? 0;
 export const sum = (items, value) => items.reduce((total, item) => total + (value(item) ?? 0), 0);
+// `highest` returns the largest value, and `greatest` the item that has it.
 export const highest = (items, value) => items.reduce((best, item) => Math.max(best, value(item) ?? 0), 0);
 export const greatest = (items, value) =>
   items.reduce((best, item) => (best === undefined || value(item) > value(best) ? item : best), undefined);
