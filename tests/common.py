@@ -1,4 +1,4 @@
-"""What every record must satisfy, and ways to pick JDKs."""
+"""What the Python tests share: checks of records, saved recordings, JVM flags, and JDK pickers."""
 
 import contextlib
 import gzip
@@ -14,7 +14,7 @@ from tools.rig.processes import ROOT, gcbpf
 
 # A real recording from the first release. It never changes, and every release must read it.
 FIXTURE = ROOT / "tests/replay/format-1.jsonl.gz"
-OUTSIDE = FIXTURE.with_name("outside.jsonl.gz")  # time lost to all but finished pauses
+OUTSIDE = FIXTURE.with_name("outside.jsonl.gz")  # stalls, holdups and open pauses
 HOSTILE = '</script><img src=x onerror="document.title=1"><!--\x1b]0;x\x07\x1b[2J\x9b\u202e"\\😀'
 SIX_TIMES = ["on_cpu_ns", "runqueue_ns", "throttled_ns", "blocked_ns", "stopped_ns", "sleep_ns"]
 MS = 1_000_000
@@ -30,6 +30,7 @@ def each_jdk(wanted=lambda jdk: True):
 
 
 def need(name):
+    """Returns this fetched JDK, or skips the test."""
     return jdks.fetched(name) or pytest.skip(f"{name} is missing: `make jdks` fetches it")
 
 
@@ -49,7 +50,7 @@ def check_pause(pause):
 
 
 def made_up_share(tracer):
-    """A thread's times always sum to the pause. With -v, gcbpf says how much that took.
+    """A thread's times always sum to the pause. Returns the share that gcbpf made up, as -v says.
 
     The largest case is left out: a kernel may skip a wake-up's event, which puts a whole sleep in
     doubt. A fault in gcbpf shows in many.
@@ -61,6 +62,7 @@ def made_up_share(tracer):
 
 @contextlib.contextmanager
 def not_reading(tracer):
+    """Stops gcbpf's process, so that events pile up in the ring."""
     faults.suspend(tracer.pid, True)
     try:
         yield
@@ -69,7 +71,7 @@ def not_reading(tracer):
 
 
 def export(path, records=None, **options):
-    """Of the fixture, unless there are records."""
+    """Writes a report of `records`, or else of FIXTURE, in the format of the path's suffix."""
     source = "-" if records else FIXTURE
     result = gcbpf("report", source, "-o", path, input=as_lines(records or []), **options)
     assert (result.returncode, result.stderr) == (0, "")
@@ -121,6 +123,7 @@ def check_schema(records):
 
 
 def one_line(result, status, *words):
+    """Checks the exit status, and that the only output is a line on stderr with these words."""
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (status, "", 1), result
     assert all(word in result.stderr for word in words), result.stderr
 

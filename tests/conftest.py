@@ -1,3 +1,5 @@
+"""With CI=true, a skipped test fails."""
+
 import os
 
 import pytest

@@ -34,7 +34,7 @@ def capture(name: str, jvm: Jvm, act: Callable[[], object], scratch: Path, *opti
 
 
 def capture_fault(name: str, scratch: Path) -> None:
-    """One pause that the fault has struck."""
+    """Captures exactly one pause, which the fault has hit."""
     with scenarios.ON_ANY_HOST[name](scratch) as scene:
         for _ in range(ATTEMPTS):
             *_, summary = capture(name, scene.jvm, scene.provoke, scratch, "--timeline").records

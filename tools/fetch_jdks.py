@@ -1,5 +1,5 @@
 """Fetches the JDKs of the test matrix. With --for-tests, only those that `make test` runs, and
-one that cannot be had is no error."""
+one that cannot be fetched is not an error."""
 
 import os
 import sys

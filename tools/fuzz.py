@@ -1,4 +1,4 @@
-"""fuzz.py SECONDS [SEED]: runs each fuzzer from seeds made here. With a SEED, it keeps nothing."""
+"""fuzz.py SECONDS [SEED]: runs each fuzzer from seeds made here. With SEED, no corpus is kept."""
 
 import gzip
 import json

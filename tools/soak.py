@@ -15,13 +15,13 @@ MEMORY_SLACK_KB = 1024
 
 
 def map_entries(pid: int) -> int:
-    """Of the hash maps, which are the ones that can grow."""
+    """Counts only the hash maps, since the others cannot grow."""
     hashes = (number for number, info in maps_of(pid).items() if info["map_type"] == "1")
     return sum(len(bpftool("map", "dump", "id", number)) for number in hashes)
 
 
 def churn(server: Server, count: int) -> None:
-    """One is traced and exits, one is killed amid its pauses, and one dies as it starts."""
+    """Of every three JVMs, one exits, one is killed amid its pauses, and one as it starts."""
     for turn in range(count):
         with Jvm("-Xmx64m", "-Xms64m", wait=turn % 3 != 2) as jvm:
             if turn % 3 == 2:

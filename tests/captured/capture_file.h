@@ -8,7 +8,7 @@
 #include "jvm/java_stack.h"
 
 enum chunk_kind {
-    CHUNK_SIZES, /* first: so that a capture of other events is refused */
+    CHUNK_SIZES, /* first, so that a capture from before the events changed is refused */
     CHUNK_TRAITS,
     CHUNK_EVENT,
     CHUNK_ANSWER,

@@ -1,3 +1,4 @@
+/* Replays a capture's events, with a resolver that gives the captured answers. */
 #include "playback.h"
 
 #include <stdlib.h>
@@ -170,7 +171,7 @@ static bool read_start(const char *at, const char *end, struct traits *traits)
     traits->attached_ns &= INT64_MAX >> 5;
     traits->gc_workers = least(traits->gc_workers, INT32_MAX);
     for (size_t i = offsetof(struct traits, exact); i < sizeof(*traits); i++)
-        ((uint8_t *)traits)[i] &= 1; /* the rest are truths */
+        ((uint8_t *)traits)[i] &= 1; /* the rest are bools */
     return true;
 }
 

@@ -17,5 +17,5 @@ struct playback {
     int64_t thread_ns, made_up_ns;
 };
 
-/* False if it is no capture, or one of other events. */
+/* False if it is not a capture, or was made when the events had other sizes. */
 bool play(struct playback *playback, const void *capture, size_t bytes);

@@ -1,4 +1,4 @@
-/* A recording, through the reader and the filter into each kind of report and a diff. */
+/* A recording, through the reader and the filter into a diff and every format but folded. */
 #include "diff/judge.h"
 #include "diff/match.h"
 #include "format/html/html.h"
@@ -17,7 +17,7 @@ static struct sink *detailed_text_sink(struct stream *stream)
     return text_sink(stream, (struct text_options){.threads = true});
 }
 
-/* With itself, less every third record. */
+/* Diffs the recording against a copy that lacks every third record. */
 static void compare(const uint8_t *data, size_t size)
 {
     struct reader *reader = reader_open(as_file(data, size, 0), "input");

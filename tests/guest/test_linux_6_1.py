@@ -1,4 +1,4 @@
-"""An older kernel, and the faults that only a guest may be given."""
+"""An older kernel, and the faults that are safe to inject only in a guest."""
 
 import os
 from pathlib import Path

@@ -1,5 +1,5 @@
 // The process was held up outside any safepoint. With no argument, send it SIGSTOP and,
-// a second later, SIGCONT. With "busy", put it in a cgroup with a quota of 100ms per second.
+// a second later, SIGCONT. With "busy", put it in a cgroup with a CPU quota.
 public class NoGcPause {
     static volatile long spins;
 

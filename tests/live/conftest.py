@@ -1,3 +1,5 @@
+"""Skips the live tests without root, and marks repeats of a case on similar JDKs as slow."""
+
 import os
 import signal
 
@@ -6,7 +8,7 @@ import pytest
 from tools.rig import jdks
 from tools.rig.logs import Log
 
-# Two builds of one release. Of those that stay, one is hooked by USDT and one by symbols.
+# Two builds of one release. `make test` runs the values: one hooked by USDT, one by symbols.
 TWINS = {"conda-17": "java-17-openjdk", "temurin-25": "conda-25"}
 NEIGHBOURS = {
     "conda-11": ["conda-8", "java-17-openjdk"],
@@ -23,9 +25,8 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A case is slow if it also runs on the other build of its release, or on a JDK of sid's
-    but the newest released. One that must run alone
-    is slow too if it also runs on the releases before and after its own."""
+    """Marks a case as slow if it also runs on its JDK's twin, or if its JDK is from sid and is not
+    NEWEST_RELEASE. A case that must run alone is also slow if it runs on both NEIGHBOURS too."""
     cases = {item.nodeid for item in items}
     for item in items:
         stand_ins = [(name, [twin]) for name, twin in TWINS.items()]

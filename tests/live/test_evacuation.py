@@ -29,7 +29,7 @@ def each_mode(since):
 
 
 def bounds(*sizes):
-    """Of their sum. The log rounds each down to its unit."""
+    """The range that their sum lies in. The log rounds each down to its unit."""
     low = sum(int(size[:-1]) * SIZES[size[-1]] for size in sizes)
     return range(low, low + sum(SIZES[size[-1]] - 1 for size in sizes) + 1)
 

@@ -1,4 +1,4 @@
-"""A quick part of `make incidents`, and what the lines and the findings say of real JVMs."""
+"""A quick subset of `make incidents`, and what the lines and the findings say of real JVMs."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""gcbpf -- COMMAND"""
+"""gcbpf -- COMMAND: no pause is missed, and the command runs as it would without gcbpf."""
 
 import json
 import os

@@ -32,7 +32,7 @@ def logging_jvm(directory, name, collector, tags):
 
 
 def stall_until_told(jvm, pipe, tracer, command, told_as="open_stall"):
-    """Returns gcbpf's first word of it, how long the command took, and all records."""
+    """Returns gcbpf's first record of the stall, how long the command took, and all records."""
     asked_ns = time.monotonic_ns()
     jvm.send(command)
     told = tracer.await_records(told_as)[0]

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.beside_guest
 MB = 1 << 20
 ZGC_PAGE = 2 * MB
 GENERATIONAL = ("Serial", "Parallel", "CMS", "G1")
-# Young, full and concurrent collections, and pauses that are none.
+# Young, full and concurrent collections, and pauses that are not collections.
 EXERCISE = [
     "churn:200",
     "hoard:110",
@@ -250,7 +250,7 @@ def test_gc_pauses_equal_jvmti(run):
     ]
     assert sum(inside) == len(starts) > 0
     for pause, count in zip(run.pauses, inside):
-        # Java 8 tells JVM TI of G1's remark pause, but not of its clean-up pause.
+        # Java 8 reports G1's remark pause to JVM TI, but not its clean-up pause.
         untold = run.jdk.feature == 8 and pause["operation"] == "CGC_Operation"
         assert bool(pause["gc"]) == (count > 0) or (untold and pause["gc"])
 

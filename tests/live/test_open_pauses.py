@@ -21,7 +21,7 @@ EXTRA = ["-XX:-AlwaysPreTouch", "-Xms256m"]
 
 @pytest.fixture(scope="module", autouse=True)
 def healthy():
-    """In a group of its own, so that its pressure is read. Returns how to end its minute."""
+    """In a group of its own, so that its pressure is read. Yields a function that ends its trace."""
     with contextlib.ExitStack() as stack:
         group = stack.enter_context(faults.Cgroup("unified"))
         jvm = stack.enter_context(Jvm("-XX:+UseG1GC", first=["live:50"], prefix=group.joining()))

@@ -259,7 +259,7 @@ def test_a_handshake_that_waits_for_a_page_fault_blames_no_bystander(tmp_path):
 
 @each_jdk(lambda jdk: jdk.feature >= 11)
 def test_handshakes_equal_the_log_and_name_the_late_thread(jdk, tmp_path):
-    """ZGC shakes hands with all threads to end its marking, on every JDK."""
+    """ZGC has a handshake with all threads to end its marking, on every JDK."""
     log = tmp_path / "log"
     flags = [*scenarios.without_polls()[2:], "-Xms64m", "-Xmx64m", *jdks.COLLECTOR_FLAGS["ZGC"]]
     flags += ["-XX:-UseCountedLoopSafepoints", f"-Xlog:handshake*=debug:file={log}"]

@@ -2,7 +2,7 @@ import java.nio.file.Path;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordingFile;
 
-/** Prints each VM operation's start, length and thread, through the JDK's typed getters. */
+/** Prints each VM operation's end time, name and thread, through the JDK's typed getters. */
 public final class ReadJfr {
     public static void main(String[] arguments) throws Exception {
         for (RecordedEvent event : RecordingFile.readAllEvents(Path.of(arguments[0]))) {

@@ -1,3 +1,5 @@
+"""One headless Chromium for all the tests that need a browser."""
+
 import os
 import shutil
 

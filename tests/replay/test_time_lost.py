@@ -31,7 +31,7 @@ def trace(attached, *records):
 
 
 def look(second, attached=1, ended_by=None):
-    """At a pause that began in second 1."""
+    """An open_pause record, of a pause that began in second 1."""
     times = {"start_ns": 1, "age_ns": second - 1, "traced_ns": second - attached}
     return made("open_pause", second, seq=int(attached == 1), ended_by=ended_by, **times)
 

@@ -1,5 +1,5 @@
 /*
- * The least of a JVM that has a stack to decode. Its thread has stopped at a poll in App.inner,
+ * The smallest fake JVM with a stack to decode. Its thread has stopped at a poll in App.inner,
  * inlined in App.outer, called by the interpreted App.run, called through the VM by App.main.
  */
 #pragma once

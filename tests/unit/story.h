@@ -1,4 +1,4 @@
-/* Tells the model what happens to one JVM, record by record, and reads its summary. */
+/* Feeds the model one JVM's records, on a simulated clock, and reads its summary. */
 #pragma once
 
 #include <string.h>
@@ -21,7 +21,7 @@ static struct {
 #define assert_contains(text, part) assert_string_equal(part_or_whole(text, part), part)
 #define assert_lacks(text, part) assert_null(strstr(text, part))
 
-/* So that a failure shows the whole. */
+/* Returns the whole text if it lacks the part, so that the failed assertion prints it. */
 static inline const char *part_or_whole(const char *text, const char *part)
 {
     return text && strstr(text, part) ? part : or_else(text, "nothing");

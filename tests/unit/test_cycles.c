@@ -1,3 +1,4 @@
+/* How a concurrent cycle's pauses, phases and CPU time become one collection record. */
 #include "model/cycles.h"
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-/* When a heap is short of room, and what that is owed to. */
+/* When a heap counts as full, and which finding gets the blame. */
 #include "story.h"
 
 TEST(a_full_heap_states_its_figures)

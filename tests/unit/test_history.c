@@ -1,4 +1,4 @@
-/* What the history keeps, for how long, and what gives way. */
+/* What the history keeps, for how long, and what it drops. */
 #include <sanitizer/allocator_interface.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Every bound on the way from the ring to an output: what gives way, and that it is counted. */
+/* Every bound on the way from the ring to an output: what is dropped, and that it is counted. */
 #include <stdlib.h>
 #include <string.h>
 

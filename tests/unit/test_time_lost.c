@@ -1,5 +1,4 @@
-/* Time outside pauses: that none is counted twice. The truth is a clock of one bit a millisecond.
- */
+/* Time lost outside pauses: none of it is counted twice. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* Which cause, culprit and notes a pause gets, given its threads' times and the evidence. */
 #include "base/units.h"
 #include "model/verdict.h"
 #include "unit.h"

@@ -1,3 +1,4 @@
+/* How a pause's work is divided among activities, by its samples and their functions' names. */
 #include <string.h>
 
 #include "base/units.h"

@@ -1,3 +1,4 @@
+/* What the unit tests share: short forms of cmocka's macros, and a random number generator. */
 #pragma once
 
 #include <setjmp.h>

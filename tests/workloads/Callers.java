@@ -3,7 +3,7 @@ import java.lang.reflect.Method;
 import java.util.StringJoiner;
 import java.util.function.IntConsumer;
 
-/** Causes a pause from deep in a program, and says from where by a Throwable's account. */
+/** Causes a pause from deep in a program, and returns the stack that a Throwable saw there. */
 final class Callers {
     private static final int WARM_UP = Integer.getInteger("warmUp", 20000);
     private static volatile String deed;

@@ -3,7 +3,7 @@ import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import java.util.List;
 
-/** Times pauses as the application feels them, for the benchmarks. */
+/** Times pauses as the application sees them. */
 final class Stopwatch {
     private static final List<GarbageCollectorMXBean> COLLECTORS =
             ManagementFactory.getGarbageCollectorMXBeans();

@@ -27,7 +27,7 @@ final class Waits {
         return feltNs;
     }
 
-    /** Sits in a JNI critical section for about so long, or for ever. */
+    /** Sits in a JNI critical section for about so long, or until a test releases it (spin.c). */
     static void hold(String library, int milliseconds) {
         System.load(library);
         holdCritical(new byte[1], milliseconds);
@@ -62,7 +62,7 @@ final class Waits {
         deflater.end();
     }
 
-    /** On JDK 22 and later. The VM thread shakes hands with every thread for it. */
+    /** On JDK 22 and later. It takes a handshake with every thread. */
     static void closeSharedArena() throws Exception {
         Class<?> arena = Class.forName("java.lang.foreign.Arena");
         ((AutoCloseable) arena.getMethod("ofShared").invoke(null)).close();

@@ -7,7 +7,8 @@ import java.util.List;
 
 /**
  * A JVM that pauses on request. Each command comes as an argument or as a line on stdin, and each
- * line is answered with "done". It exits at the end of its input.
+ * line is answered with "done". A command's words are joined by colons, as in "gc:3" or
+ * "again:dumper:dump:1". It exits at the end of its input.
  */
 public final class Workload {
     private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();

@@ -92,7 +92,7 @@ def check_names(jvm: Jvm, own_pod: str, target: str) -> None:
 
 
 def check_quota(jvm: Jvm, own_pod: str) -> None:
-    """The kernel tells this path and /proc the JVM's, so they could come in different forms."""
+    """The quota's cgroup path comes from BPF and the JVM's from /proc, so they could differ."""
 
     def throttled() -> list[Record]:
         holdups = of_type(parse(kubectl("logs", own_pod)), "holdup", jvm.pid)

@@ -110,7 +110,7 @@ def check_nothing_is_withheld(engine: Engine, pod: Pod, target: Contained) -> No
 
 
 def check_without_sys_resource(engine: Engine, pod: Pod) -> None:
-    """Just the kernels that charge BPF maps to the memlock limit need it."""
+    """Only the kernels that charge BPF maps to the memlock limit need it."""
     lesser = replace(pod, capabilities=[c for c in pod.capabilities if c != "SYS_RESOURCE"])
     done = run_once(engine, lesser, *pod.arguments, "--duration=1s")
     print(f"With memlock {inherited_memlock()}:", done.stderr, end="")

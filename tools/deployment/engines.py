@@ -36,7 +36,7 @@ class Engine:
         return dict(json.loads(self("container", "inspect", container))[0])
 
     def addresses(self, container: str) -> list[str]:
-        """As a URL has them."""
+        """Its IPv4 and IPv6 addresses, as written in a URL."""
         network = self.inspect(container)["NetworkSettings"]["Networks"][self.network]
         return [network["IPAddress"], f"[{network['GlobalIPv6Address']}]"]
 
@@ -64,7 +64,7 @@ ROOTLESS = Engine(
 
 
 def start_engines() -> None:
-    """Each with the JVM's image."""
+    """Starts Docker and the rootless user's session, and loads the JVM's image in each engine."""
     output("useradd", "--create-home", f"--uid={UID}", USER)
     output("systemctl", "start", "docker", "systemd-user-sessions", f"user@{UID}")
     print(DOCKER("--version") + PODMAN("--version"), end="")

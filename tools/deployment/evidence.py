@@ -1,4 +1,4 @@
-"""Compares what a deployed gcbpf says with what is so, and keeps the score."""
+"""Compares what a deployed gcbpf reports with the facts, and collects the failures."""
 
 import json
 import os
@@ -57,7 +57,7 @@ def await_named(log: Callable[[], list[Record]], pid: int) -> Record:
 
 
 def reads_pressure(tracer_pid: int, cgroup: str) -> bool:
-    """By the file itself, since the path that gcbpf took to it is of its own mount namespace."""
+    """Compares inodes, since gcbpf's path to the file is in its own mount namespace."""
     wanted = os.stat(f"/sys/fs/cgroup{cgroup}/memory.pressure")
     for descriptor in Path(f"/proc/{tracer_pid}/fd").iterdir():
         with suppress(FileNotFoundError):

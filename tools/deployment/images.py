@@ -12,7 +12,7 @@ from tools.rig.debian import bootstrapped, output
 from tools.rig.processes import ROOT, WORKLOADS
 
 BASE = "docker.io/library/debian:12-slim"
-RUN = "/run/gcbpf-podman"  # Podman tells a reboot by its loss
+RUN = "/run/gcbpf-podman"  # Podman detects a reboot by finding this gone
 
 
 def podman(*arguments: Any) -> str:

@@ -1,3 +1,5 @@
+"""Boots the named guests, or all of them, and runs in each the checks that its kernel supports."""
+
 import sys
 
 from tools.guest import boot

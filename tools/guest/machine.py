@@ -19,7 +19,7 @@ def plug(cpu: int, is_online: bool) -> None:
 
 
 def check_cpu_that_returns() -> bool:
-    """A JVM starts on a CPU that has been offline, and another on one that was at the start."""
+    """A JVM is traced on a CPU that came back online, whether or not it was online at the start."""
     (cpu,), found = faults.last_cpu(), []
     for is_online_at_start in (True, False):
         plug(cpu, is_online_at_start)
@@ -54,7 +54,7 @@ def check_lockdown() -> bool:
 
 
 def check_numa_balancing(moves: bool) -> bool:
-    """Each pause is counted with its hinting faults, by the kernel's own count of those."""
+    """The NUMA hinting faults that gcbpf reports in pauses match the count in /proc/vmstat."""
 
     def hinting_faults() -> int:
         return int(Path("/proc/vmstat").read_text().split("numa_hint_faults ")[1].split()[0])
@@ -81,7 +81,7 @@ def check_numa_balancing(moves: bool) -> bool:
 
 
 def check_many_cpus() -> bool:
-    """Threads on far CPUs are in their pauses: workers that switch, and native code that never."""
+    """Pauses list threads on the highest CPUs: workers, and native code that never switches."""
     cpus = sorted(os.sched_getaffinity(0))
     flags = ["-XX:+UseParallelGC", "-XX:-UseDynamicNumberOfGCThreads", "-Xint"]
     spin = f"native:spinner:{WORKLOADS}/spin.so:600000"

@@ -1,4 +1,4 @@
-"""The faults of memory. They set limits and sysctls, so they are only for a guest."""
+"""Memory faults. They set limits and sysctls, so they are only for a guest."""
 
 import contextlib
 import functools

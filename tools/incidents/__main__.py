@@ -17,7 +17,7 @@ from tools.incidents.trial import (
 )
 from tools.rig import jdks
 
-FIRST_SHARE = 0.9
+FIRST_SHARE = 0.9  # of the runs, that must rank the expected finding first
 KEEP = os.environ.get("KEEP")  # a directory for the recordings
 
 
@@ -27,6 +27,7 @@ def one_of_each_release() -> list[jdks.Jdk]:
 
 
 def is_picked(word: str, among: Sequence[str], words: Sequence[str]) -> bool:
+    """True if the arguments name this word, or name none of its kind."""
     return word in words or not set(among) & set(words)
 
 

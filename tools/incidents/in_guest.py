@@ -1,4 +1,4 @@
-"""The incidents that only a guest may be given. Inside one, prints both summaries of each."""
+"""Incidents that are safe only in a guest. Prints one's summaries before and after its fix."""
 
 import functools
 import json

@@ -41,7 +41,7 @@ class Run:
     is_fixed: bool = False  # the program or its surroundings were changed as advised
 
 
-# Sets the scene for a run and a PID, and yields what to do once the program goes on.
+# Sets up a fault around the JVM with this PID, and yields what to call once the program resumes.
 Disturbance = Callable[[Run, int], ContextManager[Callable[[], None]]]
 
 
@@ -52,8 +52,9 @@ class Case:
     program: str
     flags: str
     applies: Callable[[jdks.Jdk, str], bool]
-    # "flags" and "quota" follow the advice's own words. "change" is for other advice, which
-    # must then contain `advice`. "upgrade" runs it on JDK 17. None is for a report alone.
+    # How the second run follows the advice, which must contain `advice`. "flags" and "quota" take
+    # the values from its text, "change" sets -Dfixed=true, and "upgrade" uses the default JDK.
+    # With None there is no second run.
     fix: Optional[str] = "flags"
     advice: str = ""
     by_collector: dict[str, str] = field(default_factory=dict)
@@ -146,7 +147,7 @@ def trace(case: Case, run: Run, keep: Optional[Path] = None) -> Record:
 
 
 def following(case: Case, run: Run, advice: str) -> Optional[Run]:
-    """None if the advice is not of the kind that the case expects."""
+    """The run with the advice applied, or None if it is not the advice that the case expects."""
     if case.advice not in advice:
         return None
     if case.fix == "flags":
@@ -181,7 +182,7 @@ class Outcome:
 
     @property
     def place(self) -> Optional[int]:
-        """Of the right finding, from 1. A healthy JVM's is to have none."""
+        """The expected finding's rank, from 1, or None. A healthy case gets 1 if it has none."""
         if self.case.finding is None:
             return None if self.codes else 1
         return self.codes.index(self.case.finding) + 1 if self.case.finding in self.codes else None

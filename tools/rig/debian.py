@@ -94,7 +94,7 @@ def unpacked(name: str, suite: str, architecture: str, packages: list[str]) -> P
 
 
 def bootstrapped(name: str, suite: str, packages: list[str]) -> Path:
-    """A cached system with these packages installed, in the format that the name's suffix tells."""
+    """A cached system with these packages installed, in the format of the name's suffix."""
     recipe = hashlib.sha256(repr((suite, packages)).encode()).hexdigest()[:8]
     system = CACHE / "guests" / f"{recipe}-{name}"
     if system.exists():

@@ -1,4 +1,4 @@
-"""Things to do to a JVM of our own. Each cleans up after itself."""
+"""Fault injection for our own JVMs: cgroups, busy neighbours, and pipes and disks that stall."""
 
 import contextlib
 import ctypes
@@ -28,7 +28,7 @@ def is_cgroup_v2() -> bool:
 class Cgroup:
     """A new group under `parent`, or else under the one that we are in.
 
-    The controller "unified" is none: the group is one of cgroup v2, also on a hybrid host.
+    "unified" is not a controller: it asks for a cgroup v2 group, even on a hybrid host.
     """
 
     def __init__(
@@ -87,11 +87,11 @@ class Cgroup:
             self.write("cpu.cfs_quota_us", quota_us or -1)
 
     def favour(self) -> None:
-        """Over any rival for a CPU."""
+        """Gives it a CPU weight far above that of any rival."""
         self.write(*(("cpu.weight", 10_000) if self.v2 else ("cpu.shares", 100_000)))
 
     def disfavour(self) -> None:
-        """To a quarter of the usual weight."""
+        """Gives it a quarter of the usual CPU weight."""
         self.write(*(("cpu.weight", 25) if self.v2 else ("cpu.shares", 256)))
 
     def pressure_ns(self, resource: str) -> int:
@@ -250,7 +250,7 @@ def unit_capabilities() -> list[str]:
 
 
 def as_the_unit(without: str = "") -> list[str]:
-    """A prefix that runs a command as a stranger with the systemd unit's capabilities."""
+    """A prefix that runs a command as an unknown user with the systemd unit's capabilities."""
     names = ",".join(f"+{name.lower()}" for name in unit_capabilities() if name != without)
     return [
         "setpriv",

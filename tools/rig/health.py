@@ -36,7 +36,7 @@ def is_borne_out(pause: Record, counted: Counter[str]) -> bool:
 
 
 def judge(collector: str, rounds: int, rest_ms: int = 0) -> list[tuple[Record, bool]]:
-    """Each pause, and whether its verdict is the healthy one or is borne out."""
+    """Each pause, and whether its verdict is healthy or the kernel's counters confirm it."""
     stretches = []
     with Jvm(
         *scenarios.WARM[1:], *jdks.COLLECTOR_FLAGS[collector], first=scenarios.LIVE

@@ -1,4 +1,4 @@
-"""Ways to hold a whole JVM up outside pauses, with what a busy thread of it felt as the truth."""
+"""Ways to hold up a whole JVM outside pauses. The ground truth is the time a busy thread lost."""
 
 import contextlib
 import functools
@@ -114,7 +114,7 @@ def neighbours(jvm: Jvm) -> Iterator[Fault]:
 
 @contextlib.contextmanager
 def memory_high(jvm: Jvm, limit: str = "4M") -> Iterator[Fault]:
-    """Only for a guest. All that it touches from now on is too much, and there is no swap."""
+    """Only for a guest. With a tiny memory.high and no swap, the JVM is throttled as it grows."""
     with faults.Cgroup("memory") as group:
         group.write("memory.swap.max", 0)
         group.add(jvm.pid)

@@ -73,6 +73,7 @@ def read_jdk(name: str, home: Path) -> Optional[Jdk]:
 
 @functools.cache
 def fetched(name: str) -> Optional[Jdk]:
+    """The JDK that `make jdks` has put in the cache, or None. It downloads nothing."""
     prefix = CACHE / "jdks" / name
     return read_jdk(name, (prefix / "lib/jvm").resolve()) or read_jdk(name, prefix)
 
@@ -98,7 +99,7 @@ def copy_jdk(jdk: Jdk, directory: Path) -> Jdk:
     home = directory / "jdk"
     subprocess.run(["cp", "-rs", jdk.home, home], check=True)
     libjvm = home / jdk.libjvm.relative_to(jdk.home)
-    # The launcher and the JVM find their home from where they really lie.
+    # The launcher and the JVM find their home from their real paths, so these must be copies.
     for file in [home / "bin/java", libjvm, *home.glob("**/libjli.so")]:
         original = file.resolve()
         file.unlink()
@@ -111,7 +112,7 @@ def copy_jdk(jdk: Jdk, directory: Path) -> Jdk:
 
 
 def place_for_debug_file(libjvm: Path, directory: Path) -> Path:
-    """Where its build id leads to. Makes the directories above it."""
+    """The path of its debug file under `directory`, by build id. Makes the parent directories."""
     notes = subprocess.check_output(["readelf", "-n", libjvm], text=True)
     (build_id,) = re.findall(r"Build ID: (\w+)", notes)
     debug = directory / f".build-id/{build_id[:2]}/{build_id[2:]}.debug"

@@ -27,7 +27,7 @@ Group = tuple[str, ...]  # the activities that the log does not tell apart
 
 @dataclass
 class Stress:
-    activity: str  # that it brings out
+    activity: str  # the one that this stress makes large
     first: Sequence[str]
     again: str
 
@@ -76,7 +76,7 @@ def as_activities(us: Counter[str]) -> Counter[Group]:
 
 
 def is_undisturbed(pause: Record, kind: str) -> bool:
-    """The log's phases include any wait for a CPU, which is no activity."""
+    """The log's phases include any wait for a CPU, which is not an activity."""
     return bool(
         pause["work"]
         and pause["gc"]
@@ -92,7 +92,7 @@ class Comparison:
     pauses: list[Record]
 
     def error(self, group: Group) -> float:
-        """In points. Where the log has no idle time, that lies in whichever phase it was in."""
+        """In percentage points. A log that does not list idle time may have it in any phase."""
         ours = sum(self.shares.get(activity, 0) for activity in group)
         hidden = 0 if ("idle",) in self.logged else self.shares.get("idle", 0)
         return max(ours - self.logged[group], self.logged[group] - ours - hidden, 0)
@@ -140,7 +140,7 @@ def pauses_briefly(collector: str) -> bool:
 
 
 def sampled_work(jdk: jdks.Jdk, collector: str, seconds: float) -> tuple[Counter[str], int]:
-    """Of ordinary collections, and on how many samples: enough, or what came in that time."""
+    """Returns work by activity and the sample count, after ENOUGH_SAMPLES or `seconds`."""
     flags = [*jdks.COLLECTOR_FLAGS[collector], *scenarios.WARM[1:]]
     first, again = ["live:400"], ["churn:300", "gc:1"]
     if pauses_briefly(collector):

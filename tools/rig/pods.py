@@ -15,12 +15,12 @@ class Node(contextlib.ExitStack):
         for name in ("pods", "containers"):
             (self.logs / name).mkdir(parents=True)
         self.top = self.enter_context(faults.Cgroup())
-        # These keep a gcbpf to this node's JVMs.
+        # These limit gcbpf to this node's JVMs.
         self.options = ["--kubelet-logs", str(self.logs), "--cgroup", self.top.name]
 
 
 class Pod:
-    """It has one container. `named=False` leaves the kubelet's part for later."""
+    """It has one container. With `named=False`, its log paths are not made until name()."""
 
     def __init__(
         self, node: Node, namespace: str, name: str, container: str = "app", named: bool = True

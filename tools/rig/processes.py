@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 WORKLOADS = BUILD / "workloads"
 GCBPF = os.environ.get("GCBPF", str(BUILD / "gcbpf"))
-PATIENCE = 120
+PATIENCE = 120  # the usual timeout, in seconds
 PROC_TICK_NS = 10_000_000
 
 Record = dict[str, Any]
@@ -72,7 +72,7 @@ def java_command(
 
 
 class Jvm(Owned):
-    """Runs tests/workloads/Workload.java."""
+    """Runs tests/workloads/Workload.java, which lists the commands. `first` are run at start."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class Jvm(Owned):
         self.process.stdin.write(command.encode() + b"\n")
 
     def wait(self) -> str:
-        """Returns what the JVM printed until it had done one more command."""
+        """Waits for the next command to finish, and returns what it printed."""
         assert self.process.stdout
         while b"done\n" not in self.unread:
             ready = select.select([self.process.stdout], [], [], PATIENCE)[0]
@@ -176,7 +176,7 @@ def of_type(records: Sequence[Record], kind: str, pid: Optional[int] = None) -> 
 
 
 class Tracer(Owned):
-    """gcbpf --json, ready once it has attached to `jvms` of them."""
+    """Runs gcbpf --json, and waits until it has attached to `jvms` JVMs."""
 
     def __init__(
         self,

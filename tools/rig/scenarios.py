@@ -1,4 +1,4 @@
-"""One way to provoke each verdict. Each scenario sets up a JVM and says how to make it suffer."""
+"""One way to provoke each verdict. Each scenario sets up a JVM and says how to inject its fault."""
 
 import contextlib
 import functools
@@ -11,6 +11,7 @@ from typing import Any, Callable, ContextManager, Iterator, Optional
 from tools.rig import faults, jdks
 from tools.rig.processes import WORKLOADS, Jvm, Record, Tracer, of_type, wait_for
 
+# No first-touch page faults and no periodic safepoints. WARM[1:] leaves the collector open.
 WARM = [
     "-XX:+UseParallelGC",
     "-XX:+AlwaysPreTouch",
@@ -29,7 +30,7 @@ class Scene:
     cause: str
     culprit: dict[str, Any] = field(default_factory=dict)
     operation: str = "GC"  # in the name of that pause's operation
-    # The fault has struck a pause that lasts this long. The JVM's own work takes well under half.
+    # A pause this long counts as hit by the fault. The JVM's own work takes well under half of it.
     affected_ns: int = 150_000_000
     summary: Record = field(default_factory=dict)
     advice: str = ""  # in the summary
@@ -42,7 +43,7 @@ class Scene:
         ]
 
     def play(self, count: int) -> list[Record]:
-        """The first `count` pauses that the fault strikes."""
+        """Traces the JVM, and returns the first `count` pauses that the fault hits."""
         with Tracer("-p", self.jvm.pid) as tracer:
             for _ in range(count * 10 + 20):
                 self.provoke()
@@ -251,7 +252,7 @@ def without_polls(method: str = "checksum") -> list[str]:
 
 
 def crowd(command: str) -> list[str]:
-    """The commands for one that starts thousands of threads."""
+    """For a command that starts thousands of threads: enlarges the futex table first."""
     return [f"load:{WORKLOADS}/futex_table.so", command]
 
 
@@ -263,7 +264,7 @@ def loop_forever(jvm: Jvm, name: str = LATE_THREAD) -> None:
 
 
 def favour_late_thread(jvm: Jvm, vm_thread_yields: bool = True) -> None:
-    """Gives it the better of any rival for a CPU."""
+    """Raises its priority and pins it, so that it does not wait for a CPU."""
     (late,) = wait_for(lambda: jvm.threads(LATE_THREAD), "the late thread")
     os.setpriority(os.PRIO_PROCESS, late, -15)
     # On JDK 8 and 11 the VM thread yields while it waits. Let that be to this thread, not a rival.
@@ -285,7 +286,7 @@ def straggler(_: Path, work: str = "loop", jdk: Optional[jdks.Jdk] = None) -> It
     with Jvm(
         *flags, jdk=jdk, first=[f"{work}:{LATE_THREAD}:{size}", "sleep:700", "empty:2"]
     ) as jvm:
-        # On a CPU of its own, or its lateness would rightly be put down to a neighbour.
+        # On a CPU of its own, or its lateness would rightly be blamed on a neighbour.
         faults.pin(jvm.pid, os.sched_getaffinity(0) - faults.last_cpu())
         favour_late_thread(jvm, vm_thread_yields=bool(jdk and jdk.feature <= 11))
         yield Scene(

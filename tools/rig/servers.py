@@ -20,7 +20,7 @@ def fetch(port: int, path: str) -> str:
 
 
 def firing(port: int, name: str, **labels: str) -> Optional[Record]:
-    """Such an alert of the Prometheus at this port."""
+    """The firing alert with this name and these labels, if the Prometheus at `port` has one."""
     alerts = json.loads(fetch(port, "/api/v1/alerts"))["data"]["alerts"]
     wanted = {"alertname": name, **labels}.items()
     found = (a for a in alerts if a["state"] == "firing" and wanted <= a["labels"].items())

@@ -1,3 +1,5 @@
+"""The HTML report at each screen width and colour scheme. Any console message fails the test."""
+
 import pytest
 
 from browsing import Page

@@ -1,4 +1,4 @@
-"""Ten times the usual size."""
+"""The page for very large recordings: 150,000 pauses, or thousands of JVMs."""
 
 import json
 import random

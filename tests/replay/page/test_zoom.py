@@ -47,7 +47,7 @@ def later(record, ns):
 
 
 def last_part(days=0):
-    """Of a rotated recording: its summary covers the whole trace."""
+    """The last file of a rotated recording: its summary covers the whole trace."""
     header, about, *rest = fixture_records(SHOP)
     rest = rest[len(rest) * 2 // 3 :]
     return [{**header, "time": rest[0]["time"]}, later(about, -days * 86400 * 10**9), *rest]

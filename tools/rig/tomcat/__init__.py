@@ -1,4 +1,4 @@
-"""A real server under wrk and a quota, with the silences that its client felt as the truth."""
+"""Tomcat under wrk and a CPU quota. The ground truth is how long the client got no answers."""
 
 import contextlib
 import subprocess
@@ -15,6 +15,7 @@ QUOTA_US = 50_000
 
 
 def silent_ns(port: int, seconds: int) -> int:
+    """Loads the server, and returns the sum of the gaps of 10 ms or more between answers."""
     options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}", "-s", HERE / "silences.lua"]
     with Owned(["wrk", *options, f"http://127.0.0.1:{port}/"], stdout=subprocess.PIPE) as client:
         faults.favour(client.pid)
