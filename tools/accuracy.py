@@ -40,7 +40,7 @@ def measure_swap() -> bool:
 
 def measure_health(collector: str) -> bool:
     judged = health.judge(collector, HEALTHY_ROUNDS, rest_ms=130)
-    right = sum(borne_out for _, borne_out in judged)
+    right = sum(confirmed for _, confirmed in judged)
     print_row(f"none ({collector})", Counter(p["verdict"]["cause"] for p, _ in judged), right)
     return right > 0.98 * len(judged)
 

@@ -43,9 +43,9 @@ static const char *put_answer(struct answer answer, const char *text)
     return text;
 }
 
-static bool put_truth(uint32_t question, uint64_t key, bool truth)
+static bool put_bool(uint32_t question, uint64_t key, bool is_true)
 {
-    return put_answer((struct answer){.question = question, .key = key}, truth ? "" : NULL);
+    return put_answer((struct answer){.question = question, .key = key}, is_true ? "" : NULL);
 }
 
 static const char *ask_name(struct resolver *self __attribute__((unused)), enum question question,
@@ -72,7 +72,7 @@ static const struct thread_identity *ask_thread(struct resolver *self __attribut
 
 static bool ask_poll(struct resolver *self __attribute__((unused)), const struct arrival *arrival)
 {
-    return put_truth(ASK_POLL, arrival_key(arrival), live->stopped_at_poll(live, arrival));
+    return put_bool(ASK_POLL, arrival_key(arrival), live->stopped_at_poll(live, arrival));
 }
 
 static const char *ask_method(struct resolver *self __attribute__((unused)),

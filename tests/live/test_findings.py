@@ -62,7 +62,7 @@ def test_a_healthy_jvm_has_none():
 
 
 @pytest.mark.slow
-def test_h2_is_told_of_its_full_heap_before_it_dies(tmp_path):
+def test_h2s_full_heap_is_reported_before_it_dies(tmp_path):
     run = CASE["H2"].run_on(jdks.default(), "G1")
     ended = gcbpf("-o", tmp_path / "r.jsonl", "--", *trial.command_of(run))
     assert re.search("Out ?[oO]f ?[mM]emory", ended.stdout + ended.stderr)

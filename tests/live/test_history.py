@@ -66,8 +66,8 @@ def test_what_is_under_min_is_kept_and_outlives_the_jvm(group, tmp_path):
     ] == [(group.name, "request-1"), (group.name, "request-2")]
     for key in ("total_ns", "p99_ns", "by_cause", "by_holdup"):
         assert records[-1][key] == summary[key]
-    assert [told["code"] for told in records[-1]["findings"]] == [
-        told["code"] for told in summary["findings"]
+    assert [finding["code"] for finding in records[-1]["findings"]] == [
+        finding["code"] for finding in summary["findings"]
     ]
     shown = gcbpf("report", "-", input=text)
     assert (shown.returncode, shown.stderr) == (0, "") and "[cpu_throttled]" in shown.stdout

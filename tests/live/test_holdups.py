@@ -78,7 +78,7 @@ def test_a_real_servers_stalls_are_accounted_for(tmp_path):
     assert summary["time_lost_ns"] == pytest.approx(felt_ns, rel=holdups.TOLERANCE)
 
 
-def test_a_stopped_jvm_is_told_of_at_once_and_by_doctor(tmp_path):
+def test_a_stopped_jvm_is_reported_at_once_and_by_doctor(tmp_path):
     recording = tmp_path / "r.jsonl"
     with Jvm() as jvm, Server("--name", "Workload", jvms=1) as server:
         label = f'pid="{jvm.pid}"'

@@ -31,16 +31,16 @@ def logging_jvm(directory, name, collector, tags):
             yield jvm, pipe
 
 
-def stall_until_told(jvm, pipe, tracer, command, told_as="open_stall"):
+def stall_until_reported(jvm, pipe, tracer, command, record_type="open_stall"):
     """Returns gcbpf's first record of the stall, how long the command took, and all records."""
     asked_ns = time.monotonic_ns()
     jvm.send(command)
-    told = tracer.await_records(told_as)[0]
+    reported = tracer.await_records(record_type)[0]
     with faults.in_background(pipe.drain):
         jvm.wait()
         felt_ns = time.monotonic_ns() - asked_ns
         tracer.await_records("stall")
-    return told, felt_ns, tracer.finish()
+    return reported, felt_ns, tracer.finish()
 
 
 def blame(stall):
@@ -51,7 +51,7 @@ def test_a_vm_thread_that_hangs_in_its_safepoint_log(tmp_path):
     with scenarios.piped_jvm(tmp_path, "safepoint") as (jvm, pipe):
         with Tracer("-p", jvm.pid) as tracer:
             pipe.clog()
-            pause, felt_ns, records = stall_until_told(jvm, pipe, tracer, "empty:1", "open_pause")
+            pause, felt_ns, records = stall_until_reported(jvm, pipe, tracer, "empty:1", "open_pause")
     assert (pause["phase"], pause["verdict"]["cause"]) == ("release", "blocked_io")
     stall = of_type(records, "stall")[0]
     assert (stall["kind"], stall["thread"], stall["file"]) == ("log", "main", str(pipe.path))
@@ -66,9 +66,9 @@ def test_a_safepoint_log_that_is_written_after_the_last_probe(name, tmp_path):
             # JDK 11 logs three lines within a safepoint, and JDK 8 buffers those of some dozens.
             pipe.leave_room(250)
             command = "empty:100" if name == "conda-8" else "empty:1"
-            told, felt_ns, records = stall_until_told(jvm, pipe, tracer, command)
+            reported, felt_ns, records = stall_until_reported(jvm, pipe, tracer, command)
     check_schema(records)
-    assert blame(told) == blame(records[-1]["by_stall"]["log"]) == ("VM Thread", str(pipe.path))
+    assert blame(reported) == blame(records[-1]["by_stall"]["log"]) == ("VM Thread", str(pipe.path))
     assert records[-1]["time_lost_ns"] == pytest.approx(felt_ns, rel=holdups.TOLERANCE)
 
 
@@ -123,9 +123,9 @@ def test_a_concurrent_collector_that_is_blocked_on_its_log(name, collector, driv
     with logging_jvm(tmp_path, name, collector, "gc") as (jvm, pipe):
         with Tracer("-p", jvm.pid, "-o", recording) as tracer:
             pipe.clog()
-            told, felt_ns, records = stall_until_told(jvm, pipe, tracer, "gc:1")
+            reported, felt_ns, records = stall_until_reported(jvm, pipe, tracer, "gc:1")
     check_schema(records)
-    assert told["holder"]["thread"].startswith(driver) and told["file"] == str(pipe.path)
+    assert reported["holder"]["thread"].startswith(driver) and reported["file"] == str(pipe.path)
     (stall,) = of_type(records, "stall")
     assert 1000 * MS <= stall["duration_ns"] <= (1 + holdups.TOLERANCE) * felt_ns
     assert records[-1]["time_lost_ns"] >= stall["duration_ns"]

@@ -107,7 +107,7 @@ def test_one_record_for_each_logged_safepoint(run):
             assert logged.operation in [pause["operation"], *pause["other_operations"]]
 
 
-def test_events_bear_out_the_threads_times(run):
+def test_events_account_for_the_threads_times(run):
     assert run.made_up < 0.001
 
 
@@ -251,8 +251,8 @@ def test_gc_pauses_equal_jvmti(run):
     assert sum(inside) == len(starts) > 0
     for pause, count in zip(run.pauses, inside):
         # Java 8 reports G1's remark pause to JVM TI, but not its clean-up pause.
-        untold = run.jdk.feature == 8 and pause["operation"] == "CGC_Operation"
-        assert bool(pause["gc"]) == (count > 0) or (untold and pause["gc"])
+        unreported = run.jdk.feature == 8 and pause["operation"] == "CGC_Operation"
+        assert bool(pause["gc"]) == (count > 0) or (unreported and pause["gc"])
 
 
 def test_collections_equal_jfr(run):

@@ -16,7 +16,7 @@ from tools.rig.servers import Server
 
 SECOND = 1000 * MS
 LATE = scenarios.LATE_THREAD
-EXTRA = ["-XX:-AlwaysPreTouch", "-Xms256m"]
+QUICK_START = ["-XX:-AlwaysPreTouch", "-Xms256m"]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -48,7 +48,7 @@ def healthy():
 @contextlib.contextmanager
 def hung(jdk):
     """Yields a JVM, and a way to have it hang for a long while in reaching a safepoint."""
-    with Jvm(*scenarios.without_polls("forever"), *EXTRA, jdk=jdk, first=["forever:0"]) as jvm:
+    with Jvm(*scenarios.without_polls("forever"), *QUICK_START, jdk=jdk, first=["forever:0"]) as jvm:
 
         def hang():
             # These stop in time. On JDK 8 and 11 they then sleep in the state of a late thread.
@@ -81,7 +81,7 @@ def check_straggler(pause):
 
 
 @each_jdk()
-def test_a_hang_is_told_of_before_and_after_attach_and_at_death(jdk):
+def test_a_hang_is_reported_before_and_after_attach_and_at_death(jdk):
     with hung(jdk) as (jvm, hang), Tracer("-p", jvm.pid, "-m", "1h") as early:
         asked_ns = hang()
         first = early.await_records("open_pause")[0]
@@ -196,7 +196,7 @@ def test_a_jvm_that_is_killed_early_in_a_pause(tmp_path):
 
 
 @pytest.mark.beside_guest
-def test_an_endless_loop_under_a_quota_is_not_put_down_to_the_quota():
+def test_an_endless_loop_under_a_quota_is_not_blamed_on_the_quota():
     def has_run_enough():
         return any(
             p["breakdown"]["straggler_ns"] >= 200 * MS for p in of_type(tracer.read(), "open_pause")
@@ -212,7 +212,7 @@ def test_an_endless_loop_under_a_quota_is_not_put_down_to_the_quota():
         wait_for(has_run_enough, "the loop to get its share")
         summary = tracer.finish()[-1]
         group.limit(None)
-    (frozen,) = [told for told in summary["findings"] if told["code"] == "frozen"]
+    (frozen,) = [found for found in summary["findings"] if found["code"] == "frozen"]
     assert summary["open_pauses"][0]["verdict"]["cause"] == "cpu_throttled"
     assert LATE in frozen["text"] and "allocation in Stragglers.forever" in frozen["advice"]
 

@@ -103,7 +103,7 @@ def test_a_message_never_splits_a_record(jvm):
     assert records[-1]["type"] == "summary"
 
 
-def test_an_output_that_cannot_be_told_is_given_up_on_aloud(jvm):
+def test_giving_up_on_a_stuck_output_is_an_error(jvm):
     ours, theirs = socket.socketpair()
     with ours, theirs, Owned([GCBPF, "-p", jvm.pid, "-j"], **{**PIPES, "stdout": theirs}) as tracer:
         wait_for(lambda: b'"jvm"' in ours.recv(4096, socket.MSG_PEEK), "it to attach")

@@ -34,8 +34,8 @@ def is_subsequence(some, whole):
 
 @each_jdk()
 def test_thread_counts_equal_the_jvms_own(jdk):
-    told = PRINTED if jdk.feature <= 11 else ["-Xlog:safepoint+stats::none"]
-    with Jvm("-XX:+UseSerialGC", *QUIET, *told, jdk=jdk, first=BUSY) as jvm:
+    logging = PRINTED if jdk.feature <= 11 else ["-Xlog:safepoint+stats::none"]
+    with Jvm("-XX:+UseSerialGC", *QUIET, *logging, jdk=jdk, first=BUSY) as jvm:
         with Tracer("-p", jvm.pid) as tracer:
             printed = jvm.do("empty:40:1")
             pauses = deadlock_searches(tracer)
@@ -73,14 +73,14 @@ def test_threads_in_critical_sections_are_counted_unless_they_pin(jdk):
 
 @each_jdk(lambda jdk: jdk.feature <= 21)
 def test_cleanup_tasks_equal_the_log(jdk):
-    told = "-XX:+TraceSafepointCleanupTime" if jdk.feature == 8 else "-Xlog:safepoint+cleanup::none"
+    logging = "-XX:+TraceSafepointCleanupTime" if jdk.feature == 8 else "-Xlog:safepoint+cleanup::none"
     flags = [
         "-XX:+UseParallelGC",
         "-Xint",
         "-XX:+IgnoreUnrecognizedVMOptions",
         "-XX:-UseBiasedLocking",
     ]
-    with Jvm(*flags, *QUIET, told, jdk=jdk, first=["empty:1"]) as jvm:
+    with Jvm(*flags, *QUIET, logging, jdk=jdk, first=["empty:1"]) as jvm:
         with Tracer("-p", jvm.pid, "--detail") as tracer, Tracer("-p", jvm.pid) as plain:
             printed = jvm.do("empty:10", "gc:1")
             pauses, plain_pauses = tracer.pauses(), plain.pauses()

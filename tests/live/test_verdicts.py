@@ -62,7 +62,7 @@ def test_the_straggler_and_its_method_on_every_jdk(jdk, tmp_path):
 
 def test_a_healthy_jvm_raises_no_alarm():
     judged = health.judge("Parallel", 60)
-    doubtful = [pause for pause, borne_out in judged if not borne_out]
+    doubtful = [pause for pause, confirmed in judged if not confirmed]
     # The kernel counts steal in ticks, which are longer than a short pause.
     wrong = [p for p in doubtful if p["duration_ns"] >= PROC_TICK_NS or not p["cpu"]["steal_ns"]]
     assert len(judged) >= 50 and len(wrong) <= 1, [(p["verdict"], p["breakdown"]) for p in wrong]

@@ -154,7 +154,7 @@ def test_a_quieter_host_is_no_proof(verdicts):
         assert ("other_processes" in str(comparison["caveats"])) == (verdict == "depends")
 
 
-def test_one_long_pause_in_a_calm_hour_is_told(verdicts):
+def test_one_long_pause_in_a_calm_hour_is_reported(verdicts):
     *records, summary = calm = run(seconds=3600, ms=1)
     frozen = {**summary, "max_ns": 2 * 10**9, "time_lost_ns": summary["total_ns"] + 2 * 10**9}
     (comparison,) = verdicts(calm, [*records, frozen])

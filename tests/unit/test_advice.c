@@ -32,7 +32,7 @@ TEST(a_heap_full_of_soft_references_is_not_enlarged)
     }
 }
 
-TEST(running_out_of_metaspace_is_told_however_short_and_with_its_peak)
+TEST(running_out_of_metaspace_is_reported_however_short_and_with_its_peak)
 {
     const char *const causes[] = {"Metadata GC Threshold", "Metadata GC Clear Soft References",
                                   "Metadata GC Threshold"};
@@ -223,7 +223,7 @@ TEST(a_tool_that_is_slow_to_read_is_not_taken_for_a_log)
 
 RUN_TESTS(CASE(a_full_heap_is_doubled_or_searched_for_a_leak),
           CASE(a_heap_full_of_soft_references_is_not_enlarged),
-          CASE(running_out_of_metaspace_is_told_however_short_and_with_its_peak),
+          CASE(running_out_of_metaspace_is_reported_however_short_and_with_its_peak),
           CASE(a_young_generation_is_enlarged_within_reason_and_never_fixed_for_g1),
           CASE(a_larger_heap_keeps_its_references_small),
           CASE(regions_are_enlarged_only_as_far_as_g1_allows),

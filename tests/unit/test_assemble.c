@@ -201,7 +201,7 @@ TEST(a_cycle_has_its_pauses_and_phases)
     assert_true(cycles > 0);
 }
 
-TEST(events_bear_out_the_times_and_nothing_is_lost)
+TEST(events_account_for_the_times_and_nothing_is_lost)
 {
     for (size_t i = 0; i < COUNT_OF(faults) + COUNT_OF(collectors); i++) {
         struct playback playback =
@@ -259,7 +259,7 @@ TEST(a_wait_without_its_evidence_is_unknown)
     assert_int_equal(first_pause()->verdict.cause, CAUSE_UNKNOWN);
 }
 
-TEST(short_of_room_the_timeline_gives_way_and_the_verdict_stays)
+TEST(short_of_room_the_timeline_is_dropped_and_the_verdict_stays)
 {
     played("quota");
     assert_true(first_pause()->threads.items[0].timeline.count > 2);
@@ -301,7 +301,7 @@ static bool as_unknown_marks(struct event_head *event, size_t bytes __attribute_
     return event->type == EVENT_MARK;
 }
 
-TEST(an_unknown_mark_is_no_stall)
+TEST(an_unknown_mark_is_not_a_stall)
 {
     played_with("zgc", (struct playback){.edit = as_unknown_marks});
     assert_int_equal(records.count, 0);
@@ -334,9 +334,9 @@ RUN_TESTS(CASE(a_collection_whose_tracer_could_not_be_read_is_counted_as_lost),
           CASE(a_quota_is_named), CASE(a_neighbour_is_named), CASE(a_blocked_log_is_named),
           CASE(a_straggler_is_named), CASE(first_touch_is_kernel_work),
           CASE(collections_equal_the_gc_log), CASE(a_cycle_has_its_pauses_and_phases),
-          CASE(events_bear_out_the_times_and_nothing_is_lost),
+          CASE(events_account_for_the_times_and_nothing_is_lost),
           CASE(a_critical_section_is_blamed_for_the_wait_before_its_collection),
           CASE(with_no_answers_nothing_is_made_up), CASE(a_wait_without_its_evidence_is_unknown),
-          CASE(short_of_room_the_timeline_gives_way_and_the_verdict_stays),
+          CASE(short_of_room_the_timeline_is_dropped_and_the_verdict_stays),
           CASE(work_is_unknown_without_sampling), CASE(numbers_that_the_jvm_chose_are_bounded),
-          CASE(a_probe_is_not_named_as_the_kernels_work), CASE(an_unknown_mark_is_no_stall))
+          CASE(a_probe_is_not_named_as_the_kernels_work), CASE(an_unknown_mark_is_not_a_stall))

@@ -341,7 +341,7 @@ TEST(system_time_is_charged_to_page_faults_only_if_they_explain_it)
     }
 }
 
-TEST(a_long_cleanup_is_told_beside_page_faults)
+TEST(a_long_cleanup_is_reported_beside_page_faults)
 {
     struct pause pause;
 
@@ -354,7 +354,7 @@ TEST(a_long_cleanup_is_told_beside_page_faults)
     assert_int_equal(FIRST.lost_ns, 650 * MS);
 }
 
-TEST(a_little_steal_or_a_trifle_beside_the_fault_is_not_told)
+TEST(a_little_steal_or_a_small_loss_beside_the_fault_is_not_reported)
 {
     begin("G1", "17", 512);
     repeat(1000, young(5), 500);
@@ -442,8 +442,8 @@ RUN_TESTS(CASE(ordinary_collections_are_no_finding),
           CASE(a_rival_of_long_ago_is_not_revived_by_a_holdup_or_an_open_pause),
           CASE(page_faults_are_charged_until_a_collection_has_none_however_far_apart_they_come),
           CASE(system_time_is_charged_to_page_faults_only_if_they_explain_it),
-          CASE(a_long_cleanup_is_told_beside_page_faults),
-          CASE(a_little_steal_or_a_trifle_beside_the_fault_is_not_told),
+          CASE(a_long_cleanup_is_reported_beside_page_faults),
+          CASE(a_little_steal_or_a_small_loss_beside_the_fault_is_not_reported),
           CASE(stalls_count_for_what_they_waited_for),
           CASE(a_pause_that_has_not_ended_is_frozen_once_it_is_old),
           CASE(a_findings_time_never_falls_and_all_stay_within_the_time_lost))

@@ -26,7 +26,7 @@ TEST(two_full_collections_in_a_pause_count_as_two)
     assert_contains(FIRST.text, "10 full collections took 900ms");
 }
 
-TEST(full_collections_that_free_much_are_no_full_heap)
+TEST(full_collections_that_free_much_are_not_a_full_heap)
 {
     begin("Parallel", "17", 128);
     repeat(35, full(91, 127, 40), 9);
@@ -53,7 +53,7 @@ TEST(g1_can_be_full_without_a_full_collection)
     assert_int_equal(once(young(5)), UNKNOWN);
 }
 
-TEST(without_a_maximum_only_futile_collections_tell)
+TEST(without_a_maximum_only_futile_collections_show_a_full_heap)
 {
     begin("Serial", "17", UNKNOWN);
     for (int64_t mb = 10; mb < 100; mb *= 2)
@@ -148,7 +148,7 @@ TEST(the_dump_of_a_dying_jvm_counts_for_what_it_ran_out_of)
     assert_findings("heap_dump");
 }
 
-TEST(running_out_is_told_however_little_time_it_took)
+TEST(running_out_is_reported_however_little_time_it_took)
 {
     for (int of_metaspace = 0; of_metaspace < 2; of_metaspace++) {
         begin("G1", "17", 64);
@@ -204,7 +204,7 @@ TEST(a_soft_cache_is_not_blamed_for_an_out_of_memory_error)
     }
 }
 
-TEST(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room)
+TEST(a_failed_evacuation_is_blamed_on_humongous_objects_if_they_take_the_room)
 {
     for (int64_t humongous_mb = 0; humongous_mb <= 200; humongous_mb += 200) {
         struct pause pause;
@@ -219,16 +219,16 @@ TEST(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room)
 }
 
 RUN_TESTS(CASE(a_full_heap_states_its_figures), CASE(two_full_collections_in_a_pause_count_as_two),
-          CASE(full_collections_that_free_much_are_no_full_heap),
+          CASE(full_collections_that_free_much_are_not_a_full_heap),
           CASE(a_full_old_generation_is_a_full_heap),
           CASE(g1_can_be_full_without_a_full_collection),
-          CASE(without_a_maximum_only_futile_collections_tell),
+          CASE(without_a_maximum_only_futile_collections_show_a_full_heap),
           CASE(stalls_are_of_a_full_heap_only_if_cycles_leave_it_full),
           CASE(a_stall_shows_how_much_of_the_heap_can_be_had),
           CASE(the_stalls_on_the_way_to_a_full_heap_are_part_of_that),
           CASE(what_is_live_is_taken_when_the_old_generation_was_last_collected),
           CASE(the_dump_of_a_dying_jvm_counts_for_what_it_ran_out_of),
-          CASE(running_out_is_told_however_little_time_it_took),
+          CASE(running_out_is_reported_however_little_time_it_took),
           CASE(a_wait_in_the_last_dump_is_judged_as_any_other),
           CASE(a_soft_cache_is_not_blamed_for_an_out_of_memory_error),
-          CASE(a_failed_evacuation_is_owed_to_humongous_objects_if_they_take_the_room))
+          CASE(a_failed_evacuation_is_blamed_on_humongous_objects_if_they_take_the_room))

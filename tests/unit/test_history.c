@@ -142,7 +142,7 @@ TEST(an_exited_jvm_stays_whole_for_one_span)
     assert_int_equal(history_use(history, now()).bytes, 0);
 }
 
-TEST(a_freeze_is_told_at_every_asking_and_outlasts_the_span)
+TEST(a_freeze_is_reported_on_every_fetch_and_outlasts_the_span)
 {
     struct open_pause open = {operation("HeapDumper", 1000), .ended_by = UNKNOWN};
 
@@ -165,7 +165,7 @@ TEST(a_freeze_is_told_at_every_asking_and_outlasts_the_span)
     assert_string_equal(first_finding(fetch(1)), "frozen");
 }
 
-TEST(a_flood_pushes_out_only_its_own_least)
+TEST(a_flood_pushes_out_only_its_own_shortest_records)
 {
     uint64_t seed = 1;
 
@@ -245,6 +245,6 @@ RUN_TESTS(CASE(a_storm_spares_a_jvm_that_was_killed_with_no_finding),
           CASE(it_keeps_the_long_and_the_worst_and_counts_all),
           CASE(records_last_one_span_and_findings_at_most_two),
           CASE(an_exited_jvm_stays_whole_for_one_span),
-          CASE(a_freeze_is_told_at_every_asking_and_outlasts_the_span),
-          CASE(a_flood_pushes_out_only_its_own_least),
+          CASE(a_freeze_is_reported_on_every_fetch_and_outlasts_the_span),
+          CASE(a_flood_pushes_out_only_its_own_shortest_records),
           CASE(short_lived_jvms_do_not_push_out_one_that_died_sick))

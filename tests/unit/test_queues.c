@@ -84,7 +84,7 @@ TEST(short_of_room_the_samples_left_stand_for_the_whole_pause)
     free(raw);
 }
 
-TEST(short_of_room_the_least_active_threads_give_way)
+TEST(short_of_room_the_least_active_threads_are_dropped)
 {
     struct thread_event worker = {head(EVENT_THREAD, 2), .times.state = SCHED_SLEEP,
                                   .comm = "GC Thread#0"};
@@ -219,7 +219,7 @@ TEST(a_thread_of_unknown_role_counts_as_other)
 
 RUN_TESTS(CASE(short_of_room_the_samples_left_stand_for_the_whole_pause),
           CASE(neither_samples_nor_bystanders_crowd_out_the_vm_threads_wait),
-          CASE(short_of_room_the_least_active_threads_give_way),
+          CASE(short_of_room_the_least_active_threads_are_dropped),
           CASE(full_backlogs_count_their_drops_and_starve_no_other),
           CASE(a_slow_output_is_told_of_each_jvms_records_before_its_summary),
           CASE(a_thread_of_unknown_role_counts_as_other))

@@ -171,7 +171,7 @@ TEST(a_torn_or_overshooting_entry_still_sums_to_the_pause)
     }
 }
 
-TEST(what_no_event_bears_out_is_counted)
+TEST(time_that_no_event_accounts_for_is_counted)
 {
     struct thread_times times = {.state = SCHED_ON_CPU};
     struct pause_clock clock;
@@ -206,7 +206,7 @@ TEST(a_missed_switch_in_is_recovered_from_the_time_run)
     assert_int_equal(times_turn_start(&times, 1600, 5000), 1500);
 }
 
-TEST(a_look_sets_right_what_only_the_next_switch_would)
+TEST(a_look_corrects_the_times_before_the_next_switch)
 {
     static const struct {
         __u32 believed, seen;
@@ -248,7 +248,7 @@ TEST(a_queue_wait_is_divided_as_told)
 RUN_TESTS(CASE(every_nanosecond_lands_in_its_state_on_every_clock),
           CASE(the_breakdown_sums_to_the_pause),
           CASE(a_torn_or_overshooting_entry_still_sums_to_the_pause),
-          CASE(what_no_event_bears_out_is_counted),
+          CASE(time_that_no_event_accounts_for_is_counted),
           CASE(a_missed_switch_in_is_recovered_from_the_time_run),
-          CASE(a_look_sets_right_what_only_the_next_switch_would),
+          CASE(a_look_corrects_the_times_before_the_next_switch),
           CASE(a_queue_wait_is_divided_as_told))

@@ -146,7 +146,7 @@ def trace(case: Case, run: Run, keep: Optional[Path] = None) -> Record:
     return summary
 
 
-def following(case: Case, run: Run, advice: str) -> Optional[Run]:
+def with_advice(case: Case, run: Run, advice: str) -> Optional[Run]:
     """The run with the advice applied, or None if it is not the advice that the case expects."""
     if case.advice not in advice:
         return None
@@ -217,6 +217,6 @@ def try_case(case: Case, jdk: jdks.Jdk, collector: str, keep: Optional[Path] = N
     outcome = Outcome(case, trace(case, run, keep))
     if case.fix and outcome.place:
         advice = outcome.before["findings"][outcome.place - 1]["advice"]
-        if again := following(case, run, advice):
+        if again := with_advice(case, run, advice):
             outcome.after = trace(case, again, keep and keep.with_suffix(".after.jsonl"))
     return outcome

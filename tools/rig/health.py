@@ -27,7 +27,7 @@ def kernel_counts(jvm: Jvm) -> Counter[str]:
     )
 
 
-def is_borne_out(pause: Record, counted: Counter[str]) -> bool:
+def is_confirmed(pause: Record, counted: Counter[str]) -> bool:
     cause = pause["verdict"]["cause"]
     if cause not in CLAIMS:
         return bool(cause == ("gc_work" if pause["gc"] else "vm_work"))
@@ -48,7 +48,7 @@ def judge(collector: str, rounds: int, rest_ms: int = 0) -> list[tuple[Record, b
             jvm.do(f"sleep:{rest_ms}")
         pauses = tracer.pauses()
     return [
-        (pause, is_borne_out(pause, [c for at, c in stretches if at <= pause["start_ns"]][-1]))
+        (pause, is_confirmed(pause, [c for at, c in stretches if at <= pause["start_ns"]][-1]))
         for pause in pauses
         if pause["start_ns"] >= stretches[0][0]
     ]

@@ -137,7 +137,7 @@ def test_with_nothing_to_draw_there_is_no_axis(desktop, records, words):
     assert not desktop.is_shown("#chart") and "1970" not in desktop.text("#toolbar")
 
 
-def test_a_crash_loop_has_one_card_for_each_finding_and_tells_of_the_exits(desktop):
+def test_a_crash_loop_has_one_card_for_each_finding_and_reports_the_exits(desktop):
     (about, *_), (summary, *_) = of_type(RECORDS, "jvm"), of_type(RECORDS, "summary")
     names = {"k8s_namespace": "shop", "k8s_pod": "cart-7", "container_name": "app"}
     records = [RECORDS[0]]
