@@ -1,4 +1,4 @@
-/* A recording, through the reader and the filter into a diff and every format but folded. */
+/* A recording, through the reader and the filter into a diff and each report format but folded. */
 #include "diff/judge.h"
 #include "diff/match.h"
 #include "format/html/html.h"

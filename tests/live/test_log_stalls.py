@@ -51,7 +51,9 @@ def test_a_vm_thread_that_hangs_in_its_safepoint_log(tmp_path):
     with scenarios.piped_jvm(tmp_path, "safepoint") as (jvm, pipe):
         with Tracer("-p", jvm.pid) as tracer:
             pipe.clog()
-            pause, felt_ns, records = stall_until_reported(jvm, pipe, tracer, "empty:1", "open_pause")
+            pause, felt_ns, records = stall_until_reported(
+                jvm, pipe, tracer, "empty:1", "open_pause"
+            )
     assert (pause["phase"], pause["verdict"]["cause"]) == ("release", "blocked_io")
     stall = of_type(records, "stall")[0]
     assert (stall["kind"], stall["thread"], stall["file"]) == ("log", "main", str(pipe.path))

@@ -21,7 +21,7 @@ QUICK_START = ["-XX:-AlwaysPreTouch", "-Xms256m"]
 
 @pytest.fixture(scope="module", autouse=True)
 def healthy():
-    """In a group of its own, so that its pressure is read. Yields a function that ends its trace."""
+    """In a group of its own, so that its pressure is read. Yields a way to end its trace."""
     with contextlib.ExitStack() as stack:
         group = stack.enter_context(faults.Cgroup("unified"))
         jvm = stack.enter_context(Jvm("-XX:+UseG1GC", first=["live:50"], prefix=group.joining()))
@@ -48,7 +48,9 @@ def healthy():
 @contextlib.contextmanager
 def hung(jdk):
     """Yields a JVM, and a way to have it hang for a long while in reaching a safepoint."""
-    with Jvm(*scenarios.without_polls("forever"), *QUICK_START, jdk=jdk, first=["forever:0"]) as jvm:
+    with Jvm(
+        *scenarios.without_polls("forever"), *QUICK_START, jdk=jdk, first=["forever:0"]
+    ) as jvm:
 
         def hang():
             # These stop in time. On JDK 8 and 11 they then sleep in the state of a late thread.

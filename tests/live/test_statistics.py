@@ -73,7 +73,9 @@ def test_threads_in_critical_sections_are_counted_unless_they_pin(jdk):
 
 @each_jdk(lambda jdk: jdk.feature <= 21)
 def test_cleanup_tasks_equal_the_log(jdk):
-    logging = "-XX:+TraceSafepointCleanupTime" if jdk.feature == 8 else "-Xlog:safepoint+cleanup::none"
+    logging = (
+        "-XX:+TraceSafepointCleanupTime" if jdk.feature == 8 else "-Xlog:safepoint+cleanup::none"
+    )
     flags = [
         "-XX:+UseParallelGC",
         "-Xint",

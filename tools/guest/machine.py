@@ -67,7 +67,9 @@ def check_numa_balancing(moves: bool) -> bool:
         *records, summary = tracer.finish()
     pauses = [pause for pause in of_type(records, "pause") if pause["operation"] == scene.operation]
     ours = sum(pause["cpu"]["numa_faults"] for pause in of_type(records, "pause"))
-    advice = [finding["advice"] for finding in summary["findings"] if finding["code"] == scene.cause]
+    advice = [
+        finding["advice"] for finding in summary["findings"] if finding["code"] == scene.cause
+    ]
     print(
         f"hinting faults: {ours} in pauses, of {counted};",
         *(p["verdict"]["cause"] for p in pauses),
