@@ -47,7 +47,9 @@ def cell(runs: dict[str, list[Record]], values: Values) -> str:
     lacking = [
         name for name, records in runs.items() if not values(records) or None in values(records)
     ]
-    return "no" if lacking == list(runs) else f"not {', '.join(lacking)}" if lacking else "yes"
+    if lacking == list(runs):
+        return "no"
+    return f"not {', '.join(lacking)}" if lacking else "yes"
 
 
 def print_row(title: str, jdk: jdks.Jdk) -> None:

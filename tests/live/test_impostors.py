@@ -49,10 +49,8 @@ def test_lies_and_floods_disturb_no_real_jvm(library):
             server.await_records("jvm", pid=jvm.pid)
             jvm.do("empty:100:10")
         (summary,) = server.await_records("summary", pid=jvm.pid)
-        assert (summary["by_operation"]["FindDeadlocks"]["pauses"], summary["lost_pauses"]) == (
-            100,
-            0,
-        )
+        assert summary["by_operation"]["FindDeadlocks"]["pauses"] == 100
+        assert summary["lost_pauses"] == 0
         assert status_kb(server.pid, "VmHWM") < 64 << 10
         floods = [r for r in of_type(server.finish(), "summary") if r["pid"] != jvm.pid]
     assert len(floods) == len(lies) and all(flood["pauses"] > 100 for flood in floods)

@@ -35,11 +35,11 @@ def test_on_a_later_release_what_has_moved_is_null_and_doctor_says_so(tmp_path):
         ("evacuate_collection_set", "evacuate_collection_net"),
     )
     flags = [
+        "-XX:+UnlockDiagnosticVMOptions",
         "-XX:+UseShenandoahGC",
         "-XX:ShenandoahGCMode=passive",
-        "-XX:+UnlockDiagnosticVMOptions",
     ]
-    with Jvm(flags[2], *flags[:2], "-Xshare:off", jdk=jdk, first=["live:400"]) as jvm:
+    with Jvm(*flags, "-Xshare:off", jdk=jdk, first=["live:400"]) as jvm:
         doctor = " ".join(gcbpf("doctor", "-p", jvm.pid).stdout.split())
         with Tracer("-p", jvm.pid, "-o", tmp_path / "r.jsonl") as tracer:
             jvm.do("gc:5")

@@ -64,9 +64,8 @@ def test_a_stall_names_who_holds_the_critical_section(jdk, tmp_path):
     for pause in of_type(records, "pause"):
         verdict = pause["verdict"]
         assert "victim" not in str([n for n in verdict["notes"] if n["code"] != "late_thread"])
-        if verdict["cause"] == "vm_work" and re.search(
-            "Collect|Alloc|GC", pause["operation"] or ""
-        ):
+        is_for_memory = re.search("Collect|Alloc|GC", pause["operation"] or "")
+        if verdict["cause"] == "vm_work" and is_for_memory:
             assert "victim" not in str(verdict), pause["operation"]
 
 

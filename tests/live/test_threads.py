@@ -89,15 +89,8 @@ def test_a_thread_queued_throughout_is_listed():
         with Tracer("-p", jvm.pid) as tracer:
             jvm.do("empty:50")
             pauses = tracer.pauses()
-    assert (
-        sum(
-            t["runqueue_ns"] == p["duration_ns"]
-            for p in pauses
-            for t in p["threads"]
-            if t["tid"] == starved
-        )
-        >= 25
-    )
+    rows = [(p, t) for p in pauses for t in p["threads"] if t["tid"] == starved]
+    assert sum(t["runqueue_ns"] == p["duration_ns"] for p, t in rows) >= 25
 
 
 def test_three_thousand_threads_are_traced_whole(tmp_path):

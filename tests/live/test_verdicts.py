@@ -81,13 +81,8 @@ def test_more_workers_than_cpus_is_work_with_a_note():
         faults.pin(jvm.pid, faults.last_cpu())
         jvm.do("gc:5")
         verdicts = [pause["verdict"] for pause in tracer.pauses()]
-    assert (
-        sum(
-            v["cause"] == "gc_work" and v["notes"][0]["code"] == "workers_exceed_cpus"
-            for v in verdicts
-        )
-        >= 4
-    )
+    first_notes = [v["notes"][0]["code"] for v in verdicts if v["cause"] == "gc_work"]
+    assert first_notes.count("workers_exceed_cpus") >= 4
 
 
 def test_a_slow_release_names_the_file_and_passes_min(tmp_path):

@@ -51,9 +51,10 @@ def speedscope():
 
 def test_speedscope_reads_them(browser, folded):
     browser.get(speedscope().as_uri())
-    wait_for(lambda: browser.find_elements(By.CSS_SELECTOR, "input[type=file]"), "its page")[
-        0
-    ].send_keys(str(folded))
+    inputs = wait_for(
+        lambda: browser.find_elements(By.CSS_SELECTOR, "input[type=file]"), "its page"
+    )
+    inputs[0].send_keys(str(folded))
     wait_for(lambda: "a.folded" in browser.title, "the import", 30)
     browser.find_element(By.TAG_NAME, "body").send_keys("3")  # the table of frames
     rows = wait_for(

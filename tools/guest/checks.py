@@ -80,7 +80,8 @@ def check_profile_and_stacks() -> bool:
     ]
     print("work:", dict(work), "in the kernel:", in_kernel[:1], "caller:", java_stack, clients)
     return (
-        work["mark"] > 0 < work["compact"]
+        work["mark"] > 0
+        and work["compact"] > 0
         and work["other"] < work.total() / 4
         and bool(in_kernel)
         and java_stack[3:] == trace

@@ -18,9 +18,8 @@ Incident = Callable[[bool], Record]
 
 def of_scenario(name: str, **fix: Any) -> Incident:
     def trace(is_fixed: bool) -> Record:
-        with functools.partial(memory.SCENARIOS[name], **(fix if is_fixed else {}))(
-            Path()
-        ) as scene:
+        scenario = functools.partial(memory.SCENARIOS[name], **(fix if is_fixed else {}))
+        with scenario(Path()) as scene:
             with Tracer("-p", scene.jvm.pid) as tracer:
                 for _ in range(4):
                     scene.provoke()

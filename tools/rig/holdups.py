@@ -37,12 +37,10 @@ class Outcome:
 
     def is_right(self) -> bool:
         found = {**self.longest, **(self.longest.get("culprit") or {})}
-        return abs(
-            self.reported_ns + self.paused_ns - self.felt_ns
-        ) <= TOLERANCE * self.felt_ns and all(
-            found.get(key) == value
-            for key, value in {"kind": self.fault.kind, **self.fault.expected}.items()
-        )
+        expected = {"kind": self.fault.kind, **self.fault.expected}
+        has_fields = all(found.get(key) == value for key, value in expected.items())
+        error_ns = abs(self.reported_ns + self.paused_ns - self.felt_ns)
+        return error_ns <= TOLERANCE * self.felt_ns and has_fields
 
 
 @contextlib.contextmanager
