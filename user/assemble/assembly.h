@@ -9,7 +9,9 @@
 
 #define REQUESTERS 64
 
-/* The record has no `jvm_id`, and its time is on the events' clock. --min may have it not `shown`.
+/*
+ * The record has no `jvm_id`, and its time is on the events' clock. `shown` is false if --min hides
+ * it.
  */
 typedef void record_handler(void *context, struct record *record, bool shown);
 
@@ -37,7 +39,7 @@ struct assembly {
 
     bool has_had_loss;             /* of events on their way here */
     struct lost lost;              /* for the caller to report and zero */
-    int64_t thread_ns, made_up_ns; /* all threads' times so far, and how much no event bore out */
+    int64_t thread_ns, made_up_ns; /* all threads' times so far, and the part with no event */
     int64_t most_made_up_ns;       /* for one thread in one pause */
 
     struct arena arena; /* for the raw item at hand */
@@ -84,7 +86,7 @@ const struct thread_identity *thread_of_mark(struct assembly *assembly,
                                              const struct mark_event *mark);
 struct named_thread named(struct assembly *assembly, const struct thread_identity *identity);
 const char *path_of(const struct path_names *names, struct arena *arena);
-/* When a thing that has not ended is next told of: at twice its age, but once a minute. */
+/* The age at which to report an open pause or stall again: double, but at least once a minute. */
 int64_t next_telling_age_ns(int64_t age_ns);
 void emit(struct assembly *assembly, struct record record, bool shown);
 /* For a number that the JVM chose: one that is negative, or beyond any real one, is unknown. */

@@ -119,7 +119,8 @@ static const struct gc *add_cycle_pause(struct assembly *assembly, struct pause 
     return gc;
 }
 
-/* The first of the pause's operations that belongs to a concurrent cycle, the longest before all.
+/*
+ * Finds an operation that belongs to a concurrent cycle. The longest, `*operation`, is tried first.
  */
 static enum gc_kind find_cycle_operation(const struct pause *pause, const struct pause_event *event,
                                          const struct operation_entry **operation)

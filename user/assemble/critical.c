@@ -13,7 +13,7 @@ struct critical {
     struct arena names;
     int64_t collector_waits_ns; /* since when, or 0 */
     bool is_found_late;         /* that began before attach, or its event was lost */
-    bool hides_waiters;         /* it stands in for waits that will never be told */
+    bool hides_waiters;         /* the collector's wait stands in for waits that cannot be seen */
     lost_spans collector_waited;
     int64_t holder_tid;
     char *holder_name;
@@ -42,7 +42,7 @@ bool critical_is_open(const struct critical *critical)
     return critical->waiters.count || critical->collector_waits_ns;
 }
 
-/* A holder that has left may wait to enter again, and not for itself. */
+/* A holder that has left may wait to enter again, and must not be blamed for its own wait. */
 static struct named_thread holder_of(const struct critical *critical, const struct stall *waiter)
 {
     if (critical->holder_tid == waiter->tid)
@@ -93,7 +93,7 @@ void note_collectors_wait(struct assembly *assembly, int64_t from_ns, bool is_fo
     if (assembly->critical->collector_waits_ns)
         end_collectors_wait(assembly, assembly->critical->collector_waits_ns, from_ns);
     assembly->critical->is_found_late = is_found_late;
-    /* ZGC's threads tell of their whole wait as it ends. */
+    /* ZGC's threads report their whole wait as it ends. */
     assembly->critical->hides_waiters =
         is_found_late && !same_text(assembly->traits.collector, "ZGC");
     assembly->critical->collector_waits_ns = from_ns;
@@ -108,7 +108,9 @@ static void close_wait(struct critical *critical)
     arena_reset(&critical->names);
 }
 
-/* A wait that has been told of is ended for all to see. `end_ns` may be unknown. */
+/*
+ * A wait that was reported as open has its end shown, whatever --min is. `end_ns` may be UNKNOWN.
+ */
 static void give_wait(struct assembly *assembly, struct stall stall, int64_t end_ns, bool is_lost)
 {
     int64_t ns = end_ns == UNKNOWN ? UNKNOWN : most(end_ns - stall.start_ns, 0);
@@ -183,7 +185,7 @@ static struct stall open_stall(struct assembly *assembly)
 
 void abandon_critical_waits(struct assembly *assembly, int64_t end_ns)
 {
-    /* ZGC tells of a stall only at its end. */
+    /* ZGC reports a stall only at its end. */
     assembly->critical->hides_waiters |= assembly->critical->told_age_ns > 0;
     release_waiters(assembly, end_ns);
 }

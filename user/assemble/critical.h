@@ -20,7 +20,7 @@ void end_collectors_wait(struct assembly *assembly, int64_t from_ns, int64_t unt
 void abandon_critical_waits(struct assembly *assembly, int64_t end_ns);
 void forget_critical_waits(struct assembly *assembly);
 
-/* Of a wait that has been long, at a falling rate. */
+/* Reports a long wait that is still open, less and less often. */
 void tell_of_critical_wait(struct assembly *assembly, struct beat beat);
 /* For one of ZGC's stalls: makes it a holder's, if the collector waited for most of it. */
 bool blame_critical_section(struct assembly *assembly, struct stall *stall);

@@ -43,7 +43,10 @@ static const char *file_of(struct assembly *assembly, const struct evidence_even
     return NULL;
 }
 
-/* The suspect's weightiest evidence of a kind; failing that, a worker's or the VM thread's. */
+/*
+ * The suspect's heaviest evidence of a kind, or else a GC thread's or the VM thread's. `*suspect`
+ * becomes the thread that it is from.
+ */
 static const struct evidence_event *weightiest(const struct pause_parts *parts,
                                                enum evidence_kind kind, size_t *suspect)
 {

@@ -119,7 +119,9 @@ void note_pressure(struct holdups *holdups, struct pressure pressure)
                     (struct stretch){pressure.from_ns, pressure.until_ns, pressure.memory_ns, 0});
 }
 
-/* Returns the time that nothing else has, and takes it. */
+/*
+ * Returns the part of the stretch that no pause or other holdup accounts for, and marks it taken.
+ */
 static int64_t claim(struct holdups *holdups, enum holdup_kind kind, struct stretch stretch,
                      int64_t open_ns)
 {
@@ -164,7 +166,7 @@ static struct holdup_blame blame_of(const struct holdup_event *event, enum holdu
     return blame;
 }
 
-/* Now and then a little is not one long holdup. */
+/* Whether `holdup` continues `before`. Short holdups that are far apart are not one long one. */
 static bool goes_on(const struct holdup *before, const struct holdup *holdup)
 {
     return holdup->start_ns - (before->start_ns + before->span_ns) < LONGEST_BREAK_NS &&

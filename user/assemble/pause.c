@@ -143,7 +143,7 @@ static void give_slow_release(struct assembly *assembly, const struct pause_part
     stall.file = file;
     stall.start_ns = pause->start_ns + pause->duration_ns;
     stall.duration_ns = pause->release_ns;
-    /* A second makes any an open pause. Less may be no more than a wait for a CPU. */
+    /* After a second it was reported as an open pause. Less may be just a wait for a CPU. */
     if (stall.duration_ns >= SECOND || (file && is_felt))
         give_stall(assembly, &stall);
 }

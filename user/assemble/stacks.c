@@ -15,7 +15,10 @@ static text_list new_stack(struct assembly *assembly, size_t room)
     return (text_list){arena_alloc(&assembly->arena, room * sizeof(char *)), 0};
 }
 
-/* `exact` is how many addresses are no return addresses, which may be the next function's first. */
+/*
+ * The first `exact` addresses are not return addresses. The rest are looked up one byte back, since
+ * a return address may be the first of the next function.
+ */
 static text_list kernel_stack(struct assembly *assembly, const __u64 *addresses, size_t room,
                               size_t exact)
 {

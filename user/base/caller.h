@@ -11,5 +11,5 @@ struct caller {
 
 /* False unless gcbpf runs as root on another user's behalf. */
 bool sudo_caller(struct caller *caller);
-/* For good: ids, groups, and the variables that name the user. False with errno set. */
+/* Drops root permanently: ids, groups, HOME, USER and LOGNAME. False with errno set. */
 bool become_caller(const struct caller *caller);

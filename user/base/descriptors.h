@@ -3,7 +3,9 @@
 
 #include "base/failure.h"
 
-/* Or the next file to be opened would get the output. Writing to one that was closed still fails.
+/*
+ * Puts /dev/null on a closed stdin, stdout or stderr, or the next file to be opened would take its
+ * number and get the output. Writing to one that was closed still fails.
  */
 void descriptors_plug_standard(void);
 void descriptors_raise_limit(void);
@@ -19,7 +21,9 @@ void descriptors_release(int count);
  */
 bool fail_for_descriptors(struct failure *failure, const char *what);
 
-/* openat(), with O_CLOEXEC. Most callers take a failure for an absent file, so shortage is noted.
+/*
+ * openat(), with O_CLOEXEC. Most callers read a failure as an absent file, so running out of
+ * descriptors is noted for ran_out_of_descriptors().
  */
 int open_at(int directory, const char *path, int flags);
 /* Has this thread been refused a descriptor since it last asked? */

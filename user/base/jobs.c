@@ -21,7 +21,7 @@ static struct job_list reporting = TAILQ_HEAD_INITIALIZER(reporting);
 static int waiting_jobs, busy_workers, idle_workers;
 static int reports = -1;
 
-/* NULL lets it rest. */
+/* Called locked. A job that is on no list (NULL) is idle. */
 static void move(struct job *job, struct job_list *list)
 {
     if (job->list)

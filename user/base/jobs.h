@@ -34,7 +34,7 @@ struct job {
 /* Readable when a job has something to report. Negative, with errno set, if it cannot be made. */
 int jobs_fd(void);
 void job_schedule(struct job *job);
-/* Delivers reports, and replaces workers that hang. To be called some times a second. */
+/* Delivers reports, and replaces workers that hang. Call it several times a second. */
 void jobs_attend(void);
 /* For a caller with no event loop: waits for a report, though not for long, and attends. */
 void jobs_await(void);

@@ -17,7 +17,7 @@ bool utf8_is_control(uint32_t point);
 
 bool ends_with(const char *text, const char *suffix);
 
-/* Each pause is held against tables of names with these two, and mostly the first byte differs. */
+/* Every pause looks names up in tables with these two, so they compare the first byte inline. */
 
 /* False for NULL. */
 static inline bool starts_with(const char *text, const char *prefix)

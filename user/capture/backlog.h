@@ -18,7 +18,7 @@ struct raw *backlog_pop(struct backlog *backlog); /* NULL if it is empty */
 bool backlog_is_empty(struct backlog *backlog);
 void backlog_drop_all(struct backlog *backlog);
 
-/* For losses elsewhere. Those before the backlog leave a gap, of which the next item tells. */
+/* For losses elsewhere. With `leaves_gap`, the next item is marked `follows_loss`. */
 void backlog_count_losses(struct backlog *backlog, const struct lost *lost, bool leaves_gap);
 bool backlog_has_losses(struct backlog *backlog);
 struct lost backlog_take_losses(struct backlog *backlog);

@@ -74,7 +74,7 @@ void look_for_locked_z(const struct onlooker *onlooker)
         find_collectors_wait(onlooker, false);
 }
 
-/* A thread tells of its wait only once. */
+/* A thread reports its wait only once, so after a lost event the JVM must be asked. */
 static void look_for_lost_wait(const struct onlooker *onlooker)
 {
     if ((onlooker->slot->lost_marks || onlooker->assembly->has_had_loss) &&
@@ -82,7 +82,9 @@ static void look_for_lost_wait(const struct onlooker *onlooker)
         find_collectors_wait(onlooker, true);
 }
 
-/* Asking is dear for a host of idle JVMs. The VM thread writes only in and after a pause. */
+/*
+ * Reading /proc is costly on a host of idle JVMs. The VM thread writes only in and after a pause.
+ */
 static struct blocked_write find_write(struct blockage *blockage, const struct onlooker *onlooker)
 {
     const struct process *process = &onlooker->jvm->process;
@@ -131,7 +133,7 @@ bool look_for_blockage(struct blockage *blockage, const struct onlooker *onlooke
 
     if (blockage->told_age_ns &&
         (now_ns - (int64_t)slot->watch.killed_ns < SECOND || !jvm_is_running(onlooker->jvm)))
-        return false; /* it has died in it */
+        return false; /* the JVM died while blocked */
     if (memcmp(&found, &blockage->obstacle, sizeof(found)) != 0) {
         end_blockage(blockage, onlooker->assembly, now_ns, UNKNOWN);
         blockage->obstacle = found;

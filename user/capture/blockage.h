@@ -22,11 +22,13 @@ struct blockage {
     unsigned looks; /* since the last pause */
     struct obstacle obstacle;
     int64_t since_ns, told_age_ns;
-    struct stall stall; /* as last told */
+    struct stall stall; /* as last reported */
     struct arena names;
 };
 
-/* After pauses: that wait begins with one that finds a section held. */
+/*
+ * The older ZGC's wait begins with a pause that finds a critical section held: call after pauses.
+ */
 void look_for_locked_z(const struct onlooker *onlooker);
 /* For a JVM that has not paused for a while. Returns whether to look again soon. */
 bool look_for_blockage(struct blockage *blockage, const struct onlooker *onlooker);

@@ -140,7 +140,7 @@ static void *append(char **end, const void *items, size_t bytes)
         append(&end, gathering->list.items, BYTES_OF(gathering->list)), gathering->list.count      \
     }
 
-/* False for an event that raced with the end of its pause, and so tells of after the release. */
+/* Moves on to a newer pause. False for an event that came after the end of its own. */
 static bool turn_to_pause(struct gathering *gathering, uint64_t pause_ns)
 {
     if (pause_ns > gathering->pause_ns) {

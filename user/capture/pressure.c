@@ -21,8 +21,8 @@ static bool is_group(int directory, uint64_t id)
 }
 
 /*
- * In a container, our own mount has only part of the tree, and the host's is behind its first
- * process. So each end of the path is tried in each, and the group's id tells the right one.
+ * In a container, our own mount has only part of the tree, and the host's is under /proc/1/root. So
+ * each suffix of the path is tried in each mount, and the cgroup's id identifies the right one.
  */
 static int open_group(const char *path, uint64_t id, struct arena *arena)
 {

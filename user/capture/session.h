@@ -27,7 +27,7 @@ struct departure {
     bool lacks_pressure;        /* its cgroup has no such files */
 };
 
-/* Whoever brings the JVMs. */
+/* The code that adds JVMs to the session: a command, or the fleet. */
 struct session_client {
     /* After attaching, and in answer to session_verify(). May be NULL. */
     void (*traced)(struct session_client *client, pid_t pid);

@@ -19,7 +19,7 @@ struct vigil {
 };
 
 struct target {
-    struct target_job work; /* first: its reports are given this */
+    struct target_job work; /* must be first: job callbacks cast the job to the target */
     struct record *about;
     enum stage stage;
     bool must_leave, told_of_hang;

@@ -199,7 +199,7 @@ static void take_look(struct target_job *self, const struct raw_look *look)
     self->looked_ns = kernel_now_ns(self->capture->kernel);
 }
 
-/* What assembly itself must not do. */
+/* The part of an item that needs I/O or the clock, which assembly may not use. */
 static void ask_the_world(struct target_job *self, const struct raw *raw)
 {
     if (raw->kind == RAW_NAME) {

@@ -7,5 +7,5 @@
 #include "jvm/jvm.h"
 #include "kernel/kernel.h"
 
-/* Sets the way in the JVM's layout and in its slot, or leaves it unknown and returns why. */
+/* Sets `thread_from_pthread` in the JVM's layout and its slot. Returns NULL, or why it cannot. */
 const char *measure_thread_pointers(struct kernel *kernel, struct jvm *jvm, struct jvm_slot *slot);

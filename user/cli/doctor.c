@@ -26,7 +26,7 @@
 #include "model/place.h"
 
 #define TOPIC_COLUMNS 20
-#define TRIAL_NS (1300 * MS) /* a stall is told of after a second */
+#define TRIAL_NS (1300 * MS) /* an open stall is reported after a second */
 #define TICK_PATIENCE_NS SECOND
 
 struct doctor {

@@ -66,8 +66,10 @@ static void catch_signal(int number, siginfo_t *info, void *unused)
     int error = errno;
 
     (void)unused;
-    /* Asked again, so without waiting for a slow output. Not at once, since `timeout` signals
-     * twice. */
+    /*
+     * A second signal exits without waiting for a slow output, unless it comes right after the
+     * first: `timeout` signals twice.
+     */
     if (first_ns && now_ns - first_ns > IMPATIENCE_NS && !forwarding)
         _exit(STATUS_FAILED);
     first_ns = first_ns ? first_ns : now_ns;

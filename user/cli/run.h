@@ -18,7 +18,7 @@ struct run {
 
 /* Makes a closed pipe, or a file at its size limit, a write error like any other. */
 void run_survive_write_errors(void);
-/* Until the run has started, SIGINT and SIGTERM wait, and can be asked after. */
+/* Blocks SIGINT and SIGTERM until the run starts. run_was_interrupted() checks for them. */
 void run_hold_signals(void);
 bool run_was_interrupted(void);
 /* Reports why it failed. */

@@ -20,7 +20,7 @@ enum progress {
 };
 
 struct choice {
-    struct inspection inspection; /* first: its reports are given this */
+    struct inspection inspection; /* must be first: job callbacks cast the job to the choice */
     struct chosen *chosen;
     enum progress progress;
     pid_t pid; /* once it is ready */
@@ -200,7 +200,10 @@ static bool await_start(struct chosen *chosen, int64_t duration_ns)
     return !chosen->failed;
 }
 
-/* Loading comes before any JVM. They are looked at again, and then traced as far as they fit. */
+/*
+ * Loading the BPF programs needs descriptors too. If few are left, the ready JVMs are closed, to be
+ * inspected again afterwards and traced as far as they fit.
+ */
 static void make_room_to_load(struct chosen *chosen)
 {
     if (descriptors_unused() >= ROOM_TO_LOAD)

@@ -16,5 +16,5 @@
 const char *cgroup_as_on_host(const char *controllers, const char *path, struct arena *arena);
 /* False in a namespace whose place on the host could not be found. */
 bool cgroup_paths_are_the_hosts(void);
-/* `path`, which is given from `root`, from the top. */
+/* Turns `path`, which is relative to `root` and may start with /.., into a path from the top. */
 const char *cgroup_rebase(const char *root, const char *path, struct arena *arena);

@@ -23,9 +23,8 @@ bool is_users_cgroup(const char *cgroup)
 }
 
 /*
- * The search for one string: the first under `key` in an outermost object
- * that has `id`, if given, as its "id". It streams, so that a container's environment is never
- * held.
+ * The search for one string: the first under `key` in an outermost object that has `id`, if given,
+ * as its "id". It streams, so that a container's environment is never held in memory.
  */
 struct quest {
     const char *key, *id;
@@ -109,7 +108,7 @@ static const char *find_string(int fd, const char *key, const char *id, struct a
     return is_fulfilled(&quest) ? arena_copy(arena, quest.value) : NULL;
 }
 
-/* Both engines allow no more. */
+/* Neither Docker nor Podman allows any other name. */
 static const char *if_valid(const char *name)
 {
     size_t length = name ? strspn(name, NAME_CHARACTERS) : 0;

@@ -1,3 +1,8 @@
+/*
+ * Each process that may be a JVM is a member, found by a mapping notice, a hold or a search of
+ * /proc. It is inspected until the session takes it, or it is refused or unwanted. A refused one is
+ * kept, so that it is reported once, and tried again if it only lacked room.
+ */
 #include "discover/fleet.h"
 
 #include <stdlib.h>
@@ -20,7 +25,7 @@
 
 /* A process that has libjvm, or may have. */
 struct member {
-    struct inspection inspection; /* first: its reports are given this */
+    struct inspection inspection; /* must be first: job callbacks cast the job to the member */
     struct fleet *fleet;
     bool is_inspected; /* just now, so the inspection is not ours to touch */
     bool is_traced;
@@ -97,7 +102,7 @@ static void refuse(struct member *member, const struct record *refusal)
 
 static void refuse_for_good(struct member *member, const struct record *refusal)
 {
-    /* What it hung for was no verdict on it. */
+    /* An earlier report that it hung was not final, so this refusal is reported too. */
     if (!member->refused_ticks && member->refusal != REFUSED_LIMIT)
         member->refusal = UNKNOWN;
     refuse(member, refusal);

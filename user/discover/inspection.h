@@ -47,7 +47,7 @@ void inspection_start(struct inspection *inspection);
 void inspection_clear(struct inspection *inspection);
 /* False if it is running, and so must not be freed. */
 bool inspection_cancel(struct inspection *inspection);
-/* Fills in an `untraceable` record, valid while it hangs, once it has for long. */
+/* True once it has hung for long. It then fills in `refusal`, which is valid while it hangs. */
 bool inspection_hangs(struct inspection *inspection, struct record *refusal);
 
 void complain_about(const struct record *refusal);

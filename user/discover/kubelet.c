@@ -15,7 +15,7 @@
 #define MAX_ENTRIES 65536
 #define FEWEST_ID_DIGITS 8 /* of an id that was cut */
 #define SUFFIX ".log"
-/* Kubernetes allows no more, and so a name is safe in the commands that alerts give. */
+/* All that Kubernetes allows in a name, so it is safe in the commands that alerts suggest. */
 #define NAME "%253[-.a-z0-9]"
 
 typedef bool entry_reader(const char *entry, struct place *place, struct arena *arena);

@@ -92,7 +92,7 @@ static bool read_ring(struct perf_event_mmap_page *ring, void (*mapped)(void *, 
 {
     uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
     struct notice notice;
-    /* The kernel owns up to a loss only with its next notice, which may be long in coming. */
+    /* The kernel reports a loss only with its next notice, which may come much later. */
     bool complete = head - ring->data_tail < DATA_BYTES - sizeof(notice);
 
     for (uint64_t at = ring->data_tail; at < head; at += notice.header.size) {

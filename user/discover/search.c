@@ -10,7 +10,7 @@
 #define AGAIN_NS (700 * MS)
 
 struct search {
-    struct job job; /* first: its functions are given this */
+    struct job job; /* must be first: job callbacks cast the job to the search */
     void (*on_listed)(void *context);
     void *context;
     pid_list pids;

@@ -1,4 +1,4 @@
-/* Goes through /proc for JVMs that the kernel has not told of. The listing is a job. */
+/* Goes through /proc for JVMs that the kernel has not reported. The listing is a job. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* What gcbpf can tell of one JVM, of all that its release and its collector have. */
+/* For `doctor`: which of the features of a JVM's release and collector gcbpf can see. */
 #pragma once
 
 #include "jvm/jvm.h"

@@ -12,7 +12,7 @@ struct spelling {
     jmp_buf when_full;
 };
 
-/* A short name can stand for gigabytes. The demangler allocates nothing, so it can be left. */
+/* A short name can expand to gigabytes. The demangler allocates nothing, so longjmp is safe. */
 static void append(const char *piece, size_t bytes, void *context)
 {
     struct spelling *spelling = context;
@@ -31,7 +31,9 @@ const char *demangled(const char *name, struct arena *arena)
     spelling.used = 0;
     if (setjmp(spelling.when_full))
         return arena_text(arena, spelling.text, sizeof(spelling.text));
-    /* Searching for a parameter pack writes nothing, and can take as long. */
+    /*
+     * Expanding a parameter pack (Dp) can take as long with no output, so append() cannot stop it.
+     */
     if (strstr(name, "Dp") || !cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append, &spelling))
         return arena_copy(arena, name);
     return arena_text(arena, spelling.text, spelling.used);

@@ -5,12 +5,14 @@
 
 struct java_name {
     const char *text; /* NULL if it cannot be read */
-    /* ZGC mends a reference to a moved object only when it is next used or marked. Until then it
-     * leads to the old place, where another string may be by now. */
+    /*
+     * ZGC fixes a reference to a moved object only when it is next used or marked. Until then it
+     * points to the old place, which may hold another string by now.
+     */
     bool may_be_stale;
 };
 
-/* All 0 until the JVM has loaded its first classes. The BPF programs go the same way. */
+/* All 0 until the JVM has loaded its first classes. The BPF programs use the same offsets. */
 struct name_layout java_name_layout(const struct vm *vm);
 /*
  * A moving collector may race with the read, so the caller must still check the result. A longer

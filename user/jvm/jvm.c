@@ -48,7 +48,9 @@ void jvm_prepare_probes(const struct jvm *jvm, uint64_t offsets[MAX_SITES])
         const struct region *region = libjvm_region(jvm->library, address);
 
         offsets[i] = address - region->address + region->offset;
-        /* The kernel would read the page while it keeps every process on the host from forking. */
+        /*
+         * Caches the page, or the kernel would read it while holding a lock that blocks every fork.
+         */
         libjvm_bytes(file, address, &byte, 1);
     }
     if (file.fd >= 0)

@@ -45,7 +45,7 @@ struct jvm {
 uint64_t jvm_symbol(const struct jvm *jvm, enum symbol symbol);
 /* Claims its descriptors, for one that is to stay open. */
 bool jvm_keep(struct jvm *jvm);
-/* The places of its probes in the library's file. */
+/* Gives the file offset of each probe, and reads those pages into the page cache. */
 void jvm_prepare_probes(const struct jvm *jvm, uint64_t offsets[MAX_SITES]);
 /* A string in the library, by its address in the JVM. From the file, so also after the JVM has
  * gone. */

@@ -15,7 +15,9 @@ struct machine_code {
 const struct machine_code *read_function(struct libjvm_file file, enum symbol symbol,
                                          struct machine_code *function);
 
-/* These three give an offset into a thread, or 0. The first count that it adds one to: */
+/*
+ * These three give the offset of a field in a Thread, or 0. The first that `function` increments:
+ */
 uint32_t incremented_field(const struct machine_code *function);
 /* The first double that it adds to a sum: */
 uint32_t summed_field(const struct machine_code *function);

@@ -4,7 +4,7 @@
 #include "jvm/vmstructs.h"
 
 const char *method_name(const struct vm *vm, uint64_t method, struct arena *arena);
-/* As lambda forms are, from a Throwable's stack trace. */
+/* Whether a Throwable's stack trace leaves it out, as it does lambda forms. */
 bool method_is_hidden(const struct vm *vm, uint64_t method);
 /* Did the thread stop at a poll in compiled code? Then the safepoint was waiting for it. */
 bool stopped_at_poll(const struct vm *vm, const struct arrival *arrival);

@@ -5,7 +5,7 @@
 
 bool has_function(const struct jvm *jvm, enum symbol symbol);
 void add_site(struct jvm *jvm, struct hook_site site); /* by its address as linked */
-/* Returns whether it did. */
+/* False if the library lacks the function, it has a probe already, or there is no room. */
 bool hook_function(struct jvm *jvm, enum symbol symbol, enum hook hook);
 bool has_hook(const struct jvm *jvm, enum hook hook);
 void hook_usdt(struct jvm *jvm, enum hook hook);

@@ -13,7 +13,7 @@ struct thread_clues {
     uint64_t pthread;   /* see pthread_of() in the BPF code */
     uint64_t address;   /* of HotSpot's Thread */
     uint64_t blamed_ns; /* an older name will not do: servers rename a thread for each request */
-    bool is_hidden;     /* its pause is only counted, so an old name will */
+    bool is_hidden;     /* its pause is only counted, so an old name is good enough */
 };
 
 struct thread_identity {
@@ -35,7 +35,7 @@ struct thread_kind {
     enum role role;
     unsigned works;
     bool old_generation, is_pooled;
-    bool drives; /* a collector that cannot fall back on a pause without it */
+    bool drives; /* it drives a concurrent collector, so no collection can run without it */
 };
 
 /* NULL for a class that is not in the table. */

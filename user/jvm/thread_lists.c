@@ -56,7 +56,7 @@ int32_t find_key_offset(const struct vm *vm, const thread_list *java_threads)
     /* A JVM that is held as it starts has only one. */
     uint64_t pair[] = {java_threads->items[middle], java_threads->items[middle ? middle - 1 : 0]};
 
-    /* It may end with its mapping; what could be read until there is enough. */
+    /* The mapping may end sooner. The part that was read is enough, so a failure is ignored. */
     for (size_t i = 0; i < COUNT_OF(words); i++)
         memory_read(&vm->memory, pthread_id_of(vm, pair[i]), words[i], sizeof(words[i]));
     for (size_t i = 0; i < PTHREAD_WORDS; i++)

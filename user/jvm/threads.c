@@ -1,3 +1,8 @@
+/*
+ * A cache of thread identities, by the thread id that the JVM sees. A name comes from the BPF
+ * programs, the JVM's memory or the kernel's comm. The first two can race with a moving collector,
+ * so they are checked first. Java threads get renamed, so their entries expire sooner.
+ */
 #include "jvm/threads.h"
 
 #include <stdlib.h>
@@ -42,7 +47,7 @@ struct threads {
     int32_t pthread_offset; /* the same from what pthread_of() gives, once that is known */
 };
 
-/* A long list, which may be a fake's loop, is read seldom enough to cost a few percent at most. */
+/* A long list (it may be a loop, in a fake JVM) is reread so rarely that it costs a few percent. */
 static bool list_is_fresh(const struct threads *threads)
 {
     int64_t count = (int64_t)threads->java.count, age_ns = threads->now_ns - threads->listed_ns;
@@ -102,7 +107,7 @@ static void index_threads(struct threads *threads, const thread_list *list)
     }
 }
 
-/* Without that offset, the only way from a thread id to its JavaThread is through the list. */
+/* Without `pthread_offset`, the only way from a thread id to its JavaThread is through the list. */
 static void index_java_threads(struct threads *threads)
 {
     if (list_is_fresh(threads))

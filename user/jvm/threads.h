@@ -29,5 +29,8 @@ void threads_start_round(struct threads *threads, int64_t now_ns);
 const struct thread_identity *threads_identify(struct threads *threads, struct thread_clues clues);
 /* Takes a name that the BPF programs read, for when the thread has exited. */
 void threads_learn(struct threads *threads, const struct name_event *event);
-/* The JavaThreads that have a wanted number at that offset. The last bit stands for all higher. */
+/*
+ * Finds the JavaThreads whose int at `offset` is in `wanted`, a set with a bit for each value. Bit
+ * 63 stands for 63 and above.
+ */
 struct thread_search threads_find(struct threads *threads, uint32_t offset, uint64_t wanted);

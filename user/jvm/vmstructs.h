@@ -69,7 +69,7 @@ static inline bool vm_flag_on(const struct vm *vm, enum vm_flag flag)
     return vm->flags[flag] > 0;
 }
 
-/* The flag is absent both before there were generations and since there is nothing else. */
+/* Releases with only one kind of ZGC have no ZGenerational flag, and UNKNOWN counts as true. */
 static inline bool vm_is_generational_z(const struct vm *vm)
 {
     return vm_flag_on(vm, FLAG_Z) && vm_has(vm, VM_Z_LOAD_SHIFT) && vm->flags[FLAG_Z_GENERATIONAL];
@@ -96,6 +96,6 @@ uint64_t vm_static(const struct vm *vm, enum vm_entry entry, size_t bytes);
 uint64_t vm_packed_number(const struct vm *vm, uint64_t *at); /* moves `at` past it */
 /* For a constant that the oldest releases do not export. */
 int32_t vm_constant(const struct vm *vm, enum vm_entry constant, int32_t otherwise);
-/* These give NULL. */
+/* The text of a HotSpot Symbol, or NULL if it cannot be read or does not fit. */
 char *vm_symbol(const struct vm *vm, uint64_t symbol, char *buffer, size_t size);
 char *vm_pool_symbol(const struct vm *vm, uint64_t pool, uint64_t index, char *buffer, size_t size);

@@ -21,7 +21,7 @@
 struct hold {
     const struct kernel *kernel;
     int map;
-    int lifeline; /* a pipe that tells gcbpf and the guard of each other's end */
+    int lifeline; /* a pipe: when gcbpf or the guard exits, the other sees it close */
 };
 
 struct held_list {

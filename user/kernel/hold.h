@@ -7,7 +7,7 @@
 #include "kernel/kernel.h"
 
 struct hold *hold_start(struct kernel *kernel, struct failure *failure);
-/* Calls `take` once for each JVM that has come to wait. To be called some times a second. */
+/* Calls `take` once for each JVM that has been stopped. Call it several times a second. */
 void hold_serve(struct hold *hold, void (*take)(void *context, pid_t pid), void *context);
 /* Resumes it, if it still waits. */
 void hold_release(struct hold *hold, pid_t pid);

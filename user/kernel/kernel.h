@@ -50,6 +50,6 @@ struct uprobes *kernel_attach(struct kernel *kernel, pid_t pid, int library_fd,
 bool kernel_enable_slot(struct kernel *kernel, int index, pid_t pid, int directory,
                         struct failure *failure);
 void kernel_disable_slot(struct kernel *kernel, int index, pid_t pid);
-/* Looks for JVMs that are stopped or have moved. In full, it sends holdups that go on, too. */
+/* Looks for JVMs that are stopped or in a new cgroup. `in_full` also sends unfinished holdups. */
 void kernel_poll(struct kernel *kernel, bool in_full);
 bool kernel_attaches_at_once(const struct kernel *kernel);

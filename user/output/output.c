@@ -53,7 +53,10 @@ static int64_t stalled_ns(const struct output *output)
                                     : 0;
 }
 
-/* So that all that was shown is in the recording, even after kill -9. Unless that is far behind. */
+/*
+ * Waits for the recording, unless it is far behind, so that it has all that was shown even after
+ * kill -9.
+ */
 static void await_lead(struct output *lead, uint64_t number)
 {
     pthread_mutex_lock(&lead->lock);

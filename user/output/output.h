@@ -17,7 +17,8 @@ void output_put(struct output *output, const struct record *record);
 void output_wake(struct output *output);
 int64_t output_missed_records(struct output *output);
 
-/* The rest is for the main thread. This tells once of a stall or an end. False if the run is over.
+/*
+ * The rest is for the main thread. This reports a stall or an end once. False if the run is over.
  */
 bool output_check(struct output *output);
 void output_close(struct output *output);

@@ -7,7 +7,7 @@
 #include "model/copy.h"
 
 #define BATCH_BYTES (64 << 10)
-#define MAX_UNTOLD 4096 /* beyond it, the last JVM's count takes in the further ones' */
+#define MAX_UNTOLD 4096 /* JVMs; further ones are counted under the last */
 
 void queue_init(struct queue *queue, size_t limit_bytes)
 {

@@ -1,6 +1,7 @@
 /*
- * The records that wait for one output. When it is full it drops pauses, collections and stalls
- * until it is half empty, and then says how many in a `lost` record for each JVM. It has no lock.
+ * The records that wait for one output. When it is full it drops all but headers, JVMs and
+ * summaries until it is half empty, and then says how many in a `lost` record for each JVM. It has
+ * no lock.
  */
 #pragma once
 

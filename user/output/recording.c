@@ -25,7 +25,7 @@
 struct recording {
     struct sink sink;
     struct stream *stream;
-    int directory; /* root must not follow whatever its path comes to lead to */
+    int directory; /* held open, since its path may later lead somewhere that root must not write */
     const char *file_name;
     bool told_of_obstacle;
 

@@ -107,7 +107,7 @@ static bool in_window(const struct filter *filter, int64_t time_ns)
     return most(time_ns, 0) >= filter->options.since_ns && time_ns <= filter->options.until_ns;
 }
 
-/* The heap's maximum came with the findings, and every JVM has one. */
+/* A summary with no heap maximum was recorded before findings existed, so they are added here. */
 static void put_recorded_summary(struct filter *filter, struct replayed *replayed,
                                  struct record record)
 {

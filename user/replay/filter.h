@@ -14,7 +14,7 @@ struct filter_options {
     size_t pid_count;
     bool merges;         /* several files, which may hold the same pauses */
     bool adds_summaries; /* for a JVM whose recording has none */
-    bool gives_edges;    /* also, whole, what only reaches into the stretch, but counts for it */
+    bool gives_edges;    /* also outputs, uncut, records from outside that overlap the window */
 };
 
 struct filter *filter_new(const struct filter_options *options, struct sink *output);

@@ -1,3 +1,7 @@
+/*
+ * YAJL calls back for each token, and a stack of frames says where in the record it goes. A line is
+ * parsed twice: first as far as its "type", and then with that type's table of fields.
+ */
 #include "replay/parse.h"
 
 #include <inttypes.h>

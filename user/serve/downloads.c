@@ -24,7 +24,7 @@ struct download {
     struct stream *stream;
     struct event *readable; /* NULL while it waits for its turn */
     atomic_bool unwanted;
-    atomic_bool is_written; /* a moment after the pipe's end. The writer then has done with it */
+    atomic_bool is_written; /* set just after the pipe closes: the writer is done */
     TAILQ_ENTRY(download) link;
 };
 

@@ -25,7 +25,7 @@ struct http {
     struct event *tidy;
     http_handler *handler;
     void *context;
-    /* Oldest first. libevent 2.1 neither counts connections nor tells of their end. */
+    /* Oldest first. libevent 2.1 neither counts connections nor reports their end. */
     GROWING(struct bufferevent *) connections;
     size_t max_connections;
     size_t evicted; /* the first few, told to close already */
@@ -65,8 +65,8 @@ static void on_tidy(evutil_socket_t fd, short what, void *context)
 }
 
 /*
- * Or requests would pile up behind a reply that is not being read. Not by a watermark: libevent
- * spins for ever on a line that does not end below it.
+ * Drops a client whose requests pile up behind a reply that it does not read. A watermark will not
+ * do: libevent spins for ever on a line that does not end below it.
  */
 static void limit_input(struct evbuffer *input, const struct evbuffer_cb_info *change,
                         void *connection)
@@ -162,9 +162,10 @@ static void on_request(struct evhttp_request *request, void *context)
                   or_else(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), ""));
 }
 
-/* Out of descriptors, accept would fail in a tight loop. */
+/* For on_accept_error(), whose argument libevent sets to its own server. */
 static struct http *only_server;
 
+/* Out of descriptors, accept would fail in a tight loop. on_tidy() enables the listener again. */
 static void on_accept_error(struct evconnlistener *listener, void *unused)
 {
     (void)unused;

@@ -25,7 +25,7 @@ void http_send(struct evhttp_request *request, int status, const char *type, FIL
 void http_send_line(struct evhttp_request *request, int status, const char *format, ...) PRINTF(3);
 void http_set_type(struct evhttp_request *request, const char *type);
 /*
- * From a loopback address and to one, by a loopback name. The name keeps out a web page whose own
- * has been pointed at this host.
+ * From a loopback address and to one, by a loopback host name. Checking the name stops DNS
+ * rebinding.
  */
 bool http_is_local(struct evhttp_request *request);
