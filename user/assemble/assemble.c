@@ -58,7 +58,7 @@ void assemble(struct assembly *assembly, const struct raw *raw)
         break;
     case RAW_BEAT:
         settle_holdups(assembly, raw->beat);
-        tell_of_critical_wait(assembly, raw->beat);
+        report_open_critical_wait(assembly, raw->beat);
         emit_pacing(assembly);
         break;
     case RAW_NAME: /* it is for the resolver */
@@ -71,7 +71,7 @@ void assemble(struct assembly *assembly, const struct raw *raw)
 bool assembly_wants_beats(const struct assembly *assembly)
 {
     return holdups_are_unsettled(assembly->holdups) || critical_is_open(assembly->critical) ||
-           pacing_is_untold(assembly->pacing);
+           pacing_is_pending(assembly->pacing);
 }
 
 void assembly_finish(struct assembly *assembly, struct beat last, enum pause_ending ending)

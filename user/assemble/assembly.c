@@ -59,7 +59,7 @@ const char *path_of(const struct path_names *names, struct arena *arena)
     return arena_copy(arena, *path ? path : "/");
 }
 
-int64_t next_telling_age_ns(int64_t age_ns)
+int64_t next_report_age_ns(int64_t age_ns)
 {
     return most(age_ns + least(age_ns, LONGEST_SILENCE_NS), SECOND);
 }

@@ -87,7 +87,7 @@ const struct thread_identity *thread_of_mark(struct assembly *assembly,
 struct named_thread named(struct assembly *assembly, const struct thread_identity *identity);
 const char *path_of(const struct path_names *names, struct arena *arena);
 /* The age at which to report an open pause or stall again: double, but at least once a minute. */
-int64_t next_telling_age_ns(int64_t age_ns);
+int64_t next_report_age_ns(int64_t age_ns);
 void emit(struct assembly *assembly, struct record record, bool shown);
 /* For a number that the JVM chose: one that is negative, or beyond any real one, is unknown. */
 int64_t if_plausible(int64_t number);

@@ -17,7 +17,7 @@ struct critical {
     lost_spans collector_waited;
     int64_t holder_tid;
     char *holder_name;
-    int64_t told_age_ns;
+    int64_t reported_age_ns;
 };
 
 struct critical *critical_new(void)
@@ -103,7 +103,7 @@ void note_collectors_wait(struct assembly *assembly, int64_t from_ns, bool is_fo
 static void close_wait(struct critical *critical)
 {
     critical->waiters.count = 0;
-    critical->collector_waits_ns = critical->told_age_ns = 0;
+    critical->collector_waits_ns = critical->reported_age_ns = 0;
     critical->is_found_late = critical->hides_waiters = false;
     arena_reset(&critical->names);
 }
@@ -111,16 +111,16 @@ static void close_wait(struct critical *critical)
 /*
  * A wait that was reported as open has its end shown, whatever --min is. `end_ns` may be UNKNOWN.
  */
-static void give_wait(struct assembly *assembly, struct stall stall, int64_t end_ns, bool is_lost)
+static void emit_wait(struct assembly *assembly, struct stall stall, int64_t end_ns, bool is_lost)
 {
     int64_t ns = end_ns == UNKNOWN ? UNKNOWN : most(end_ns - stall.start_ns, 0);
 
     stall.duration_ns = is_lost ? ns : 0;
-    stall.ended_by = assembly->critical->told_age_ns ? assembly->ending : UNKNOWN;
+    stall.ended_by = assembly->critical->reported_age_ns ? assembly->ending : UNKNOWN;
     stall.span_ns = is_lost ? UNKNOWN : ns;
     stall.holder = holder_of(assembly->critical, &stall);
     emit_ended_stall(assembly, &stall,
-                     assembly->critical->told_age_ns || ns >= assembly->traits.min_ns);
+                     assembly->critical->reported_age_ns || ns >= assembly->traits.min_ns);
 }
 
 static struct stall collectors_stall(struct assembly *assembly)
@@ -136,11 +136,11 @@ static void release_waiters(struct assembly *assembly, int64_t end_ns)
 {
     struct critical *critical = assembly->critical;
 
-    if (critical->collector_waits_ns && (critical->told_age_ns || critical->hides_waiters))
-        give_wait(assembly, collectors_stall(assembly), end_ns, critical->hides_waiters);
+    if (critical->collector_waits_ns && (critical->reported_age_ns || critical->hides_waiters))
+        emit_wait(assembly, collectors_stall(assembly), end_ns, critical->hides_waiters);
     LIST_EACH (waiter, critical->waiters) {
         waiter->threads = (int64_t)critical->waiters.count;
-        give_wait(assembly, *waiter, end_ns, true);
+        emit_wait(assembly, *waiter, end_ns, true);
     }
     close_wait(critical);
 }
@@ -186,33 +186,33 @@ static struct stall open_stall(struct assembly *assembly)
 void abandon_critical_waits(struct assembly *assembly, int64_t end_ns)
 {
     /* ZGC reports a stall only at its end. */
-    assembly->critical->hides_waiters |= assembly->critical->told_age_ns > 0;
+    assembly->critical->hides_waiters |= assembly->critical->reported_age_ns > 0;
     release_waiters(assembly, end_ns);
 }
 
 void forget_critical_waits(struct assembly *assembly)
 {
     assembly->lost.gc_events += (int64_t)assembly->critical->waiters.count;
-    if (assembly->critical->told_age_ns)
-        give_wait(assembly, open_stall(assembly), UNKNOWN, true);
+    if (assembly->critical->reported_age_ns)
+        emit_wait(assembly, open_stall(assembly), UNKNOWN, true);
     close_wait(assembly->critical);
     note_holder(assembly, NULL, 0);
 }
 
-void tell_of_critical_wait(struct assembly *assembly, struct beat beat)
+void report_open_critical_wait(struct assembly *assembly, struct beat beat)
 {
     struct critical *critical = assembly->critical;
     struct stall stall = open_stall(assembly);
 
     /* One that was found at attach is older than it seems. */
-    int64_t due_ns = critical->is_found_late && !critical->told_age_ns
+    int64_t due_ns = critical->is_found_late && !critical->reported_age_ns
                          ? NOTABLE_OPEN_NS
-                         : next_telling_age_ns(critical->told_age_ns);
+                         : next_report_age_ns(critical->reported_age_ns);
 
     stall.duration_ns = beat.now_ns - stall.start_ns;
     if (!critical_is_open(critical) || beat.open_ns || stall.duration_ns < due_ns)
         return;
-    critical->told_age_ns = stall.duration_ns;
+    critical->reported_age_ns = stall.duration_ns;
     emit_open_stall(assembly, &stall, beat.now_ns);
 }
 

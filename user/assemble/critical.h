@@ -21,6 +21,6 @@ void abandon_critical_waits(struct assembly *assembly, int64_t end_ns);
 void forget_critical_waits(struct assembly *assembly);
 
 /* Reports a long wait that is still open, less and less often. */
-void tell_of_critical_wait(struct assembly *assembly, struct beat beat);
+void report_open_critical_wait(struct assembly *assembly, struct beat beat);
 /* For one of ZGC's stalls: makes it a holder's, if the collector waited for most of it. */
 bool blame_critical_section(struct assembly *assembly, struct stall *stall);

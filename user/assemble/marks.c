@@ -27,7 +27,7 @@ static void emit_stall(struct assembly *assembly, const struct mark_event *mark,
     }
     /* Without a holder, a thread that wants a critical section has only waited for the pause. */
     if (blame_critical_section(assembly, &stall) || mark->kind != MARK_CRITICAL_STALL)
-        give_stall(assembly, &stall);
+        finish_stall(assembly, &stall);
 }
 
 static void emit_handshake(struct assembly *assembly, const struct mark_event *mark,

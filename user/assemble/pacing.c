@@ -30,7 +30,7 @@ void pacing_free(struct pacing *pacing)
     free(pacing);
 }
 
-bool pacing_is_untold(const struct pacing *pacing)
+bool pacing_is_pending(const struct pacing *pacing)
 {
     return pacing->threads;
 }
@@ -75,7 +75,7 @@ void emit_pacing(struct assembly *assembly)
         thread->sum.start_ns = pacing->from_ns;
         thread->sum.span_ns = most(pacing->until_ns - pacing->from_ns, 0);
         thread->sum.threads = HASH_COUNT(pacing->threads);
-        give_stall(assembly, &thread->sum);
+        finish_stall(assembly, &thread->sum);
     }
     HASH_CLEAR(hh, pacing->threads);
     arena_reset(&pacing->arena);

@@ -130,7 +130,7 @@ void explain_pause(struct assembly *assembly, const struct pause_parts *parts,
 }
 
 /* Java threads run again, but its requester waits, as does any thread that needs a collection. */
-static void give_slow_release(struct assembly *assembly, const struct pause_parts *parts)
+static void emit_slow_release(struct assembly *assembly, const struct pause_parts *parts)
 {
     const struct pause *pause = parts->pause;
     const char *file = log_after_release(assembly, parts);
@@ -145,7 +145,7 @@ static void give_slow_release(struct assembly *assembly, const struct pause_part
     stall.duration_ns = pause->release_ns;
     /* After a second it was reported as an open pause. Less may be just a wait for a CPU. */
     if (stall.duration_ns >= SECOND || (file && is_felt))
-        give_stall(assembly, &stall);
+        finish_stall(assembly, &stall);
 }
 
 void assemble_pause(struct assembly *assembly, const struct raw_pause *raw)
@@ -167,5 +167,5 @@ void assemble_pause(struct assembly *assembly, const struct raw_pause *raw)
     emit(assembly, record, shown);
     record_collections(assembly, &parts, &gcs, shown);
     if (pause->release_ns >= NOTABLE_OPEN_NS)
-        give_slow_release(assembly, &parts);
+        emit_slow_release(assembly, &parts);
 }

@@ -24,7 +24,7 @@ void emit_open_stall(struct assembly *assembly, const struct stall *stall, int64
          true);
 }
 
-void give_stall(struct assembly *assembly, const struct stall *stall)
+void finish_stall(struct assembly *assembly, const struct stall *stall)
 {
     emit_ended_stall(assembly, stall,
                      stall->duration_ns == UNKNOWN ||

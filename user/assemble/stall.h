@@ -9,4 +9,4 @@ struct stall stall_of(struct assembly *assembly, int64_t tid,
 void emit_ended_stall(struct assembly *assembly, const struct stall *stall, bool shown);
 void emit_open_stall(struct assembly *assembly, const struct stall *stall, int64_t now_ns);
 /* One that has ended, shown if it passes --min. */
-void give_stall(struct assembly *assembly, const struct stall *stall);
+void finish_stall(struct assembly *assembly, const struct stall *stall);

@@ -8,8 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define MOMENTARY 5 /* the most that one look at a JVM has open */
-#define AMPLE 4096
+#define MOMENTARY_FILES 5 /* the most that one look at a JVM has open */
+#define SUGGESTED_LIMIT 4096
 
 static atomic_int budget = INT_MAX, claimed;
 static _Thread_local bool ran_out;
@@ -52,7 +52,7 @@ int descriptors_unused(void)
 
 void descriptors_take_stock(void)
 {
-    budget = descriptors_unused() + claimed - MOMENTARY;
+    budget = descriptors_unused() + claimed - MOMENTARY_FILES;
 }
 
 bool descriptors_claim(int count)
@@ -73,7 +73,7 @@ bool fail_for_descriptors(struct failure *failure, const char *what)
     return fail(failure, REFUSED_LIMIT,
                 "gcbpf may have only %d files open, too few for %s; raise the hard limit with "
                 "`ulimit -n %d`, or with LimitNOFILE= in its unit",
-                limit(), what, limit() < AMPLE / 2 ? AMPLE : 2 * limit());
+                limit(), what, limit() < SUGGESTED_LIMIT / 2 ? SUGGESTED_LIMIT : 2 * limit());
 }
 
 int open_at(int directory, const char *path, int flags)

@@ -52,7 +52,7 @@ static void run_job(struct job *job)
 {
     move(job, &running);
     job->again = false;
-    job->started_ns = job->moved_ns = clock_ns(CLOCK_MONOTONIC);
+    job->started_ns = job->progressed_ns = clock_ns(CLOCK_MONOTONIC);
     pthread_getcpuclockid(pthread_self(), &job->cpu_clock);
     pthread_mutex_unlock(&lock);
     enum job_result result = job->perform(job);
@@ -153,9 +153,9 @@ int64_t job_hung_ns(struct job *job)
         int64_t now_ns = clock_ns(CLOCK_MONOTONIC), cpu_ns = clock_ns(job->cpu_clock);
 
         if (cpu_ns != job->cpu_ns)
-            job->moved_ns = now_ns;
+            job->progressed_ns = now_ns;
         job->cpu_ns = cpu_ns;
-        hung_ns = now_ns - job->moved_ns;
+        hung_ns = now_ns - job->progressed_ns;
     }
     pthread_mutex_unlock(&lock);
     return hung_ns;

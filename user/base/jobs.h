@@ -28,7 +28,7 @@ struct job {
     TAILQ_ENTRY(job) link;
     bool again;
     clockid_t cpu_clock;
-    int64_t started_ns, moved_ns, cpu_ns;
+    int64_t started_ns, progressed_ns, cpu_ns;
 };
 
 /* Readable when a job has something to report. Negative, with errno set, if it cannot be made. */

@@ -41,7 +41,7 @@ static struct stall log_stall(struct blockage *blockage, const struct onlooker *
     return stall;
 }
 
-static void tell_of_blockage(struct blockage *blockage, const struct onlooker *onlooker,
+static void report_blockage(struct blockage *blockage, const struct onlooker *onlooker,
                              int64_t now_ns)
 {
     struct stall *stall = &blockage->stall;
@@ -50,7 +50,7 @@ static void tell_of_blockage(struct blockage *blockage, const struct onlooker *o
     *stall = blockage->obstacle.write.tid ? log_stall(blockage, onlooker)
                                           : handshake_stall(blockage, onlooker);
     stall->start_ns = blockage->since_ns;
-    stall->duration_ns = blockage->told_age_ns = now_ns - blockage->since_ns;
+    stall->duration_ns = blockage->reported_age_ns = now_ns - blockage->since_ns;
     emit_open_stall(onlooker->assembly, stall, now_ns);
 }
 
@@ -59,12 +59,12 @@ void end_blockage(struct blockage *blockage, struct assembly *assembly, int64_t 
 {
     struct stall stall = blockage->stall;
 
-    stall.duration_ns = most(end_ns - stall.start_ns, blockage->told_age_ns);
+    stall.duration_ns = most(end_ns - stall.start_ns, blockage->reported_age_ns);
     stall.ended_by = ended_by;
-    if (blockage->told_age_ns)
+    if (blockage->reported_age_ns)
         emit_ended_stall(assembly, &stall, true);
     arena_free(&blockage->names);
-    blockage->told_age_ns = 0;
+    blockage->reported_age_ns = 0;
 }
 
 void look_for_locked_z(const struct onlooker *onlooker)
@@ -131,7 +131,7 @@ bool look_for_blockage(struct blockage *blockage, const struct onlooker *onlooke
     int64_t now_ns = kernel_now_ns(onlooker->kernel);
     bool is_blocked = found.write.tid || found.handshake.address;
 
-    if (blockage->told_age_ns &&
+    if (blockage->reported_age_ns &&
         (now_ns - (int64_t)slot->watch.killed_ns < SECOND || !jvm_is_running(onlooker->jvm)))
         return false; /* the JVM died while blocked */
     if (memcmp(&found, &blockage->obstacle, sizeof(found)) != 0) {
@@ -141,8 +141,8 @@ bool look_for_blockage(struct blockage *blockage, const struct onlooker *onlooke
                                  ? (int64_t)(slot->pause.vm.head.pause_ns + slot->pause.end_ns)
                                  : now_ns;
     }
-    if (is_blocked && now_ns - blockage->since_ns >= next_telling_age_ns(blockage->told_age_ns))
-        tell_of_blockage(blockage, onlooker, now_ns);
+    if (is_blocked && now_ns - blockage->since_ns >= next_report_age_ns(blockage->reported_age_ns))
+        report_blockage(blockage, onlooker, now_ns);
     /* Just after a pause, the JVM's own variables may not have caught up. */
     if (!has_paused && !slot->open_ns)
         look_for_lost_wait(onlooker);

@@ -21,7 +21,7 @@ struct blockage {
     uint64_t begun; /* pauses, at the last look */
     unsigned looks; /* since the last pause */
     struct obstacle obstacle;
-    int64_t since_ns, told_age_ns;
+    int64_t since_ns, reported_age_ns;
     struct stall stall; /* as last reported */
     struct arena names;
 };

@@ -134,7 +134,7 @@ static void *append(char **end, const void *items, size_t bytes)
     return bytes ? memcpy(start, items, bytes) : start;
 }
 
-#define MOVE_LIST(list)                                                                            \
+#define COPY_LIST(list)                                                                            \
     (__typeof__(pause->list))                                                                      \
     {                                                                                              \
         append(&end, gathering->list.items, BYTES_OF(gathering->list)), gathering->list.count      \
@@ -166,9 +166,9 @@ struct raw *gather_so_far(struct gathering *gathering, int64_t open_ns, size_t r
     char *end = (char *)(raw + 1);
 
     raw->look.open_ns = open_ns;
-    pause->evidence = MOVE_LIST(evidence);
-    pause->samples = MOVE_LIST(samples);
-    pause->segments = MOVE_LIST(segments);
+    pause->evidence = COPY_LIST(evidence);
+    pause->samples = COPY_LIST(samples);
+    pause->segments = COPY_LIST(segments);
     return raw;
 }
 
@@ -192,12 +192,12 @@ static struct raw *finish_pause(struct gathering *gathering, const struct pause_
     struct raw_pause *pause = &raw->pause;
     char *end = (char *)(raw + 1);
 
-    pause->threads = MOVE_LIST(threads);
-    pause->evidence = MOVE_LIST(evidence);
-    pause->samples = MOVE_LIST(samples);
-    pause->stacks = MOVE_LIST(stacks);
-    pause->segments = MOVE_LIST(segments);
-    pause->tasks = MOVE_LIST(tasks);
+    pause->threads = COPY_LIST(threads);
+    pause->evidence = COPY_LIST(evidence);
+    pause->samples = COPY_LIST(samples);
+    pause->stacks = COPY_LIST(stacks);
+    pause->segments = COPY_LIST(segments);
+    pause->tasks = COPY_LIST(tasks);
     pause->event = append(&end, event, bytes);
     pause->lost = (struct pause_losses){.threads = event->lost.threads + gathering->lost.threads,
                                         .segments = event->lost.segments + gathering->lost.segments,

@@ -28,7 +28,7 @@ static const char *string_at(struct live_resolver *live, uint64_t address)
     return text;
 }
 
-struct mapping_quest {
+struct mapping_query {
     uint64_t address;
     struct arena *arena;
     const char *path;
@@ -36,18 +36,18 @@ struct mapping_quest {
 
 static void try_mapping(const struct jvm_mapping *mapping, void *context)
 {
-    struct mapping_quest *quest = context;
+    struct mapping_query *query = context;
 
-    if (quest->address >= mapping->start && quest->address < mapping->end)
-        quest->path = arena_copy(quest->arena, mapping->path);
+    if (query->address >= mapping->start && query->address < mapping->end)
+        query->path = arena_copy(query->arena, mapping->path);
 }
 
 static const char *file_mapped_at(const struct jvm *jvm, uint64_t address, struct arena *arena)
 {
-    struct mapping_quest quest = {address, arena, NULL};
+    struct mapping_query query = {address, arena, NULL};
 
-    process_each_mapping(&jvm->process, false, try_mapping, &quest);
-    return quest.path;
+    process_each_mapping(&jvm->process, false, try_mapping, &query);
+    return query.path;
 }
 
 static const char *find_name(struct resolver *resolver, enum question question, uint64_t key,

@@ -183,7 +183,7 @@ static bool has_all_events(const struct target *target)
     return !READ(slot->ending) && slot->bytes_read >= READ(slot->bytes_sent);
 }
 
-static void take_leave_of_slot(struct target *target, int64_t now_ns)
+static void stop_reading_slot(struct target *target, int64_t now_ns)
 {
     const struct capture *capture = target->work.capture;
     const struct jvm_slot *slot = target->work.slot;
@@ -203,9 +203,9 @@ static void watch_for_hang(struct target *target, int64_t now_ns)
     const struct capture *capture = target->work.capture;
     struct record refusal = *target->about;
 
-    if (target->told_of_hang || job_hung_ns(&target->work.job) < ATTACH_PATIENCE_NS)
+    if (target->reported_hang || job_hung_ns(&target->work.job) < ATTACH_PATIENCE_NS)
         return;
-    target->told_of_hang = true;
+    target->reported_hang = true;
     refusal.type = RECORD_UNTRACEABLE;
     refusal.time_ns = now_ns + capture->wall_offset_ns;
     refusal.jvm.reason = REFUSED_ERROR;
@@ -235,7 +235,7 @@ void target_attend(struct target *target, int64_t now_ns)
     if (target->stage == LEAVING &&
         (has_all_events(target) || now_ns - target->left_ns >= LAST_EVENTS_NS)) {
         vigil_end(target);
-        take_leave_of_slot(target, target->left_ns);
+        stop_reading_slot(target, target->left_ns);
         request(target, FINISH);
     } else if (target->has_new_work) {
         job_schedule(&target->work.job);
@@ -271,7 +271,7 @@ void target_abandon(struct target *target)
     if (target->stage < FINISHING) {
         kernel_disable_slot(kernel, target->work.index, (pid_t)target->about->pid);
         target->left_ns = kernel_now_ns(kernel);
-        take_leave_of_slot(target, target->left_ns);
+        stop_reading_slot(target, target->left_ns);
     }
     vigil_give_up(target);
     backlog_drop_all(target->work.backlog);

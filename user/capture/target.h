@@ -22,7 +22,7 @@ struct target {
     struct target_job work; /* must be first: job callbacks cast the job to the target */
     struct record *about;
     enum stage stage;
-    bool must_leave, told_of_hang;
+    bool must_leave, reported_hang;
     bool is_confirmed; /* set when its job finds it traced, for the owner to clear */
     bool is_abandoned; /* its job hangs, so it cannot be freed */
 

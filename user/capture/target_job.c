@@ -200,7 +200,7 @@ static void take_look(struct target_job *self, const struct raw_look *look)
 }
 
 /* The part of an item that needs I/O or the clock, which assembly may not use. */
-static void ask_the_world(struct target_job *self, const struct raw *raw)
+static void do_io_for(struct target_job *self, const struct raw *raw)
 {
     if (raw->kind == RAW_NAME) {
         threads_learn(self->jvm->threads, raw->name);
@@ -223,7 +223,7 @@ static bool assemble_backlog(struct target_job *self)
 
     threads_start_round(self->jvm->threads, start_ns);
     while ((raw = backlog_pop(self->backlog))) {
-        ask_the_world(self, raw);
+        do_io_for(self, raw);
         assemble(self->assembly, raw);
         free(raw);
         hand_on_losses(self);

@@ -68,7 +68,7 @@ void vigil_attend(struct target *target, int64_t now_ns)
     /* Counted from when it was due, or each look's lateness would be doubled too. */
     int64_t age_ns = age_of(target, open_ns, most(vigil->due_ns, now_ns - SECOND));
 
-    vigil->due_ns = open_ns + next_telling_age_ns(age_ns) - age_of(target, open_ns, open_ns);
+    vigil->due_ns = open_ns + next_report_age_ns(age_ns) - age_of(target, open_ns, open_ns);
     vigil->asked_ns = now_ns;
     vigil->was_old = true;
     ask_for_look(target, open_ns, 0);

@@ -155,7 +155,7 @@ static void describe(struct doctor *doctor, const struct jvm *jvm, struct arena 
 
     LIST_EACH (ability, list) {
         say(doctor, ability->works ? PLAIN : WARNING, arena_printf(arena, "  %s", ability->topic),
-            ability->outlook);
+            ability->message);
         if (!ability->works)
             unknown =
                 unknown ? arena_printf(arena, "%s, %s", unknown, ability->topic) : ability->topic;

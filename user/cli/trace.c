@@ -26,7 +26,7 @@ struct choice {
     pid_t pid; /* once it is ready */
     int64_t due_ns;
     int starved;
-    bool told_of_hang;
+    bool reported_hang;
 };
 
 struct chosen {
@@ -136,11 +136,11 @@ static void attend(struct session_client *client)
             inspection_start(&choice->inspection);
         } else if (choice->progress == IS_READY && chosen->session) {
             hand_over(choice);
-        } else if (choice->progress == IS_INSPECTED && !choice->told_of_hang &&
+        } else if (choice->progress == IS_INSPECTED && !choice->reported_hang &&
                    inspection_hangs(&choice->inspection, &refusal)) {
             complain("waiting for PID %d (%s): %s", (int)refusal.pid, refusal.jvm.name,
                      refusal.jvm.message);
-            choice->told_of_hang = true;
+            choice->reported_hang = true;
         }
     }
 }
@@ -242,7 +242,7 @@ static bool stop_looking(struct chosen *chosen)
 
     for (struct choice *choice = chosen->choices; choice < chosen->choices + chosen->count;
          choice++) {
-        chosen->failed |= choice->told_of_hang && choice->progress == IS_INSPECTED;
+        chosen->failed |= choice->reported_hang && choice->progress == IS_INSPECTED;
         all_stopped &= inspection_cancel(&choice->inspection);
     }
     return all_stopped;

@@ -26,7 +26,7 @@ bool is_users_cgroup(const char *cgroup)
  * The search for one string: the first under `key` in an outermost object that has `id`, if given,
  * as its "id". It streams, so that a container's environment is never held in memory.
  */
-struct quest {
+struct search {
     const char *key, *id;
 
     int depth;
@@ -39,49 +39,49 @@ static bool is_text(const unsigned char *bytes, size_t length, const char *text)
     return text && strlen(text) == length && !memcmp(bytes, text, length);
 }
 
-static bool is_fulfilled(const struct quest *quest)
+static bool is_found(const struct search *search)
 {
-    return *quest->value && (quest->has_id || !quest->id);
+    return *search->value && (search->has_id || !search->id);
 }
 
 static int on_object(void *context)
 {
-    struct quest *quest = context;
+    struct search *search = context;
 
-    if (!quest->depth++) {
-        *quest->value = '\0';
-        quest->has_id = false;
+    if (!search->depth++) {
+        *search->value = '\0';
+        search->has_id = false;
     }
     return true;
 }
 
 static int on_end(void *context)
 {
-    struct quest *quest = context;
+    struct search *search = context;
 
-    quest->depth--;
-    quest->at_key = quest->at_id = false;
+    search->depth--;
+    search->at_key = search->at_id = false;
     return true;
 }
 
 static int on_key(void *context, const unsigned char *key, size_t length)
 {
-    struct quest *quest = context;
-    bool is_ours = quest->depth == 1;
+    struct search *search = context;
+    bool is_ours = search->depth == 1;
 
-    quest->at_key = is_ours && is_text(key, length, quest->key);
-    quest->at_id = is_ours && is_text(key, length, "id");
+    search->at_key = is_ours && is_text(key, length, search->key);
+    search->at_id = is_ours && is_text(key, length, "id");
     return true;
 }
 
 static int on_text(void *context, const unsigned char *text, size_t length)
 {
-    struct quest *quest = context;
+    struct search *search = context;
 
-    quest->has_id |= quest->at_id && is_text(text, length, quest->id);
-    if (quest->at_key && !*quest->value && length < sizeof(quest->value))
-        *(char *)mempcpy(quest->value, text, length) = '\0';
-    return !is_fulfilled(quest);
+    search->has_id |= search->at_id && is_text(text, length, search->id);
+    if (search->at_key && !*search->value && length < sizeof(search->value))
+        *(char *)mempcpy(search->value, text, length) = '\0';
+    return !is_found(search);
 }
 
 /* Closes `fd`, which may be -1. */
@@ -91,13 +91,13 @@ static const char *find_string(int fd, const char *key, const char *id, struct a
                                              .yajl_start_map = on_object,
                                              .yajl_map_key = on_key,
                                              .yajl_end_map = on_end};
-    struct quest quest = {.key = key, .id = id};
+    struct search search = {.key = key, .id = id};
     unsigned char piece[16384];
     ssize_t length;
 
     if (fd < 0)
         return NULL;
-    yajl_handle yajl = yajl_alloc(&callbacks, NULL, &quest);
+    yajl_handle yajl = yajl_alloc(&callbacks, NULL, &search);
 
     for (ssize_t done = 0; done < MAX_FILE_BYTES && (length = read(fd, piece, sizeof(piece))) > 0;
          done += length)
@@ -105,7 +105,7 @@ static const char *find_string(int fd, const char *key, const char *id, struct a
             break;
     yajl_free(yajl);
     close(fd);
-    return is_fulfilled(&quest) ? arena_copy(arena, quest.value) : NULL;
+    return is_found(&search) ? arena_copy(arena, search.value) : NULL;
 }
 
 /* Neither Docker nor Podman allows any other name. */

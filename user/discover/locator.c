@@ -38,7 +38,7 @@ struct known {
 static const char *kubelet_logs = DEFAULT_KUBELET_LOGS;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* never held while a file is read */
 static struct known *all_known;
-static bool told_of_nameless_pod;
+static bool reported_nameless_pod;
 
 static bool is_directory_in_a_root(const char *path)
 {
@@ -128,11 +128,11 @@ static void note_look(struct known *known, const struct place *found, int64_t no
     known->due_ns = now_ns + (place_lacks_names(found)
                                   ? most(least(age_ns / 8, SLOWEST_LOOK_NS), SOONEST_LOOK_NS)
                                   : SLOWEST_LOOK_NS);
-    if (!found->pod_uid || *known->pod || age_ns < OVERDUE_NS || told_of_nameless_pod)
+    if (!found->pod_uid || *known->pod || age_ns < OVERDUE_NS || reported_nameless_pod)
         return;
     complain("pod %s has no name in %s/pods; give the kubelet's log directory with --kubelet-logs",
              found->pod_uid, kubelet_logs);
-    told_of_nameless_pod = true;
+    reported_nameless_pod = true;
 }
 
 static const char *if_known(const char *name)

@@ -6,7 +6,7 @@
 struct ability {
     const char *topic;
     bool works;
-    const char *outlook; /* what it gives if it works, and else why not */
+    const char *message; /* what it gives if it works, and else why not */
 };
 
 typedef GROWING(struct ability) abilities;

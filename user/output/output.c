@@ -31,7 +31,7 @@ struct output {
     struct output *lead;
     bool is_file, shares_stderr;
     _Atomic int64_t wrote_ns; /* tells a slow reader from one that has stopped */
-    bool told_of_stall, told_of_end;
+    bool reported_stall, reported_end;
 
     pthread_mutex_t lock; /* never held while writing */
     pthread_cond_t has_work, has_written;
@@ -205,16 +205,16 @@ bool output_check(struct output *output)
     bool stalls = !ended && (output->queue.dropping || stalled_ns(output) >= STALL_NS);
 
     pthread_mutex_unlock(&output->lock);
-    if (stalls && !output->told_of_stall)
+    if (stalls && !output->reported_stall)
         complain("%s %s; %s goes on, and what it misses is counted", output->name,
                  output->is_file ? "is not taking writes fast enough"
                                  : "is not being read fast enough",
                  output->goes_on ? output->goes_on : "tracing");
-    if (ended && output->goes_on && !output->told_of_end)
+    if (ended && output->goes_on && !output->reported_end)
         complain("%s %s; %s goes on", output->name, failed ? "gets nothing more" : "was closed",
                  output->goes_on);
-    output->told_of_stall |= stalls;
-    output->told_of_end = ended;
+    output->reported_stall |= stalls;
+    output->reported_end = ended;
     return !ended || output->goes_on;
 }
 

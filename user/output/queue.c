@@ -7,7 +7,7 @@
 #include "model/copy.h"
 
 #define BATCH_BYTES (64 << 10)
-#define MAX_UNTOLD 4096 /* JVMs; further ones are counted under the last */
+#define MAX_UNREPORTED 4096 /* JVMs; further ones are counted under the last */
 
 void queue_init(struct queue *queue, size_t limit_bytes)
 {
@@ -25,41 +25,41 @@ static void append(struct queue *queue, const struct record *record)
     STAILQ_INSERT_TAIL(&queue->items, queued, link);
 }
 
-static void tell_what_was_missed(struct queue *queue)
+static void append_lost_records(struct queue *queue)
 {
-    LIST_EACH (lost, queue->untold) {
+    LIST_EACH (lost, queue->unreported) {
         append(queue, *lost);
         free(*lost);
     }
-    queue->untold.count = 0;
+    queue->unreported.count = 0;
 }
 
-static struct record *untold_of(struct queue *queue, const struct record *missed)
+static struct record *unreported_of(struct queue *queue, const struct record *missed)
 {
-    for (size_t i = queue->untold.count; i--;)
-        if (same_text(queue->untold.items[i]->jvm_id, missed->jvm_id))
-            return queue->untold.items[i];
-    if (queue->untold.count < MAX_UNTOLD)
-        *APPEND(queue->untold) = record_copy(&(struct record){.type = RECORD_LOST,
+    for (size_t i = queue->unreported.count; i--;)
+        if (same_text(queue->unreported.items[i]->jvm_id, missed->jvm_id))
+            return queue->unreported.items[i];
+    if (queue->unreported.count < MAX_UNREPORTED)
+        *APPEND(queue->unreported) = record_copy(&(struct record){.type = RECORD_LOST,
                                                               .jvm_id = missed->jvm_id,
                                                               .pid = missed->pid,
                                                               .owner = missed->owner,
                                                               .lost = {0}},
                                              NULL);
-    return queue->untold.items[queue->untold.count - 1];
+    return queue->unreported.items[queue->unreported.count - 1];
 }
 
 static void miss(struct queue *queue, const struct record *record)
 {
-    struct record *untold = untold_of(queue, record);
+    struct record *unreported = unreported_of(queue, record);
 
-    untold->time_ns = most(untold->time_ns, record->time_ns);
+    unreported->time_ns = most(unreported->time_ns, record->time_ns);
     /* Its counts ride along, so that they are not lost themselves. */
     if (record->type == RECORD_LOST) {
-        lost_add(&untold->lost, &record->lost);
+        lost_add(&unreported->lost, &record->lost);
         return;
     }
-    untold->lost.output_records++;
+    unreported->lost.output_records++;
     queue->missed++;
 }
 
@@ -71,7 +71,7 @@ static void admit(struct queue *queue, const struct record *record)
         miss(queue, record);
         return;
     }
-    tell_what_was_missed(queue);
+    append_lost_records(queue);
     append(queue, record);
 }
 
@@ -88,7 +88,7 @@ size_t queue_take(struct queue *queue, struct batch *batch)
 
     STAILQ_INIT(batch);
     if (STAILQ_EMPTY(&queue->items))
-        tell_what_was_missed(queue);
+        append_lost_records(queue);
     for (struct queued *queued; bytes < BATCH_BYTES && (queued = STAILQ_FIRST(&queue->items));
          count++) {
         STAILQ_REMOVE_HEAD(&queue->items, link);
@@ -104,7 +104,7 @@ void queue_shed(struct queue *queue)
     struct batch all = STAILQ_HEAD_INITIALIZER(all);
     const struct queued *queued;
 
-    tell_what_was_missed(queue);
+    append_lost_records(queue);
     STAILQ_CONCAT(&all, &queue->items);
     queue->bytes = 0;
     queue->dropping = true;
@@ -115,7 +115,7 @@ void queue_shed(struct queue *queue)
 
 bool queue_is_empty(const struct queue *queue)
 {
-    return STAILQ_EMPTY(&queue->items) && !queue->untold.count;
+    return STAILQ_EMPTY(&queue->items) && !queue->unreported.count;
 }
 
 int64_t queue_clear(struct queue *queue)
@@ -123,12 +123,12 @@ int64_t queue_clear(struct queue *queue)
     const struct queued *queued;
     int64_t records = 0;
 
-    tell_what_was_missed(queue);
+    append_lost_records(queue);
     STAILQ_FOREACH (queued, &queue->items, link)
         records +=
             queued->record->type == RECORD_LOST ? most(queued->record->lost.output_records, 1) : 1;
     batch_free(&queue->items);
-    free(queue->untold.items);
+    free(queue->unreported.items);
     int64_t missed = queue->missed;
 
     queue_init(queue, queue->limit_bytes);

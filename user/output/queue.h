@@ -23,7 +23,7 @@ struct queue {
     size_t bytes, limit_bytes;
     uint64_t offered;
     int64_t missed;                  /* ever */
-    GROWING(struct record *) untold; /* `lost` records that are still counting */
+    GROWING(struct record *) unreported; /* `lost` records that are still counting */
     bool dropping;
 };
 

@@ -27,7 +27,7 @@ struct recording {
     struct stream *stream;
     int directory; /* held open, since its path may later lead somewhere that root must not write */
     const char *file_name;
-    bool told_of_obstacle;
+    bool reported_obstacle;
 
     /* Lines are kept until they are known to have landed in a file that still has its start. */
     FILE *lines;
@@ -103,7 +103,7 @@ static void meet_obstacle(struct recording *recording, const struct stat *old, c
         complain("%s was removed, and cannot be made again: %s", stream->name, why);
         stream->error = ENOENT;
         stream->reported = true;
-    } else if (!recording->told_of_obstacle) {
+    } else if (!recording->reported_obstacle) {
         complain("%s was moved, and the recording goes on in the moved file: %s", stream->name,
                  why);
     }
@@ -125,7 +125,7 @@ static void follow_rename(struct recording *recording)
         return;
     else
         meet_obstacle(recording, &old, exists ? NAME_IS_TAKEN : strerror(errno));
-    recording->told_of_obstacle = fd < 0;
+    recording->reported_obstacle = fd < 0;
 }
 
 static bool has_its_start(const struct stream *stream)

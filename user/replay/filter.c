@@ -44,7 +44,7 @@ struct filter {
     struct sink *output;
     struct replayed *jvms;
     int64_t recorded_min_ns, header_ns, duplicates;
-    bool header_is_historys; /* its JVMs are older than it, though it continues no file */
+    bool header_is_from_history; /* its JVMs are older than it, though it continues no file */
     bool failed, matched, recomputed;
 };
 
@@ -272,7 +272,7 @@ static void put_jvm(struct filter *filter, struct replayed *replayed, const stru
                     size_t source)
 {
     /* A file that took over from a rotated one repeats the JVMs that were being traced. */
-    bool continues = !filter->header_is_historys && record->time_ns < filter->header_ns &&
+    bool continues = !filter->header_is_from_history && record->time_ns < filter->header_ns &&
                      record->time_ns == replayed->about->time_ns;
 
     if (replayed->recordings > 0 && (continues || record->jvm.is_update)) {
@@ -314,7 +314,7 @@ void filter_put(struct filter *filter, const struct record *record, size_t sourc
 
         filter->recorded_min_ns = most(filter->recorded_min_ns, record->header.min_ns);
         filter->header_ns = record->time_ns;
-        filter->header_is_historys = record->header.history_ns != UNKNOWN;
+        filter->header_is_from_history = record->header.history_ns != UNKNOWN;
         header.header.min_ns = most(record->header.min_ns, filter->options.min_ns);
         filter->output->put(filter->output, &header);
         return;
