@@ -30,9 +30,11 @@ struct java_place java_place_of(struct assembly *assembly, const struct stack_ev
 const struct thread_identity *thread_of_mark(struct assembly *assembly,
                                              const struct mark_event *mark)
 {
-    return assembly->resolver->thread(
-        assembly->resolver, (struct thread_clues){(pid_t)mark->head.tid, (pid_t)mark->ns_tid,
-                                                  mark->comm, mark->pthread, 0, false, false});
+    return assembly->resolver->thread(assembly->resolver,
+                                      (struct thread_clues){.tid = (pid_t)mark->head.tid,
+                                                            .ns_tid = (pid_t)mark->ns_tid,
+                                                            .comm = mark->comm,
+                                                            .pthread = mark->pthread});
 }
 
 struct named_thread named(struct assembly *assembly, const struct thread_identity *identity)

@@ -51,10 +51,9 @@ static void add_usdt_gcs(struct assembly *assembly, struct pause *pause,
                          const struct pause_event *event, const struct gc_entry *entry)
 {
     if (entry->minors < 0 || entry->fulls < 0) {
-        pause->gc.items[pause->gc.count++] = gc_of(assembly, event, entry,
-                                                   entry->full < 0 ? UNKNOWN
-                                                   : entry->full   ? GC_FULL
-                                                                   : GC_MINOR);
+        int kind = entry->full ? GC_FULL : GC_MINOR;
+        pause->gc.items[pause->gc.count++] =
+            gc_of(assembly, event, entry, entry->full < 0 ? UNKNOWN : kind);
         return;
     }
     int64_t count = least(least(entry->minors, MAX_GCS) + least(entry->fulls, MAX_GCS), MAX_GCS);

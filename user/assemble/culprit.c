@@ -230,10 +230,10 @@ const char *log_after_release(struct assembly *assembly, const struct pause_part
     const struct evidence_event *block =
         weightiest(parts, EVIDENCE_BLOCKED_AFTER_RELEASE, &vm_thread);
 
-    return block && block->syscall == SYS_write &&
-                   block->weight_ns >= (uint64_t)parts->pause->release_ns / 2
-               ? file_of(assembly, block)
-               : NULL;
+    if (!block || block->syscall != SYS_write ||
+        block->weight_ns < (uint64_t)parts->pause->release_ns / 2)
+        return NULL;
+    return file_of(assembly, block);
 }
 
 struct evidence gather_evidence(struct assembly *assembly, const struct pause_parts *parts,

@@ -156,9 +156,12 @@ static struct holdup_blame blame_of(const struct holdup_event *event, enum holdu
     }
     if (kind != HOLDUP_STOPPED)
         return blame;
-    blame.stopped_by = event->kind == STOPPED_BY_FREEZER    ? BY_FREEZER
-                       : event->kind == STOPPED_BY_DEBUGGER ? BY_DEBUGGER
-                                                            : BY_SIGNAL;
+    if (event->kind == STOPPED_BY_FREEZER)
+        blame.stopped_by = BY_FREEZER;
+    else if (event->kind == STOPPED_BY_DEBUGGER)
+        blame.stopped_by = BY_DEBUGGER;
+    else
+        blame.stopped_by = BY_SIGNAL;
     if (event->stopper.pid)
         culprit->pid = event->stopper.pid;
     if (*event->stopper.comm)
@@ -198,8 +201,9 @@ static void settle(struct assembly *assembly, enum holdup_kind kind, struct beat
     }
     unsettled->stretches.count = kept;
     unsettled->longest_ns = 0;
-    if (holdup.duration_ns <
-        (is_pressure ? scaled(most(holdup.span_ns, SECOND), PRESSURE_PERCENT, 100) : SHORTEST_NS))
+    int64_t threshold_ns =
+        is_pressure ? scaled(most(holdup.span_ns, SECOND), PRESSURE_PERCENT, 100) : SHORTEST_NS;
+    if (holdup.duration_ns < threshold_ns)
         return;
     if (kind != HOLDUP_THROTTLED)
         holdup.periods = UNKNOWN;

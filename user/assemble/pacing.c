@@ -42,7 +42,7 @@ void note_pacing(struct assembly *assembly, const struct mark_event *mark)
     struct paced_thread *thread;
 
     HASH_FIND(hh, pacing->threads, &tid, sizeof(tid), thread);
-    /* A sum longer than the time that has passed is a lifetime total: its last reading was lost. */
+    /* More than the time that has passed is a lifetime total: its last sum was forgotten. */
     if (mark->since_ns > mark->head.pause_ns ||
         mark->duration_ns > mark->head.pause_ns - mark->since_ns + STRADDLING_NS ||
         (!thread && HASH_COUNT(pacing->threads) == MAX_PACED_THREADS)) {

@@ -75,7 +75,8 @@ struct brief brief_share(int64_t part, int64_t whole)
     if (part >= 0 && whole > 0) {
         double percent = 100.0 * (double)part / (double)whole;
 
-        BRIEF(brief, "%.*f%%", percent >= 9.95 || !part ? 0 : percent >= 0.1 ? 1 : 3, percent);
+        int decimals = percent >= 0.1 ? 1 : 3;
+        BRIEF(brief, "%.*f%%", percent >= 9.95 || !part ? 0 : decimals, percent);
     }
     return brief;
 }

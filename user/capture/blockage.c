@@ -42,7 +42,7 @@ static struct stall log_stall(struct blockage *blockage, const struct onlooker *
 }
 
 static void report_blockage(struct blockage *blockage, const struct onlooker *onlooker,
-                             int64_t now_ns)
+                            int64_t now_ns)
 {
     struct stall *stall = &blockage->stall;
 

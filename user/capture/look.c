@@ -145,15 +145,22 @@ static void add_evidence(struct snapshot *snapshot, const struct evidence_event 
         *evidence->given_path = '\0';
 }
 
+/* Among the first `entered` threads, which are those that have had an event. */
+static struct thread_event *find_entered(const struct snapshot *snapshot,
+                                         const struct thread_event *thread, size_t entered)
+{
+    if (!entered)
+        return NULL;
+    return bsearch(thread, snapshot->threads.items, entered, sizeof(*thread), by_tid);
+}
+
 /* One that has had no event has been in its present state since before the pause. */
 static void add_sighted(struct snapshot *snapshot, const struct sighting *seen, size_t entered)
 {
     bool is_vm_thread = seen->thread.head.tid == snapshot->event.vm.head.tid;
     uint64_t awaited = is_vm_thread ? 0 : if_late(snapshot, &seen->thread);
-    struct thread_event *thread = is_vm_thread ? &snapshot->event.vm
-                                  : entered    ? bsearch(&seen->thread, snapshot->threads.items,
-                                                         entered, sizeof(*thread), by_tid)
-                                               : NULL;
+    struct thread_event *thread =
+        is_vm_thread ? &snapshot->event.vm : find_entered(snapshot, &seen->thread, entered);
     bool takes_part =
         awaited || seen->thread.holds_up || is_blocked_collector(snapshot, &seen->thread);
 
@@ -243,9 +250,12 @@ static void copy_slot(struct snapshot *snapshot, int64_t age_ns)
 
     if (reached_ns != NOT_YET)
         event->clock.reached_ns = elapsed_ns((__u64)event->unseen_ns, reached_ns);
-    snapshot->phase = clock_released(&event->clock)        ? PHASE_RELEASE
-                      : event->clock.reached_ns == NOT_YET ? PHASE_REACHING
-                                                           : PHASE_OPERATION;
+    if (clock_released(&event->clock))
+        snapshot->phase = PHASE_RELEASE;
+    else if (event->clock.reached_ns == NOT_YET)
+        snapshot->phase = PHASE_REACHING;
+    else
+        snapshot->phase = PHASE_OPERATION;
     event->end_ns = event->clock.released_ns = (__u64)age_ns;
 }
 

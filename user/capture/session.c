@@ -179,10 +179,13 @@ static bool start(struct session *session, const struct session_options *options
                   struct failure *failure)
 {
     struct name_rule rules[MAX_NAME_RULES];
-    struct kernel_options settings = {options->max_jvms,          options->timeline,
-                                      options->sampling,          options->detail,
-                                      options->holds_descendants, rules,
-                                      list_name_rules(rules)};
+    struct kernel_options settings = {.max_jvms = options->max_jvms,
+                                      .timeline = options->timeline,
+                                      .sampling = options->sampling,
+                                      .detail = options->detail,
+                                      .holds_descendants = options->holds_descendants,
+                                      .name_rules = rules,
+                                      .name_rule_count = list_name_rules(rules)};
 
     /* libevent exits if it cannot have its own. */
     if (descriptors_unused() < LOOP_DESCRIPTORS)

@@ -38,12 +38,16 @@ struct doctor {
     bool failed, found_stuck;
 };
 
+static const char *status_word(enum style style)
+{
+    if (style == ALARM)
+        return "FAILED";
+    return style == WARNING ? "missing" : "ok";
+}
+
 static void say(struct doctor *doctor, enum style style, const char *topic, const char *text)
 {
-    screen_print(&doctor->screen, style, "%-8s",
-                 style == ALARM     ? "FAILED"
-                 : style == WARNING ? "missing"
-                                    : "ok");
+    screen_print(&doctor->screen, style, "%-8s", status_word(style));
     screen_cell(&doctor->screen, PLAIN, topic, TOPIC_COLUMNS);
     screen_wrap(&doctor->screen, PLAIN, "%s", text);
     doctor->failed |= style == ALARM;
@@ -309,6 +313,15 @@ static void run_trial(struct doctor *doctor)
     event_free(doctor->trial_end);
 }
 
+static const char *conclusion(const struct doctor *doctor)
+{
+    if (doctor->failed)
+        return "Tracing cannot work.";
+    if (doctor->found_stuck)
+        return "Tracing works, and the JVM is in trouble now: `gcbpf -p` follows it.";
+    return "Tracing works.";
+}
+
 int run_doctor(const struct options *options)
 {
     struct stream *out = stream_standard(STDOUT_FILENO);
@@ -339,10 +352,6 @@ int run_doctor(const struct options *options)
     if (session)
         session_end(session);
     free(doctor.attached.items);
-    screen_wrap(&doctor.screen, BOLD, "%s",
-                doctor.failed ? "Tracing cannot work."
-                : doctor.found_stuck
-                    ? "Tracing works, and the JVM is in trouble now: `gcbpf -p` follows it."
-                    : "Tracing works.");
+    screen_wrap(&doctor.screen, BOLD, "%s", conclusion(&doctor));
     return stream_close(out) && !doctor.failed ? STATUS_DONE : STATUS_FAILED;
 }

@@ -112,7 +112,7 @@ int run_launch(const struct options *options)
         complain("cannot start %s: %s", options->arguments[0], strerror(errno));
         return STATUS_FAILED;
     }
-    close(gate[!launch.command]);
+    close(launch.command ? gate[0] : gate[1]);
     if (!launch.command)
         become_command(options->arguments, gate[0]);
     run_survive_write_errors();

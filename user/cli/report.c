@@ -66,10 +66,10 @@ static int format_by_name(const char *path)
 
 static int choose_format(const struct options *options, const char *output)
 {
-    int format = options->format != UNKNOWN ? options->format
-                 : options->json            ? FORMAT_JSON
-                                            : format_by_name(output);
+    int format = options->format;
 
+    if (format == UNKNOWN)
+        format = options->json ? FORMAT_JSON : format_by_name(output);
     if (format == UNKNOWN)
         complain("the name %s does not say which format; add --format " REPORT_FORMATS, output);
     else if (options->json && format != FORMAT_JSON)
@@ -156,10 +156,14 @@ static bool merge(struct report *report, const struct options *options, int form
 {
     struct sink *sink = sink_for((enum report_format)format, stream, options);
     struct filter *filter = filter_new(
-        &(struct filter_options){options->min_ns, options->since_ns, options->until_ns,
-                                 options->pids, options->pid_count, options->argument_count > 1,
-                                 format != FORMAT_JSON && format != FORMAT_FOLDED,
-                                 format == FORMAT_HTML},
+        &(struct filter_options){.min_ns = options->min_ns,
+                                 .since_ns = options->since_ns,
+                                 .until_ns = options->until_ns,
+                                 .pids = options->pids,
+                                 .pid_count = options->pid_count,
+                                 .merges = options->argument_count > 1,
+                                 .adds_summaries = format != FORMAT_JSON && format != FORMAT_FOLDED,
+                                 .gives_edges = format == FORMAT_HTML},
         sink);
     int64_t records = 0;
 
@@ -194,9 +198,10 @@ int run_report(const struct options *options)
     for (size_t i = 0; sound && i < report.count; i++)
         report.sources[i].next = reader_next(report.sources[i].reader);
     /* No file is made, or replaced, unless there is something to put in it. */
-    struct stream *stream = !earliest(&report)        ? NULL
-                            : format == FORMAT_FOLDED ? stream_create_later(output, options->force)
-                                                      : stream_create(output, options->force);
+    struct stream *stream = NULL;
+    if (earliest(&report))
+        stream = format == FORMAT_FOLDED ? stream_create_later(output, options->force)
+                                         : stream_create(output, options->force);
 
     sound = stream && merge(&report, options, format, stream);
     for (size_t i = 0; i < report.count; i++)

@@ -128,8 +128,14 @@ static int rank_line(const char *controllers, const char *path)
 {
     bool cpu = !strcmp(controllers, "cpu") || starts_with(controllers, "cpu,") ||
                ends_with(controllers, ",cpu") || strstr(controllers, ",cpu,");
-    int rank = cpu ? 3 : !*controllers ? 2 : !strcmp(controllers, "name=systemd");
+    int rank = 0;
 
+    if (cpu)
+        rank = 3;
+    else if (!*controllers) /* cgroup v2 */
+        rank = 2;
+    else if (!strcmp(controllers, "name=systemd"))
+        rank = 1;
     return rank && strcmp(path, "/") != 0 ? rank + 3 : rank;
 }
 
@@ -170,8 +176,7 @@ const char *cgroup_describe(const char *listing, struct place *place, struct are
 const char *cgroup_read(int directory, const char *path, struct place *place, struct arena *arena)
 {
     char listing[LISTING_BYTES];
+    bool was_read = read_small_file(directory, path, listing, sizeof(listing)) > 0;
 
-    return cgroup_describe(read_small_file(directory, path, listing, sizeof(listing)) > 0 ? listing
-                                                                                          : "",
-                           place, arena);
+    return cgroup_describe(was_read ? listing : "", place, arena);
 }

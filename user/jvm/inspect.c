@@ -38,20 +38,21 @@ static enum jvm_status explain_absence(struct jvm *jvm, enum mapping_search foun
 {
     int error = errno;
 
-    if (!process_is_alive(&jvm->process))
+    if (!process_is_alive(&jvm->process)) {
         fail(failure, REFUSED_ERROR, "it has exited, or is a kernel thread");
-    else if (found == MAPS_UNREADABLE)
+    } else if (found == MAPS_UNREADABLE) {
         fail(failure, refusal_for(error), "cannot read its memory: %s; run gcbpf with sudo",
              strerror(error));
-    else if (found == MAPS_OPENJ9)
+    } else if (found == MAPS_OPENJ9) {
         fail(failure, REFUSED_NOT_HOTSPOT, "it runs OpenJ9, and gcbpf traces only HotSpot");
-    else if (is_native_image(reopen_regular(open_at(jvm->process.directory, "exe", O_PATH))))
+    } else if (is_native_image(reopen_regular(open_at(jvm->process.directory, "exe", O_PATH)))) {
         fail(failure, REFUSED_NOT_HOTSPOT,
              "it is a GraalVM native image, and gcbpf traces only HotSpot");
-    else
-        return fail(failure, REFUSED_NOT_HOTSPOT,
-                    "it is not a JVM (no libjvm.so is loaded); `gcbpf list` shows the JVMs"),
-               JVM_NOT_FOUND;
+    } else {
+        fail(failure, REFUSED_NOT_HOTSPOT,
+             "it is not a JVM (no libjvm.so is loaded); `gcbpf list` shows the JVMs");
+        return JVM_NOT_FOUND;
+    }
     return JVM_REFUSED;
 }
 

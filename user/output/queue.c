@@ -41,11 +41,11 @@ static struct record *unreported_of(struct queue *queue, const struct record *mi
             return queue->unreported.items[i];
     if (queue->unreported.count < MAX_UNREPORTED)
         *APPEND(queue->unreported) = record_copy(&(struct record){.type = RECORD_LOST,
-                                                              .jvm_id = missed->jvm_id,
-                                                              .pid = missed->pid,
-                                                              .owner = missed->owner,
-                                                              .lost = {0}},
-                                             NULL);
+                                                                  .jvm_id = missed->jvm_id,
+                                                                  .pid = missed->pid,
+                                                                  .owner = missed->owner,
+                                                                  .lost = {0}},
+                                                 NULL);
     return queue->unreported.items[queue->unreported.count - 1];
 }
 

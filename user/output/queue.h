@@ -22,7 +22,7 @@ struct queue {
     struct batch items;
     size_t bytes, limit_bytes;
     uint64_t offered;
-    int64_t missed;                  /* ever */
+    int64_t missed;                      /* ever */
     GROWING(struct record *) unreported; /* `lost` records that are still counting */
     bool dropping;
 };

@@ -224,8 +224,10 @@ static bool is_long_enough(struct replayed *replayed, const struct record *recor
                record->collection.longest_pause_ns >= min_ns;
     if (record->type == RECORD_COLLECTION)
         return replayed->long_pause_ns > record->collection.start_ns;
-    if (record->type != RECORD_PAUSE || !pause_passes(&record->pause, min_ns))
-        return record->type != RECORD_PAUSE;
+    if (record->type != RECORD_PAUSE)
+        return true;
+    if (!pause_passes(&record->pause, min_ns))
+        return false;
     LIST_EACH (gc, record->pause.gc) {
         replayed->long_pause_ns = record->pause.start_ns + record->pause.duration_ns;
         if (!take_long_id(replayed, gc->id) && replayed->long_id_count == REMEMBERED_IDS)

@@ -320,15 +320,16 @@ static enum parse_status run(struct parser *parser, const char *text, size_t byt
 
 static enum parse_status check(const struct record *record, struct failure *failure)
 {
-    const char *missing = record->type == RECORD_HEADER && record->header.format < 1 ? "format"
-                          : record->type == RECORD_PAUSE && record->pause.duration_ns == UNKNOWN
-                              ? "duration_ns"
-                              : NULL;
+    const char *missing;
 
-    if (missing)
-        fail(failure, REFUSED_ERROR, "this %s has no \"%s\"", record_type_names[record->type],
-             missing);
-    return missing ? PARSE_FAILED : PARSED;
+    if (record->type == RECORD_HEADER && record->header.format < 1)
+        missing = "format";
+    else if (record->type == RECORD_PAUSE && record->pause.duration_ns == UNKNOWN)
+        missing = "duration_ns";
+    else
+        return PARSED;
+    fail(failure, REFUSED_ERROR, "this %s has no \"%s\"", record_type_names[record->type], missing);
+    return PARSE_FAILED;
 }
 
 enum parse_status parse_record(const char *text, size_t bytes, struct record *record,

@@ -63,10 +63,12 @@ int listen_on(const struct address *address)
 
         return listen_on(&v4);
     }
-    if (fd < 0 || (set_option(fd, SOL_SOCKET, SO_REUSEADDR, true) &&
-                   set_option(fd, SOL_SOCKET, SO_KEEPALIVE, true) &&
-                   (!address->is_every || set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, false)) &&
-                   !bind(fd, &address->any, sizeof(address->v6)) && !listen(fd, BACKLOG)))
+    if (fd < 0)
+        return -1;
+    if (set_option(fd, SOL_SOCKET, SO_REUSEADDR, true) &&
+        set_option(fd, SOL_SOCKET, SO_KEEPALIVE, true) &&
+        (!address->is_every || set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, false)) &&
+        !bind(fd, &address->any, sizeof(address->v6)) && !listen(fd, BACKLOG))
         return fd;
     int error = errno;
 
