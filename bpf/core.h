@@ -334,7 +334,7 @@ INLINE __u32 innermost_id(struct task_struct *task, enum access access)
     struct pid *pid = READ(access, task, thread_pid);
     __u32 level = READ(access, pid, level);
 
-    if (!level)
+    if (pid && !level) /* a thread that has exited has none */
         return (__u32)READ(access, task, pid);
     struct upid *number = pid_number(BPF_CORE_READ(task, thread_pid), level);
 

@@ -143,10 +143,10 @@ struct pause_event {
     struct heap_reading heap;  /* by end */
     __u64 humongous_words;     /* of the latest such object: by any; untrusted */
     __u64 quota_ns, period_ns; /* by end; 0 without one */
-    __s32 first_gc_id;         /* by begin; untrusted */
+    __s32 first_gc_id;         /* by begin, for Serial and CMS; untrusted */
     __s32 threads_total;       /* by release; untrusted */
-    __s32 threads_running;     /* by the probes; untrusted, as are the next two */
-    __s32 threads_waited_for, threads_jni_critical;
+    __s32 threads_running;     /* by the probes; untrusted */
+    __s32 threads_waited_for, threads_jni_critical; /* by release; untrusted */
     __s32 threads_page_trap;    /* zeroed by begin, then by any; negative without its probe */
     __s32 operation_type;       /* by begin; untrusted */
     struct client_entry client; /* by end, and by look */

@@ -109,7 +109,7 @@ GLOBAL report_if_member(__u32 index, __u64 group, __u32 ends_period)
     return 0;
 }
 
-static __noinline int end_quota_timer(struct hrtimer *timer, bool ends_period)
+static __noinline int before_refill(struct hrtimer *timer, bool ends_period)
 {
     if (!kernel_throttles())
         return 0;
@@ -132,7 +132,7 @@ int on_quota_timer(__u64 *arguments)
     __u64 function = (__u64)timer->function;
 
     if (function == gate.period_timer_function || function == gate.slack_timer_function)
-        return end_quota_timer(timer, function == gate.period_timer_function);
+        return before_refill(timer, function == gate.period_timer_function);
     return 0;
 }
 

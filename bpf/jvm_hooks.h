@@ -183,7 +183,7 @@ INLINE void read_circumstances(struct jvm_slot *slot)
     read_label(pause->cycle_cause, layout->cause_outlasts_pauses ? layout->cause : 0);
     pause->quota_ns = pause->period_ns = 0;
     if (kernel_throttles() && pause->clock.released_ns > WORTH_EVIDENCE_NS) {
-        struct task_group *group = (struct task_group *)group_of(FOR_CURRENT(find_limiting_queue));
+        struct task_group *group = (struct task_group *)group_of(limiting_queue(current_task()));
 
         pause->quota_ns = group ? BPF_CORE_READ(group, cfs_bandwidth.quota) : 0;
         pause->period_ns = group ? (__u64)BPF_CORE_READ(group, cfs_bandwidth.period) : 0;

@@ -124,6 +124,7 @@ INLINE struct process_cell *process_cell(__u32 tgid)
     return &processes[tgid % PROCESS_CELLS];
 }
 
+/* The cell's slot may have passed to another process, or have been disabled. */
 INLINE struct jvm_slot *slot_of(struct task_struct *task, __u32 tgid)
 {
     struct jvm_slot *slot = slot_at(process_cell(tgid)->index);

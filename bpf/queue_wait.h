@@ -84,29 +84,28 @@ GLOBAL weigh_holders(__u32 queue_cpu, __u64 from_ns, __u64 now)
     return 0;
 }
 
-/* The queue whose quota bites: the highest that is throttled, or else one just set free. */
-INLINE struct cfs_rq *find_limiting_queue(struct task_struct *task, enum access access)
-{
-    if (!kernel_throttles())
-        return NULL;
-    struct cfs_rq *queue = READ(access, task, se.cfs_rq), *limit = NULL;
-    struct sched_entity *above = READ(access, task, se.parent);
-
-    /* The root has no quota. */
-    for (int depth = 0; depth < MAX_GROUP_DEPTH && above; depth++) {
-        if (READ(access, queue, runtime_enabled) &&
-            (!limit || READ(access, queue, throttle_count) > 0 ||
-             READ(access, queue, runtime_remaining) == JUST_REFILLED_NS))
-            limit = queue;
-        queue = READ(access, above, cfs_rq);
-        above = READ(access, above, parent);
-    }
-    return limit;
-}
-
+/*
+ * The queue whose quota bites: the highest that is throttled, or else one just set free. Plain
+ * loads would mix two kinds of pointer in this loop, which Linux 6.2 and 6.3 refuse.
+ */
 static __noinline struct cfs_rq *limiting_queue(struct task_struct *task)
 {
-    return find_limiting_queue(task, DIRECT);
+    struct sched_entity *entity = kernel_throttles() ? BPF_CORE_READ(task, se.parent) : NULL;
+    struct cfs_rq *limit = NULL;
+
+    if (!kernel_throttles() || !entity) /* the root has no quota */
+        return NULL;
+    struct cfs_rq *queue = BPF_CORE_READ(task, se.cfs_rq);
+
+    for (int depth = 0; depth < MAX_GROUP_DEPTH && entity; depth++) {
+        if (BPF_CORE_READ(queue, runtime_enabled) &&
+            (!limit || BPF_CORE_READ(queue, throttle_count) > 0 ||
+             BPF_CORE_READ(queue, runtime_remaining) == JUST_REFILLED_NS))
+            limit = queue;
+        queue = BPF_CORE_READ(entity, cfs_rq);
+        entity = BPF_CORE_READ(entity, parent);
+    }
+    return limit;
 }
 
 INLINE __u64 group_of(struct cfs_rq *queue)

@@ -59,11 +59,13 @@ INLINE void *reserve_dirty(struct jvm_slot *slot, const __u32 bytes, enum need n
     return event;
 }
 
-/* A call, since a store for each word would make the programs a tenth longer to verify. */
+/* A call, since a store for each word would make the programs much longer. */
 INLINE void zero_event(void *event, const __u32 bytes)
 {
     static const __u8 zeros[LARGEST_ZEROED_BYTES];
 
+    if (bytes > sizeof(zeros))
+        __builtin_trap(); /* which does not compile for BPF */
     bpf_probe_read_kernel(event, bytes, zeros);
 }
 

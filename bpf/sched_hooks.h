@@ -19,6 +19,7 @@ INLINE __u32 wait_state(struct task_struct *task)
 {
     __s32 nr = task_syscall(task, DIRECT);
 
+    /* The commonest is tested here, to save a call. */
     return nr == NR_FUTEX || is_idle_in(nr) ? SCHED_SLEEP : SCHED_BLOCKED;
 }
 
@@ -281,22 +282,27 @@ static __noinline int track_wakeup(struct task_struct *task)
     return 0;
 }
 
-/* Until then, a new thread counts as asleep. */
+/* A thread that is born in a pause counts as asleep before that. */
 static __noinline int track_birth(struct task_struct *task)
 {
     struct jvm_slot *slot = slot_if_paused(task, (__u32)task->tgid);
     __u64 begin = slot ? slot->open_ns : 0;
+    __u32 tid = (__u32)task->pid;
 
     if (!slot || !begin)
         return 0;
-    struct thread_entry *entry = join_pause(slot, task, (__u32)task->pid, SCHED_SLEEP, begin);
+    __u64 now = elapsed_ns(begin, bpf_ktime_get_ns());
+    struct thread_entry *entry = find_entry(slot, tid, begin);
+    bool first = !entry || entry->scanned;
 
+    if (!entry)
+        entry = join_pause(slot, task, tid, SCHED_SLEEP, begin);
     if (!entry)
         return 0;
     if (clock_released(&slot->pause.clock))
-        entry->absent = true;
+        entry->absent |= first;
     else if (!is_runnable(entry->event.times.state))
-        wake_entry(slot, entry, task, elapsed_ns(begin, bpf_ktime_get_ns()));
+        wake_entry(slot, entry, task, now);
     return 0;
 }
 

@@ -3,8 +3,8 @@
  *
  * There are no locks. Each field has one writer at a time, and these are the writers:
  *
- *   attach    user space, before it enters the JVM's PID in `slot_of_pid`. Until then no program
- *             touches the slot; afterwards these fields are only read.
+ *   attach    user space, before it enables the slot: it enters the JVM's PID in `slot_of_pid` and
+ *             sets `watch.directory`. Until then no program writes the slot.
  *   drain     user space's draining thread.
  *   begin, release, end
  *             the probes at those moments of a pause, and "probes" any in between. All run on the
@@ -126,7 +126,7 @@ struct statics {
 
 /* By poll, but for what is marked. */
 struct watch {
-    __s32 directory; /* gcbpf's descriptor of /proc/PID, or 0 for no watch: by attach and drain */
+    __s32 directory; /* gcbpf's descriptor of /proc/PID, or 0 if disabled: by attach and drain */
     __u16 stopped_by;
     __u8 home_is_shared;
     __u64 pid, css_set, home_id;
@@ -147,14 +147,14 @@ struct jvm_slot {
     __u64 sent_pauses; /* by end */
     __u64 lost_pauses; /* by end, and by begin for one whose end never came */
     /* The begin of the open pause, or 0. Set last by begin, and cleared by end. User space clears
-     * it once the JVM is out of `slot_of_pid`, or if look opened a pause that was over. */
+     * it once the slot is disabled, or if look opened a pause that was over. */
     __u64 open_ns;
     __u64 vm_blocked_ns;       /* by switch of the VM thread, after the release */
     __u32 tgid, vm_tid;        /* by begin */
     __u32 ending;              /* by end: the pause is closed, but not all of it is sent */
     __u32 scanned_tid;         /* by end: the first in the list of those that it found */
     __u32 crowded;             /* cleared by begin, set by switch: a thread has been turned away */
-    __u32 has_compared_clocks; /* likewise */
+    __u32 has_compared_clocks; /* cleared by begin, set by switch */
     __u32 segments, names, samples; /* zeroed by begin, then by any */
     __u32 is_urgent;         /* by the probes: what was sent must be read before the JVM changes */
     __u32 late_count;        /* zeroed by begin, then by switch, as is `late` */
@@ -180,24 +180,24 @@ struct jvm_slot {
     struct pause_event pause;
 };
 
-/* All that the host-wide hooks read between pauses, in one cache line that is seldom written. */
+/* All that the host-wide hooks read between pauses, in one cache line. */
 struct gate {
-    __u64 open_pauses;                                 /* by begin and end */
+    __u64 open_pauses;                                 /* by begin and end, and by user space */
     __u64 period_timer_function, slack_timer_function; /* of CPU quotas: by introspect */
-    __u64 tick_function;                               /* by tick, a moment later */
+    __u64 tick_function;                               /* by tick, once it is found */
     bool spares_bystanders; /* set by drain when every open pause is old, and cleared by begin */
 } OWN_LINE;
 
 /* One for the low bits of a process's id, which spares most hooks a hash map. By begin and end. */
 struct process_cell {
-    __u32 open_pauses;
-    __u32 index; /* of the slot that had the latest */
+    __u32 open_pauses; /* also by user space, which closes one that will not end */
+    __u32 index;       /* of the slot that began a pause last */
 };
 
-/* By any. */
+/* What hooks on any CPU write while a pause is open. */
 struct in_pauses {
-    __u64 threads_in_table;
-    __u64 scheduler_clock_offset; /* CLOCK_MONOTONIC less the run queues' clock */
+    __u64 threads_in_table;       /* by any, and by user space as it sweeps */
+    __u64 scheduler_clock_offset; /* by switch: CLOCK_MONOTONIC less the run queues' clock */
 } OWN_LINE;
 
 /* Filled in by running the `introspect` program. */

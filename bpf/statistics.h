@@ -45,6 +45,7 @@ INLINE void read_statistics_table(struct jvm_slot *slot)
 /*
  * One source file's variables lie together, and a read costs much the same whatever its size. So
  * this copies the whole block around one, unless it has it already. NULL if it cannot be read.
+ * The mask keeps an aligned variable of that size within the block, for the verifier.
  */
 INLINE const void *find_static(struct statics *statics, __u64 address, const __u32 bytes)
 {

@@ -122,10 +122,10 @@ INLINE int take_sample(void *context, struct hrtimer *timer)
     return 0;
 }
 
-static __noinline int end_timer(__u64 *arguments)
+static __noinline int after_timer(__u64 *arguments)
 {
     struct hrtimer *timer = (void *)arguments[0];
-    __u64 function = (__u64)timer->function;
+    __u64 function = (__u64)BPF_CORE_READ(timer, function); /* it may have freed itself */
 
     if (gate.tick_function)
         return function == gate.tick_function ? take_sample(arguments, timer) : 0;
@@ -139,5 +139,5 @@ static __noinline int end_timer(__u64 *arguments)
 SEC("tp_btf/hrtimer_expire_exit")
 int on_timer(__u64 *arguments)
 {
-    return gate.open_pauses || !gate.tick_function ? end_timer(arguments) : 0;
+    return gate.open_pauses || !gate.tick_function ? after_timer(arguments) : 0;
 }
