@@ -97,6 +97,10 @@ install: all ## install under PREFIX (and DESTDIR)
 	install -Dm644 deploy/gcbpf.service $(DESTDIR)$(UNIT_DIR)/gcbpf.service
 	sed -i 's|=/usr/bin/|=$(PREFIX)/bin/|' $(DESTDIR)$(UNIT_DIR)/gcbpf.service
 
+uninstall: ## remove what install has put there
+	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/,bin/gcbpf share/man/man1/gcbpf.1 share/doc/gcbpf \
+		share/bash-completion/completions/gcbpf) $(DESTDIR)$(UNIT_DIR)/gcbpf.service
+
 deb: all ## build build/gcbpf_VERSION_ARCH.deb
 	@tools/packages.sh check deb
 	$(Q)rm -rf $(BUILD)/deb

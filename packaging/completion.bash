@@ -16,7 +16,7 @@ _gcbpf() {
     -o | --output | --debug-dir | --kubelet-logs) return ;;
     *)
         if [[ $word == -* ]]; then
-            words="--pid $(command "$1" --help | grep -o -- '--[a-z][a-z-]*')"
+            words=$(command "$1" --help | grep -o -- '--[a-z][a-z-]*')
         elif ((COMP_CWORD == 1)); then
             words="list doctor serve report diff"
         fi

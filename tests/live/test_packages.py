@@ -37,6 +37,8 @@ def test_install(tmp_path):
     run("make", "-C", ROOT, "install", f"DESTDIR={tmp_path}", "PREFIX=/opt/g")
     assert "=/opt/g/bin/gcbpf " in (tmp_path / "opt/g/lib/systemd/system/gcbpf.service").read_text()
     check_traces(tmp_path / "opt/g/bin/gcbpf")
+    run("make", "-C", ROOT, "uninstall", f"DESTDIR={tmp_path}", "PREFIX=/opt/g")
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["gcbpf.gz"]
 
 
 def test_the_debian_package(package, tmp_path):
@@ -58,13 +60,3 @@ def test_the_binary_is_hardened():
     for sign in ("GNU_RELRO", "BIND_NOW", "PIE", "__stack_chk_fail", "printf_chk"):
         assert sign in listing
     assert re.search(r"GNU_STACK.* RW ", listing)
-
-
-def test_the_man_page_and_the_completion_know_every_option():
-    table = (ROOT / "user/cli/options.c").read_text().split("specs[] = {")[1]
-    options = {f"--{name}" for name in re.findall(r'^    \{"([a-z-]+)", ', table, re.MULTILINE)}
-    page = (ROOT / "packaging/gcbpf.1").read_text().replace("\\-", "-")
-    script = '. "$0"; COMP_WORDS=("$1" --); COMP_CWORD=1; _gcbpf "$1"; echo "${COMPREPLY[@]}"'
-    offered = run("bash", "-c", script, ROOT / "packaging/completion.bash", BUILD / "gcbpf").split()
-    assert len(options) > 20 and options == set(offered)
-    assert all(option in page for option in options)

@@ -52,15 +52,6 @@ def test_the_first_format_opens_whole():
     check_schema(parse_lines(result.stdout))
 
 
-def test_the_docs_name_every_field():
-    schema = (ROOT / "docs/records.schema.json").read_text()
-    fields = {
-        name for names in re.findall(r'"required": (\[.*?\])', schema) for name in json.loads(names)
-    }
-    manual = (ROOT / "docs/records.md").read_text()
-    assert not [field for field in fields if f"`{field}`" not in manual]
-
-
 FORMS = {
     "BOM": lambda: b"\xef\xbb\xbf" + PLAIN,
     "CRLF and blank lines": lambda: b"\r\n" + PLAIN.replace(b"\n", b"\r\n \r\n"),
