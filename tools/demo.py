@@ -1,4 +1,4 @@
-"""Traces a sample JVM through a healthy stretch and four faults. Arguments go to gcbpf."""
+"""Traces a sample JVM through a healthy stretch and five faults. Arguments go to gcbpf."""
 
 import contextlib
 import os
@@ -18,6 +18,7 @@ FLAGS = [
     "-Xbatch",
     "-XX:CompileCommand=quiet",
     "-XX:CompileCommand=dontinline,Stragglers::checksum",
+    "-XX:CompileCommand=dontinline,Stragglers::forever",
 ]
 
 
@@ -61,6 +62,10 @@ def play(jvm: Jvm, log: faults.LogPipe) -> None:
     announce("A cache grows until the heap is nearly full.")
     with faults.in_background(log.drain):
         jvm.do("hoard:165", "churn:250")
+    announce("A loop never ends, and the JVM freezes at its next pause.")
+    scenarios.loop_forever(jvm, "report-builder")
+    jvm.send("dump:1")
+    time.sleep(2.5)
 
 
 def main(*options: str) -> None:
