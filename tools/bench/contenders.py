@@ -3,15 +3,15 @@
 import contextlib
 import os
 import signal
+import struct
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any, Callable, ContextManager, Iterator
 
 from tools.rig import faults, jdks
-from tools.rig.bpf import bpftool, maps_of
+from tools.rig.bpf import bpftool, descriptors_of, maps_of
 from tools.rig.processes import GCBPF, PATIENCE, Jvm, Owned, wait_for
 
 JVM_CPU = faults.last_cpu()
@@ -60,6 +60,7 @@ class Tool(Owned):
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)
         self.output.close()
+        time.sleep(0.1)  # the kernel frees its maps later, which must not slow a bare measurement
 
 
 def gcbpf(jvm: Jvm) -> Tool:
@@ -75,13 +76,23 @@ def gcbpf_with_1024_cpus(jvm: Jvm) -> Tool:
 
 
 def bare_hooks(jvm: Jvm) -> Tool:
-    """The kernel's own share: gcbpf is made to forget the JVM, so each program returns at once."""
+    """The kernel's own share: gcbpf is made to forget the JVM, so each program returns at once.
+
+    That works only before the JVM's first pause, after which the programs need no table for it.
+    """
+    safepoints = jvm.safepoints()
     tool = gcbpf(jvm)
-    tool.process.send_signal(signal.SIGSTOP)  # or it would notice, and detach
+
+    def is_settled() -> bool:
+        links = descriptors_of(tool.pid)
+        return not any(link.get("tp_name") == "rcu_utilization" for link in links)
+
+    wait_for(is_settled, "gcbpf to find the tick")
+    tool.process.send_signal(signal.SIGSTOP)  # or it would notice the silence, and detach
     own = maps_of(tool.pid)
     (table,) = (m for m in bpftool("map") if str(m["id"]) in own and m.get("name") == "slot_of_pid")
-    key = map(str, jvm.pid.to_bytes(4, sys.byteorder))
-    assert bpftool("map", "delete", "id", str(table["id"]), "key", *key) == []
+    bpftool("map", "delete", "id", str(table["id"]), "key", *map(str, struct.pack("i", jvm.pid)))
+    assert not bpftool("map", "dump", "id", str(table["id"])) and jvm.safepoints() == safepoints
     return tool
 
 
@@ -116,6 +127,7 @@ def safepoint_log(jvm: Jvm) -> Iterator[None]:
 def jfr(jvm: Jvm) -> Iterator[None]:
     events = "jdk.SafepointBegin#threshold=0ms:jdk.ExecuteVMOperation#threshold=0ms"
     jvm.do(f"jcmd:jfrStart:name=bench:{events}")
+    jvm.do("sleep:500")  # its start-up is no cost of a pause
     yield
     jvm.do("jcmd:jfrStop:name=bench")
 

@@ -62,7 +62,7 @@ def symbols() -> None:
         names = ["gcbpf --no-sampling", "gcbpf", "gcbpf --profile"]
         show(
             f"RSS added by the first samples, on {jdk.name} (MB)",
-            interleaved(names, 5, grown_mb),
+            interleaved(names, 7, grown_mb),
             2,
         )
 
@@ -80,12 +80,12 @@ def serving() -> None:
             jvm.send("again:worker:paced:1:1000:young")
         time.sleep(5)
         before = sum(server.values("gcbpf_pauses_total"))
-        for _ in range(5):
+        for _ in range(7):
             used = cpu_seconds(server.pid)
             time.sleep(15)
             page = server.scrape()
             shares.append((cpu_seconds(server.pid) - used) / 15 * 100)
-        rate = (sum(server.values("gcbpf_pauses_total")) - before) / 75
+        rate = (sum(server.values("gcbpf_pauses_total")) - before) / (15 * len(shares))
         series = sum(line.startswith("gcbpf_") for line in page.splitlines())
         maps, rss = map_megabytes(server.pid), status_kb(server.pid, "VmRSS") / 1024
     show(
@@ -105,7 +105,7 @@ def serving() -> None:
 def json_rate() -> None:
     rates, losses = [], []
     with pinned_jvm(first=["empty:50000"]) as jvm:
-        for _ in range(5):
+        for _ in range(7):
             with contenders.Tool(GCBPF, "-p", jvm.pid, "--json") as tool:
                 time.sleep(0.3)
                 rates.append(200_000 / int(jvm.do("time:empty:200000")) * 1e9)

@@ -73,34 +73,35 @@ def take_naps() -> None:
         time.sleep(1e-6)
 
 
-def between_pauses() -> None:
+def compare_hooks(jvm: Jvm, event: str, hooks: list[str], work: Callable[[], object]) -> None:
     def mean_ns(name: str) -> float:
         with empty_programs() if name == EMPTY else contenders.gcbpf(jvm):
             times, runs = zip(*spent(hooks, work))
         return float(sum(times) / sum(runs))
 
+    samples = interleaved([EMPTY, "gcbpf"], 15, mean_ns)
+    show(f"Per {event} event with no pause open, with two clock reads (ns)", samples)
+    show_ratio(samples, "gcbpf", EMPTY)
+
+
+def between_pauses() -> None:
     cpus = os.sched_getaffinity(0)
     os.sched_setaffinity(0, contenders.JVM_CPU)
     with keeping_statistics(), pinned_jvm() as jvm:
-        for event, hooks, work in (
-            ("scheduler", SCHEDULER_HOOKS, play_ping_pong),
-            ("timer", TIMER_HOOKS, take_naps),
-        ):
-            samples = interleaved([EMPTY, "gcbpf"], 15, mean_ns)
-            show(f"Per {event} event with no pause open (ns)", samples)
-            show_ratio(samples, "gcbpf", EMPTY)
+        compare_hooks(jvm, "scheduler", SCHEDULER_HOOKS, play_ping_pong)
+        compare_hooks(jvm, "timer", TIMER_HOOKS, take_naps)
     os.sched_setaffinity(0, cpus)
 
 
 def show_profile(title: str, jvm: Jvm, command: str, count: int) -> None:
-    hooks = ["probe", *SCHEDULER_HOOKS]
+    hooks = ["probe", *SCHEDULER_HOOKS, *TIMER_HOOKS]
     samples: Samples = {}
     with keeping_statistics(), jvm, contenders.gcbpf(jvm):
         for _ in range(pauses.ROUNDS):
             for hook, (ns, runs) in zip(hooks, spent(hooks, functools.partial(jvm.do, command))):
                 samples.setdefault(f"on_{hook} (us)", []).append(ns / count / 1000)
                 samples.setdefault(f"on_{hook} (runs)", []).append(runs / count)
-    show(f"In each program, from one {title} to the next", samples)
+    show(f"In each program, from one {title} to the next, on average", samples)
 
 
 def in_pauses() -> None:

@@ -48,12 +48,14 @@ def side_by_side(
     """For a difference far below the drift: two JVMs take short turns on one CPU.
 
     Each is watched for half of a round, so that what sets them apart cancels out.
+    Each goes first in half of the turns.
     """
     bare = []
 
     def half(name: str, watched: Jvm, other: Jvm) -> float:
         with contenders.ALL[name](watched):
-            pairs = [(measure(watched), measure(other)) for _ in range(turns)]
+            pairs = [(measure(watched), measure(other)) for _ in range(turns // 2)]
+            pairs += [(measure(other), measure(watched))[::-1] for _ in range(turns // 2)]
         bare.append(statistics.median(pair[1] for pair in pairs))
         return statistics.median(pair[0] - pair[1] for pair in pairs)
 

@@ -4,6 +4,7 @@ import functools
 import os
 import statistics
 import time
+from typing import Callable
 
 from tools.bench import contenders
 from tools.bench.contenders import BARE_HOOKS, LOG, PEERS
@@ -39,24 +40,24 @@ def empty_safepoints() -> None:
 
 def young_pauses() -> None:
     young_us = functools.partial(paced_us, pause="young")
-    others = [name for name in PEERS if name != "javagc"]
-    samples = side_by_side(young_jvm, others, young_us, 25, ROUNDS)
-    samples |= side_by_side(young_jvm, [*MAIN, "javagc"], young_us, 25, 21)
+    samples = side_by_side(young_jvm, [*MAIN, "javagc"], young_us, 24, 21)
     show("Added to a G1 young pause, one every 6 ms (us)", samples)
     show_ratio(samples, "gcbpf", "javagc")
     show_ratio(samples, BARE_HOOKS, "javagc")
+    others = [name for name in PEERS if name != "javagc"]
+    show("The same for other tools (us)", side_by_side(young_jvm, others, young_us, 24, 7))
 
 
 def idle_threads() -> None:
-    paces = {
+    paces: dict[str, tuple[Callable[[Jvm], float], int]] = {
         "in a loop": (functools.partial(loop_us, count=20), 40),
-        "one every 6 ms": (paced_us, 15),
+        "one every 6 ms": (paced_us, 16),
     }
     for pace, (measure, turns) in paces.items():
         samples: Samples = {}
         for count in (30, 3000):
             jvm = functools.partial(pinned_jvm, first=[*WARMED_UP, f"idle:{count}"])
-            both = side_by_side(jvm, [BARE_HOOKS, LOG, "gcbpf"], measure, turns, ROUNDS)
+            both = side_by_side(jvm, MAIN, measure, turns, ROUNDS)
             samples |= {f"{count}: {name}": values for name, values in both.items()}
         show(f"Added to an empty safepoint, {pace}, by idle threads (us)", samples)
         for name in ("gcbpf", BARE_HOOKS, LOG):
@@ -84,7 +85,7 @@ def throughput() -> None:
         return int(jvm.do("time:churn:600")) / 1e6
 
     jvm = functools.partial(pinned_jvm, first=["live:100", "churn:20000"])
-    samples = side_by_side(jvm, ["nothing", "gcbpf"], churn_ms, 9, 2 * ROUNDS)
+    samples = side_by_side(jvm, ["nothing", "gcbpf"], churn_ms, 10, 2 * ROUNDS)
     bare = statistics.median(samples.pop(WHOLE))
     show(
         f"Added to allocating 600 MB, with 4 young pauses, which takes {bare:.0f} ms (%)",

@@ -1,14 +1,16 @@
-"""A real server's throughput and latency. All of gcbpf comes and goes, its host-wide hooks too."""
+"""A real server's throughput and latency. gcbpf comes and goes, with its host-wide hooks."""
 
-import contextlib
+import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from tools.bench import contenders
 from tools.bench.figures import Samples, interleaved, show
+from tools.bench.footprint import cpu_seconds
 from tools.rig import jdks, tomcat
 from tools.rig.processes import GCBPF, safepoints_of
 
@@ -36,27 +38,44 @@ def load(port: int, seconds: int = 1) -> Load:
     return Load(*map(float, printed.split()[-2:]))
 
 
+def traced_load(pid: int, port: int, cpu_shares: list[float]) -> Load:
+    with contenders.Tool(GCBPF, "-p", pid, "--json") as tool:
+        pauses, used = safepoints_of(pid), cpu_seconds(tool.pid)
+        watched = load(port)
+        pauses = safepoints_of(pid) - pauses
+        cpu_shares.append(100 * (cpu_seconds(tool.pid) - used))
+        tool.interrupt()
+        tool.output.seek(0)
+        summary = json.loads(tool.output.readlines()[-1])
+    assert summary["pauses"] >= pauses > 0 and not summary["lost_pauses"]
+    return watched
+
+
 def under_load() -> None:
     latencies: Samples = {}
+    cpu_shares: list[float] = []
+    bare: list[Load] = []
 
     def throughput_change(name: str) -> float:
-        with contenders.Tool(GCBPF, "-p", pid) if name == "gcbpf" else contextlib.nullcontext():
-            watched = load(port)
+        watched = traced_load(pid, port, cpu_shares) if name == "gcbpf" else load(port)
         bare.append(load(port))
-        rate, p99 = (200 * now / (old + new) - 100 for now, old, new in zip(watched, *bare[-2:]))
+        readings = zip(watched, bare[-2], bare[-1])
+        rate, p99 = (200 * now / (before + after) - 100 for now, before, after in readings)
         latencies.setdefault(name, []).append(p99)
         return rate
 
     with tempfile.TemporaryDirectory() as home, tomcat.serving(JAVA, Path(home)) as (pid, port):
         load(port, 40)  # for the JIT
-        before = safepoints_of(pid)
-        bare = [load(port)]
-        pauses = safepoints_of(pid) - before
+        pauses, used, start = safepoints_of(pid), cpu_seconds(pid), time.monotonic()
+        bare.append(load(port))
+        busy = (cpu_seconds(pid) - used) / (time.monotonic() - start)
+        pauses = safepoints_of(pid) - pauses
         rates = interleaved(["nothing", "gcbpf"], ROUNDS, throughput_change)
     show(
-        f"Tomcat under wrk, unwatched, with {pauses} pauses a second",
+        f"Tomcat under wrk, unwatched: {busy:.0%} of its CPU, {pauses} pauses a second",
         {name: [getattr(run, name) for run in bare] for name in Load._fields},
         0,
     )
     show("Change in its throughput (%)", rates, 2)
     show("Change in its p99 (%)", {name: latencies[name] for name in rates}, 2)
+    show("gcbpf's own process, in its first second", {"% of a core": cpu_shares}, 2)
