@@ -62,11 +62,14 @@ static void add_thread(struct assembly *assembly, struct pause_parts *parts,
     struct thread *thread = &parts->pause->threads.items[parts->pause->threads.count++];
     struct thread_facts *facts = &parts->facts.items[index];
     struct thread_times times = event->times;
+    const struct stack_event *stack = stack_of_thread(parts->raw, (int32_t)event->ns_tid);
     const struct thread_identity *identity = resolver->thread(
-        resolver, (struct thread_clues){(pid_t)event->head.tid, (pid_t)event->ns_tid, event->comm,
-                                        event->pthread, 0,
-                                        stack_of_thread(parts->raw, (int32_t)event->ns_tid) != NULL,
-                                        parts->is_hidden});
+        resolver, (struct thread_clues){.tid = (pid_t)event->head.tid,
+                                        .ns_tid = (pid_t)event->ns_tid,
+                                        .comm = event->comm,
+                                        .pthread = event->pthread,
+                                        .blamed_ns = stack ? stack->head.pause_ns : 0,
+                                        .is_hidden = parts->is_hidden});
 
     times_close(&times, &parts->raw->event->clock);
     add_known(&assembly->thread_ns, parts->pause->duration_ns);

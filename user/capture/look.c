@@ -48,8 +48,11 @@ static const struct thread_identity *identify(const struct snapshot *snapshot,
                                               const struct thread_event *thread)
 {
     return threads_identify(snapshot->of->jvm->threads,
-                            (struct thread_clues){(pid_t)thread->head.tid, (pid_t)thread->ns_tid,
-                                                  thread->comm, thread->pthread, 0, true, false});
+                            (struct thread_clues){.tid = (pid_t)thread->head.tid,
+                                                  .ns_tid = (pid_t)thread->ns_tid,
+                                                  .comm = thread->comm,
+                                                  .pthread = thread->pthread,
+                                                  .blamed_ns = thread->head.pause_ns});
 }
 
 /* The JavaThread, if the safepoint cannot be reached without it; or else 0. */
