@@ -1,7 +1,7 @@
 /*
- * Who gets into the thread table when it is short of room. Threads that only wake give way first,
- * then those that were queued, then those that turn out to be busy. The last places are for GC
- * threads, and for whoever has kept a CPU since before the pause.
+ * Who gets into the thread table when it is short of room. Threads that only wake are left out
+ * first, then those that were queued, then those that turn out to be busy. The last places are for
+ * GC threads, and for whoever has kept a CPU since before the pause.
  *
  * A thread that is turned away must not join at a later event, which would take it to have been
  * in that state since the begin. So its cell notes since when it has been runnable.

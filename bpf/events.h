@@ -172,7 +172,7 @@ enum memory_limit {
     MEMORY_LIMITS,
 };
 
-/* When room is short, the lower gives way. */
+/* When room is short, the lower is dropped first. */
 enum evidence_priority {
     OF_BYSTANDER,
     OF_AWAITED_THREAD, /* a GC thread, or one that the safepoint may have waited for */

@@ -1,6 +1,6 @@
 /*
  * Sends a closed pause: its threads, and then the pause itself. If the ring cannot take all the
- * threads, a first walk ranks them, and the least active give way.
+ * threads, a first walk ranks them, and the least active are dropped.
  *
  * Older verifiers allow eight frames, and the way down to send_name() takes them all.
  */

@@ -111,7 +111,7 @@ GLOBAL release_threads(__u32 index)
     return 0;
 }
 
-/* When the list is full the shortest gives way, so the longest is always known. */
+/* When the list is full the shortest is dropped, so the longest is always known. */
 GLOBAL finish_operation(__u32 index, __u64 now)
 {
     struct jvm_slot *slot = slot_at(index);

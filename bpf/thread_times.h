@@ -185,7 +185,7 @@ TIMES_FN void times_switch_in(struct thread_times *times, const struct pause_clo
     times_enter(times, clock, now, SCHED_ON_CPU);
 }
 
-/* Its time on the CPU, or awake if the safepoint may have waited for it. The least gives way. */
+/* Its time on the CPU, or awake if the safepoint may have waited for it. The least is dropped. */
 TIMES_FN __u64 times_activity_ns(const struct thread_times *times, __u64 released_ns, bool holds_up)
 {
     __u32 state = holds_up ? SCHED_SLEEP : SCHED_ON_CPU;
@@ -218,7 +218,7 @@ TIMES_FN void times_trim(struct thread_times *times, int kind, __u64 limit)
 {
     __u64 sum = 0;
 
-    /* Sleep comes last, so it is the first to give way. */
+    /* Sleep comes last, so it is the first to be cut. */
     for (int state = 0; state < SCHED_STATES; state++) {
         __u64 ns = min_ns(times->ns[kind][state], times->ns[CLOCK_PAUSE][state]);
 

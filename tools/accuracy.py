@@ -98,6 +98,9 @@ def measure_server(directory: Path) -> bool:
 
 
 def main(*parts: str) -> int:
+    known = [*scenarios.ON_ANY_HOST, *"swap none holdups server lengths phases other".split()]
+    if not set(parts) <= set(known):
+        sys.exit(f"The parts are: {', '.join(known)}")
     results = []
     with tempfile.TemporaryDirectory() as scratch:
 

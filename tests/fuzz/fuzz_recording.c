@@ -1,6 +1,7 @@
-/* A recording, through the reader and the filter into a diff and each report format but folded. */
+/* A recording, through the reader and the filter into a diff and each report format. */
 #include "diff/judge.h"
 #include "diff/match.h"
+#include "format/folded/folded.h"
 #include "format/html/html.h"
 #include "format/jfr/jfr.h"
 #include "format/json/diff.h"
@@ -55,7 +56,7 @@ static void compare(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct sink *(*const kinds[])(struct stream *) = {detailed_text_sink, json_sink, html_sink,
-                                                      perfetto_sink, jfr_sink};
+                                                      perfetto_sink,      jfr_sink,  folded_sink};
     struct filter_options options = {.min_ns = size % 2 ? 1000000 : 0,
                                      .until_ns = INT64_MAX,
                                      .merges = true,
@@ -75,7 +76,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     reader_close(reader);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         filter_end(filters[i]);
-        require(sinks[i]->close(sinks[i]));
+        /* Only that one fails for what a recording lacks. */
+        require(sinks[i]->close(sinks[i]) || kinds[i] == folded_sink);
     }
     compare(data, size);
     return 0;

@@ -275,7 +275,8 @@ def test_doctor():
 
 def test_libbpf_has_no_warning():
     """It goes on without BTF that the kernel refuses, and then only a recent verifier copes."""
-    assert "libbpf" not in gcbpf("doctor", "-v").stderr
+    result = gcbpf("doctor", "-v")
+    assert result.returncode == 0 and "libbpf" not in result.stderr
 
 
 def test_the_units_capabilities_are_enough(tmp_path):

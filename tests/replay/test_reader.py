@@ -18,7 +18,7 @@ from common import (
     parse_lines,
     with_hostile_names,
 )
-from tools.rig.processes import ROOT, gcbpf, of_type
+from tools.rig.processes import gcbpf, of_type
 
 PLAIN = gzip.decompress(FIXTURE.read_bytes())
 RECORDS = fixture_records()

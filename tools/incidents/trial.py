@@ -206,7 +206,8 @@ def try_in_guest(case: Case, keep: Optional[Path]) -> Outcome:
     before, after = json.loads(console.split(in_guest.MARK)[1].splitlines()[0])
     if keep:
         keep.write_text(json.dumps(before) + "\n")
-    is_advised = any(case.advice in finding["advice"] for finding in before["findings"])
+    expected = [finding for finding in before["findings"] if finding["code"] == case.finding]
+    is_advised = any(case.advice in finding["advice"] for finding in expected)
     return Outcome(case, before, after if is_advised else None)
 
 

@@ -118,10 +118,13 @@ static void __attribute__((noreturn)) guard(struct hold hold)
 struct hold *hold_start(struct kernel *kernel, struct failure *failure)
 {
     int map = kernel_held_map(kernel), ends[2];
-    pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+    bool has_pipe = !pipe2(ends, O_CLOEXEC);
+    pid_t child = has_pipe ? fork() : -1;
 
     if (child < 0) {
         fail(failure, REFUSED_LIMIT, "cannot start a process: %s", strerror(errno));
+        for (size_t i = 0; has_pipe && i < COUNT_OF(ends); i++)
+            close(ends[i]);
         return NULL;
     }
     if (!child) {

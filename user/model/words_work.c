@@ -137,12 +137,12 @@ struct words explain_cleanup(const struct facts *facts)
 {
     long release = jvm_release(&facts->about->jvm);
     const struct safepoint_stats *stats = &example_pause(facts)->safepoint;
-    const char *text = SAY(facts,
-                           "Pause time goes to the safepoint's own clean-up, whatever their "
-                           "operation: %s took %s, the "
-                           "longest %s.%s",
-                           say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
-                           brief_ns(facts->sums.longest_ns).text, name_chief_task(facts));
+    const char *text = SAY(
+        facts,
+        "Pause time goes to the safepoint's own clean-up, whatever the operation: %s took %s, the "
+        "longest %s.%s",
+        say_count(facts, facts->sums.pauses, "pause"), say_cost(facts),
+        brief_ns(facts->sums.longest_ns).text, name_chief_task(facts));
 
     if (release && release < FIRST_WITH_CONCURRENT_DEFLATION)
         return (struct words){

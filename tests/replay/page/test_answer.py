@@ -84,9 +84,8 @@ def test_a_healthy_jvm_has_no_chief_cause(desktop):
     desktop.show(FIXTURE.with_name("after.jsonl.gz"))
     assert desktop.text("#findings h2") == "No findings"
     assert "too little to act on" in desktop.text("h1")
-    assert all(
-        "Nothing to change" in text or "If it grows" in text for text in desktop.texts(".advice")
-    )
+    advice = desktop.texts(".advice")
+    assert advice and all("Nothing to change" in text or "If it grows" in text for text in advice)
 
 
 def test_stalls_count_as_time_lost(page):
