@@ -87,19 +87,23 @@ static-arm64: ## cross-build build/arm64/gcbpf-static (needs root, to fetch libr
 		PKG_CONFIG="env PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig \
 			PKG_CONFIG_SYSROOT_DIR=$$root pkg-config" static
 
+ROOT = $(DESTDIR)$(PREFIX)
+UNIT = $(DESTDIR)$(UNIT_DIR)/gcbpf.service
+
 install: all ## install under PREFIX (and DESTDIR)
-	install -D $(BUILD)/gcbpf $(DESTDIR)$(PREFIX)/bin/gcbpf
-	install -Dm644 packaging/gcbpf.1 $(DESTDIR)$(PREFIX)/share/man/man1/gcbpf.1
-	install -Dm644 packaging/completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/gcbpf
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/gcbpf README.md LICENSE
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/gcbpf/docs docs/*
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/gcbpf/deploy deploy/*
-	install -Dm644 deploy/gcbpf.service $(DESTDIR)$(UNIT_DIR)/gcbpf.service
-	sed -i 's|=/usr/bin/|=$(PREFIX)/bin/|' $(DESTDIR)$(UNIT_DIR)/gcbpf.service
+	install -D $(BUILD)/gcbpf "$(ROOT)/bin/gcbpf"
+	install -Dm644 packaging/gcbpf.1 "$(ROOT)/share/man/man1/gcbpf.1"
+	install -Dm644 packaging/completion.bash "$(ROOT)/share/bash-completion/completions/gcbpf"
+	install -Dm644 -t "$(ROOT)/share/doc/gcbpf" README.md LICENSE
+	install -Dm644 -t "$(ROOT)/share/doc/gcbpf/docs" docs/*
+	install -Dm644 -t "$(ROOT)/share/doc/gcbpf/deploy" deploy/*
+	install -Dm644 deploy/gcbpf.service "$(UNIT)"
+	sed -i 's|=/usr/bin/|=$(PREFIX)/bin/|' "$(UNIT)"
 
 uninstall: ## remove what install has put there
-	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/,bin/gcbpf share/man/man1/gcbpf.1 share/doc/gcbpf \
-		share/bash-completion/completions/gcbpf) $(DESTDIR)$(UNIT_DIR)/gcbpf.service
+	rm -f "$(ROOT)/bin/gcbpf" "$(ROOT)/share/man/man1/gcbpf.1" "$(UNIT)" \
+		"$(ROOT)/share/bash-completion/completions/gcbpf"
+	rm -rf "$(ROOT)/share/doc/gcbpf"
 
 deb: all ## build build/gcbpf_VERSION_ARCH.deb
 	@tools/packages.sh check deb

@@ -34,6 +34,7 @@ def check_traces(binary):
 
 
 def test_install(tmp_path):
+    tmp_path /= "a place"
     run("make", "-C", ROOT, "install", f"DESTDIR={tmp_path}", "PREFIX=/opt/g")
     assert "=/opt/g/bin/gcbpf " in (tmp_path / "opt/g/lib/systemd/system/gcbpf.service").read_text()
     check_traces(tmp_path / "opt/g/bin/gcbpf")
