@@ -62,5 +62,5 @@ GLOBAL next_cpu(__u32 index, __u32 set, __u32 first)
             break;
         wanted = ~0ULL;
     }
-    return (int)(bits ? min_ns(word * 64 + lowest_bit(bits), cpu_count) : cpu_count);
+    return (int)(bits ? min_u64(word * 64 + lowest_bit(bits), cpu_count) : cpu_count);
 }

@@ -55,7 +55,7 @@ GLOBAL measure_collection_set(__u32 index)
     return 0;
 }
 
-/* Or -1. Their layout is not exported, so the counts are believed only if they make sense. */
+/* Returns -1 if the counts look wrong: their layout is not exported. */
 __noinline __s64 bytes_moved(__u64 counts, __u32 stage)
 {
     __u64 sum = 0;
@@ -83,7 +83,7 @@ INLINE bool read_moved(__u64 counts, struct moved_bytes *moved)
 }
 
 /*
- * A thread's first visit in a cycle notes where it stands. `found` counts those in doubt. NUMA
+ * A thread's first visit in a cycle notes where it stands. `found` counts unreliable ones. NUMA
  * balancing keeps an idle thread unreadable, which does not matter as long as it stays idle.
  */
 INLINE void add_moved(struct walk *walk, struct task_struct *task)
@@ -97,7 +97,7 @@ INLINE void add_moved(struct walk *walk, struct task_struct *task)
     struct evacuator_note now = {slot->cycle_ns, BPF_CORE_READ(task, se.sum_exec_runtime), 0, {}};
     __s64 thread = read_count(pthread_of(task, PROBED) + (__u64)(__s64)layout->thread_from_pthread);
 
-    if (!thread) /* it is none of HotSpot's */
+    if (!thread) /* it is not one of HotSpot's threads */
         return;
     now.is_read =
         thread > 0 &&

@@ -169,10 +169,10 @@ GLOBAL flush_pause(__u32 index)
     flush->last_rank = admitted ? 0 : ACTIVITY_RANKS;
     flush->last_room = MAX_PAUSED_THREADS;
     if (admitted && in_pauses.threads_in_table > KEY_THREADS) {
-        __u64 room = elapsed_ns(ring_fill_bytes(), detail_limit_bytes) / THREAD_BYTES;
+        __u64 room = sub_or_zero(detail_limit_bytes, ring_fill_bytes()) / THREAD_BYTES;
 
         /* The names that go with the threads take some of it. */
-        room = elapsed_ns(2 * NAMES_PER_PAUSE, room);
+        room = sub_or_zero(room, 2 * NAMES_PER_PAUSE);
         if (in_pauses.threads_in_table > room)
             find_cut(slot, room > KEY_THREADS ? (__u32)room : KEY_THREADS);
     }
@@ -180,7 +180,7 @@ GLOBAL flush_pause(__u32 index)
     if (flush->removed)
         __sync_fetch_and_add(&in_pauses.threads_in_table, -(__u64)flush->removed);
     __u64 bytes = __builtin_offsetof(struct pause_event, gcs) +
-                  min_ns(pause->gc_count, MAX_GCS) * sizeof(*pause->gcs);
+                  min_u64(pause->gc_count, MAX_GCS) * sizeof(*pause->gcs);
     /* Methods must be named before their code, or the whole JVM, is gone. */
     bool is_urgent = slot->is_urgent || (pause->clock.reached_ns >= PROMPT_READ_NS &&
                                          pause->clock.reached_ns != NOT_YET);

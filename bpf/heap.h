@@ -4,7 +4,7 @@
 #include "hotspot.h"
 #include "sums.h"
 
-/* A cycle's pause that only its length tells from an empty safepoint, which must stay cheap. */
+/* If the operation is unknown, only a pause this long is read: empty safepoints must stay cheap. */
 #define WORTH_A_READING_NS 100000
 
 /* The list for chunks of N words is the Nth. */

@@ -209,8 +209,9 @@ INLINE bool process_is_stopped(struct task_struct *leader)
     return false;
 }
 
-/* A thread runs to be stopped, and again to go on. Only cgroup v1 may freeze it as it sleeps. */
-INLINE __u64 moment_of_change(struct task_struct *leader)
+/* A thread must run to stop or resume, so its last run dates the change. But cgroup v1 may freeze
+ * it as it sleeps, and then only the polls do. */
+INLINE __u64 stop_or_resume_ns(struct task_struct *leader)
 {
     struct rq *queue = task_run_queue(leader, PROBED);
     __u64 ran_ns = BPF_CORE_READ(leader, se.exec_start) + BPF_CORE_READ(queue, clock) -
@@ -230,7 +231,7 @@ static __noinline void poll_stop(struct jvm_slot *slot, struct task_struct *lead
         bool was_sent = watch->stopped_by == STOPPED_BY_SIGNAL && *watch->stopper.comm;
 
         if (stopped_ns && (!was_sent || elapsed_ns(stopped_ns, polled_ns) > SIGNAL_IN_FLIGHT_NS)) {
-            report_stop(slot, stopped_ns, moment_of_change(leader), true);
+            report_stop(slot, stopped_ns, stop_or_resume_ns(leader), true);
             watch->stopped_ns = 0;
         }
         return;
@@ -241,10 +242,10 @@ static __noinline void poll_stop(struct jvm_slot *slot, struct task_struct *lead
         return;
     if (!stopped_ns && state & TASK_TRACED)
         begin_stop(watch, STOPPED_BY_DEBUGGER, BPF_CORE_READ(leader, parent),
-                   moment_of_change(leader));
+                   stop_or_resume_ns(leader));
     else if (!stopped_ns)
         begin_stop(watch, state & TASK_STOPPED ? STOPPED_BY_SIGNAL : STOPPED_BY_FREEZER, NULL,
-                   moment_of_change(leader));
+                   stop_or_resume_ns(leader));
     stopped_ns = watch->stopped_ns;
     if (reports && stopped_ns)
         report_stop(slot, stopped_ns, polled_ns, false);

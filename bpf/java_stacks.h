@@ -60,7 +60,8 @@ GLOBAL send_java_stack(__u32 index, __u64 thread, __u32 type)
             __sync_fetch_and_add(&slot->pause.lost.evidence, 1);
         return 0;
     }
-    __u64 bytes = min_ns(elapsed_ns(sp, user_word(thread + layout->stack_base)), STACK_COPY_BYTES);
+    __u64 bytes =
+        min_u64(sub_or_zero(user_word(thread + layout->stack_base), sp), STACK_COPY_BYTES);
 
     stack->head = (struct event_head){.type = (__u16)type,
                                       .slot = (__u16)index,

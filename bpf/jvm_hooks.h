@@ -147,7 +147,7 @@ GLOBAL evaluate_operation(__u32 index, __u64 operation)
     slot->operation.identity = user_word(operation);
     slot->operation.start_ns = now;
     read_requester(&slot->layout, operation, &slot->operation);
-    introduce(slot, slot->operation.requester, slot->operation.requester_ns_tid);
+    send_name_once(slot, slot->operation.requester, slot->operation.requester_ns_tid);
     return 0;
 }
 
@@ -190,7 +190,7 @@ INLINE void read_circumstances(struct jvm_slot *slot)
     }
     if (layout->operation) {
         read_requester(layout, user_word(layout->operation), &pause->operations[0]);
-        introduce(slot, pause->operations[0].requester, pause->operations[0].requester_ns_tid);
+        send_name_once(slot, pause->operations[0].requester, pause->operations[0].requester_ns_tid);
         pause->operation_count = 1;
     }
 }

@@ -35,7 +35,10 @@ struct cpu_state {
     struct queue_split split;
 } OWN_LINE;
 
-/* One JVM on one CPU. Scheduler events run with interrupts off, so it needs no lock. */
+/*
+ * For each JVM and CPU, in the open pause: the list of thread entries that this CPU made, and its
+ * last throttle. Scheduler events run with interrupts off, so it needs no lock.
+ */
 struct lane {
     __u64 pause_ns;
     __u64 throttled_ns, limit;

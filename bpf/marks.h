@@ -117,7 +117,7 @@ GLOBAL mark_thread(__u32 index, __u32 kind, __u64 address, __u64 duration_ns, __
 INLINE void name_and_mark(struct jvm_slot *slot, __u32 kind, struct task_struct *task,
                           __u32 holders)
 {
-    introduce(slot, hotspot_thread(&slot->layout, pthread_of(task, PROBED)),
-              (__s32)innermost_id(task, PROBED));
+    send_name_once(slot, hotspot_thread(&slot->layout, pthread_of(task, PROBED)),
+                   (__s32)innermost_id(task, PROBED));
     mark_thread(slot_index(slot), kind, as_number(task), 0, holders);
 }

@@ -19,7 +19,7 @@ INLINE struct mem_cgroup *memory_group_of(struct task_struct *task)
 
 INLINE __u64 limit_pages(struct mem_cgroup *group)
 {
-    return min_ns(BPF_CORE_READ(group, memory.high), BPF_CORE_READ(group, memory.max));
+    return min_u64(BPF_CORE_READ(group, memory.high), BPF_CORE_READ(group, memory.max));
 }
 
 /* Of its own group and those above, the fullest; or 0 if none is nearly full. */

@@ -42,7 +42,7 @@ struct name_chars {
     __u32 count, wide;
 };
 
-/* False for a thread that is no Java thread, or whose object a collector is moving just now. */
+/* False for a thread that is not a Java thread, or whose object a collector is moving just now. */
 INLINE bool find_name(const struct jvm_layout *layout, __u64 thread, __s32 ns_tid,
                       struct name_chars *name)
 {
@@ -78,7 +78,7 @@ GLOBAL send_name(__u32 index, __u64 thread, __s32 ns_tid, __u32 tid)
 
     if (!name)
         return false;
-    __u64 chars = min_ns(found.count, MAX_NAME_CHARS), bytes = chars << (found.wide & 1);
+    __u64 chars = min_u64(found.count, MAX_NAME_CHARS), bytes = chars << (found.wide & 1);
 
     barrier_var(bytes);
     if (bytes <= sizeof(name->bytes) && !bpf_probe_read_user(name->bytes, bytes, (void *)found.at))
@@ -125,7 +125,7 @@ INLINE void name_thread(struct jvm_slot *slot, struct thread_entry *entry, bool 
 }
 
 /* For a thread that has no entry. */
-static __noinline void introduce(struct jvm_slot *slot, __u64 thread, __s32 ns_tid)
+static __noinline void send_name_once(struct jvm_slot *slot, __u64 thread, __s32 ns_tid)
 {
     struct tid_cell *cell = ns_tid > 0 ? name_cell(slot, (__u32)ns_tid) : NULL;
     __u64 tag = name_tag(slot, (__u32)ns_tid);

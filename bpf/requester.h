@@ -143,6 +143,6 @@ GLOBAL note_gc_caller(__u32 index)
     __u64 thread = current_hotspot_thread(&slot->layout);
 
     __sync_fetch_and_add(&slot->pause.gc_calls, 1);
-    introduce(slot, thread, ns_tid_of(&slot->layout, thread));
+    send_name_once(slot, thread, ns_tid_of(&slot->layout, thread));
     return send_java_stack(index, thread, EVENT_CALLER);
 }

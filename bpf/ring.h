@@ -36,7 +36,7 @@ INLINE __u64 wakeup_flag(void)
 
 INLINE bool has_room(const struct jvm_slot *slot, enum need need)
 {
-    return elapsed_ns(slot->bytes_read, slot->bytes_sent) < MODEST_BACKLOG_BYTES ||
+    return sub_or_zero(slot->bytes_sent, slot->bytes_read) < MODEST_BACKLOG_BYTES ||
            ring_fill_bytes() < (need == DETAIL ? detail_limit_bytes : essential_limit_bytes);
 }
 

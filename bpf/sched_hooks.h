@@ -53,7 +53,8 @@ static __noinline void send_segment(struct jvm_slot *slot, const struct thread_e
         __sync_fetch_and_add(&slot->pause.lost.segments, 1);
 }
 
-INLINE void follow(struct jvm_slot *slot, const struct thread_entry *entry, __u32 tid, __u64 now)
+INLINE void update_awaited_clock(struct jvm_slot *slot, const struct thread_entry *entry, __u32 tid,
+                                 __u64 now)
 {
     if (tid == slot->vm_tid)
         clock_follow_vm(&slot->pause.clock, now, entry->event.times.state);
@@ -73,7 +74,7 @@ static __noinline void recover_turn(struct jvm_slot *slot, struct thread_entry *
     if (keep_timeline)
         send_segment(slot, entry, start, NULL);
     times_recover_turn(&entry->event.times, &slot->pause.clock, start);
-    follow(slot, entry, (__u32)task->pid, start);
+    update_awaited_clock(slot, entry, (__u32)task->pid, start);
 }
 
 static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task, __u32 state,
@@ -124,7 +125,7 @@ static __noinline void leave_cpu(struct jvm_slot *slot, struct task_struct *task
     entry->queue_cpu = bpf_get_smp_processor_id();
     entry->event.cpus_used |= 1ULL << entry->queue_cpu % 64;
     times_switch_out(times, clock, now, state);
-    follow(slot, entry, tid, now);
+    update_awaited_clock(slot, entry, tid, now);
 }
 
 static __noinline void take_cpu(struct jvm_slot *slot, struct task_struct *task,
@@ -140,7 +141,7 @@ static __noinline void take_cpu(struct jvm_slot *slot, struct task_struct *task,
     if (keep_timeline)
         send_segment(slot, entry, now, &here->split);
     times_switch_in(&entry->event.times, &slot->pause.clock, now, &here->split);
-    follow(slot, entry, tid, now);
+    update_awaited_clock(slot, entry, tid, now);
     read_counters(task, DIRECT, &entry->at_switch_in);
     entry->counting = true;
     __u64 weight = entry->limit ? unreported_ns(entry, SCHED_THROTTLED) : 0;
@@ -202,7 +203,7 @@ static __noinline void wake_entry(struct jvm_slot *slot, struct thread_entry *en
         send_segment(slot, entry, now, NULL);
     entry->queue_cpu = task_cpu(task, DIRECT);
     times_wake(&entry->event.times, &slot->pause.clock, now, throttled);
-    follow(slot, entry, (__u32)task->pid, now);
+    update_awaited_clock(slot, entry, (__u32)task->pid, now);
 }
 
 /*

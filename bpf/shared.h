@@ -162,12 +162,14 @@ struct jvm_slot {
     __u64 stacks_due_ns[STACK_BUDGETS]; /* by the probes; see may_copy_stack() */
     __u32 operation_depth;              /* by the probes, as is `operation` */
     struct operation_entry operation;
-    __u64 critical_before, critical_holder; /* by any; a race costs a needless search */
-    __u64 paced_ns, pacing_resets;          /* by Shenandoah's control thread */
-    __u64 cycle_ns;                         /* likewise: when the latest cycle began */
-    __s64 collection_set_bytes;             /* by that thread, and by the probes */
-    /* Zeroed by begin. Switch sets all of the byte for eight CPUs when one of them opens its lane.
+    /* By any; a race costs a needless search. The pause that a JNI wait precedes, and its holder.
      */
+    __u64 critical_wait_seq, critical_holder;
+    __u64 paced_ns, pacing_resets; /* by Shenandoah's control thread */
+    __u64 cycle_ns;                /* likewise: when the latest cycle began */
+    __s64 collection_set_bytes;    /* by that thread, and by the probes */
+    /* The CPUs with a lane in this pause: zeroed by begin, set by switch. There is no atomic OR, so
+     * a CPU sets its whole byte, and marks seven neighbours too. */
     union {
         __u64 words[MAX_CPUS / 64];
         __u8 bytes[MAX_CPUS / 8];
@@ -188,7 +190,7 @@ struct gate {
     bool spares_bystanders; /* set by drain when every open pause is old, and cleared by begin */
 } OWN_LINE;
 
-/* One for the low bits of a process's id, which spares most hooks a hash map. By begin and end. */
+/* By begin and end. It saves most hooks a lookup in `slot_of_pid`. Processes may share one. */
 struct process_cell {
     __u32 open_pauses; /* also by user space, which closes one that will not end */
     __u32 index;       /* of the slot that began a pause last */

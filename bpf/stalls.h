@@ -46,7 +46,7 @@ INLINE bool is_in_critical_section(const struct jvm_layout *layout, struct task_
 {
     __u64 thread = hotspot_thread(layout, pthread_of(task, PROBED));
 
-    /* Only a Java thread has that field, and only its own id lies where it keeps that. */
+    /* Only a JavaThread has that field. The other checks rule out other threads. */
     return thread && user_int(thread + layout->critical_depth) > 0 &&
            is_among(user_int(thread + layout->thread_state), layout->states.running) &&
            user_word(thread + layout->last_sp) &&
@@ -83,12 +83,12 @@ GLOBAL find_holder(__u32 index)
     return 0;
 }
 
-/* Whether the wait before the next pause is a new one. */
+/* True for the first waiter since the last pause. */
 INLINE bool opens_wait(struct jvm_slot *slot)
 {
-    if (slot->critical_before == slot->begun + 1)
+    if (slot->critical_wait_seq == slot->begun + 1)
         return false;
-    slot->critical_before = slot->begun + 1;
+    slot->critical_wait_seq = slot->begun + 1;
     slot->critical_holder = 0;
     return true;
 }
@@ -118,7 +118,7 @@ GLOBAL follow_critical(__u32 index, __u32 hook)
     case HOOK_CRITICAL_SPIN: /* threads spin for other reasons too */
         if (!is_wanted || slot->open_ns || class_of_task(slot, task) != NO_COLLECTOR)
             return 0;
-        if (slot->critical_before != slot->begun + 1 && !has_holder(index))
+        if (slot->critical_wait_seq != slot->begun + 1 && !has_holder(index))
             return 0;
         searches = opens_wait(slot);
         if (searches)
@@ -130,7 +130,7 @@ GLOBAL follow_critical(__u32 index, __u32 hook)
         }
         return 0;
     case HOOK_CRITICAL_ENTER:
-        if (slot->critical_before != slot->begun + 1)
+        if (slot->critical_wait_seq != slot->begun + 1)
             return 0;
         break;
     default:

@@ -102,7 +102,7 @@ GLOBAL read_statistics(__u32 index)
     return 0;
 }
 
-/* Handshakes and concurrent stack scans trap too, and are no part of a safepoint. */
+/* Handshakes and concurrent stack scans trap too, and are not part of a safepoint. */
 GLOBAL count_page_trap(__u32 index)
 {
     struct jvm_slot *slot = slot_at(index);

@@ -180,7 +180,7 @@ INLINE void add_counters(struct task_struct *task, enum access access, struct th
     sum->major_faults += now.major_faults - then->major_faults;
     sum->numa_faults += then->numa_restarts && now.numa_scan != then->numa_scan
                             ? now.numa_faults
-                            : elapsed_ns(then->numa_faults, now.numa_faults);
+                            : sub_or_zero(now.numa_faults, then->numa_faults);
     sum->steal_ns += min_ns(elapsed_ns(then->steal_ns, now.steal_ns), slice_ns);
     entry->counting = false;
 }

@@ -67,6 +67,17 @@ TIMES_FN __u64 elapsed_ns(__u64 from, __u64 to)
     return to > from ? to - from : 0;
 }
 
+/* The same two, for what is not a time. */
+TIMES_FN __u64 min_u64(__u64 a, __u64 b)
+{
+    return min_ns(a, b);
+}
+
+TIMES_FN __u64 sub_or_zero(__u64 a, __u64 b)
+{
+    return elapsed_ns(b, a);
+}
+
 TIMES_FN bool is_runnable(__u32 state)
 {
     return state <= SCHED_THROTTLED;
@@ -130,7 +141,7 @@ TIMES_FN void times_enter(struct thread_times *times, const struct pause_clock *
 }
 
 /* For an event that cannot follow the present state: one in between was missed. */
-TIMES_FN void times_doubt(struct thread_times *times, __u64 now)
+TIMES_FN void times_count_made_up(struct thread_times *times, __u64 now)
 {
     times->made_up_ns += elapsed_ns(times->charged_ns[CLOCK_PAUSE], now);
 }
@@ -145,7 +156,7 @@ TIMES_FN void times_recover_turn(struct thread_times *times, const struct pause_
                                  __u64 start)
 {
     if (!is_runnable(times->state))
-        times_doubt(times, start);
+        times_count_made_up(times, start);
     times_enter(times, clock, start, SCHED_ON_CPU);
 }
 
@@ -156,7 +167,7 @@ TIMES_FN void times_switch_out(struct thread_times *times, const struct pause_cl
     if (clock_released(clock))
         return;
     if (times->state != SCHED_ON_CPU)
-        times_doubt(times, now);
+        times_count_made_up(times, now);
     times_enter(times, clock, now, state);
     times->switches++;
 }
@@ -180,12 +191,12 @@ TIMES_FN void times_switch_in(struct thread_times *times, const struct pause_clo
         times_charge(times, clock, now, SCHED_QUEUED_RIVAL, split->rival_ns);
         times->state = SCHED_QUEUED_OWN;
     } else {
-        times_doubt(times, now);
+        times_count_made_up(times, now);
     }
     times_enter(times, clock, now, SCHED_ON_CPU);
 }
 
-/* Its time on the CPU, or awake if the safepoint may have waited for it. The least is dropped. */
+/* Ranks a thread when room is short: its CPU time, or its time awake if it may have been late. */
 TIMES_FN __u64 times_activity_ns(const struct thread_times *times, __u64 released_ns, bool holds_up)
 {
     __u32 state = holds_up ? SCHED_SLEEP : SCHED_ON_CPU;

@@ -95,7 +95,7 @@ INLINE int take_sample(void *context, struct hrtimer *timer)
     bool in_kernel = was_in_kernel(find_entry(slot, (__u32)ids, begin), task);
     __u32 tick = (__u32)((__u64)timer->_softexpires / tick_ns);
     __u32 halvings = slot->samples / SAMPLES_PER_RATE;
-    __u32 stride = 1U << min_ns(halvings, SAMPLE_RATES);
+    __u32 stride = 1U << min_u64(halvings, SAMPLE_RATES);
 
     /* All CPUs skip the same ticks, so one that is kept still shows who worked beside whom. */
     if (!is_tick_kept(tick, stride))

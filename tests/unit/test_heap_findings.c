@@ -181,7 +181,7 @@ TEST(a_wait_in_the_last_dump_is_judged_as_any_other)
     dump.verdict.culprit.file = "/mnt/nfs/shop.hprof";
     once(held_up(dump, CAUSE_BLOCKED_IO, PART_BLOCKED, 90));
     assert_findings("blocked_io heap_full");
-    assert_contains(FIRST.advice, "until /mnt/nfs/shop.hprof has taken the heap dump");
+    assert_contains(FIRST.advice, "until the heap dump is written to /mnt/nfs/shop.hprof");
 }
 
 TEST(a_soft_cache_is_not_blamed_for_an_out_of_memory_error)
@@ -199,7 +199,7 @@ TEST(a_soft_cache_is_not_blamed_for_an_out_of_memory_error)
         if (dies)
             once(asked_by(operation("HeapDumper", 900), "main", TEXTS("Shop.order")));
         assert_findings("heap_full");
-        assert_contains(FIRST.advice, dies ? "-Xmx256m" : "Give the cache");
+        assert_contains(FIRST.advice, dies ? "-Xmx256m" : "Limit the size of the cache");
         assert_contains(FIRST.advice, "look for a leak");
     }
 }

@@ -38,7 +38,7 @@ static struct thread_facts facts_of(const struct thread_event *thread,
         .major_faults = (int64_t)thread->counters.major_faults,
         /* The fault of a huge page is counted for each of its small ones. */
         .numa_faults =
-            (int64_t)min_ns(thread->counters.numa_faults, thread->counters.minor_faults)};
+            (int64_t)min_u64(thread->counters.numa_faults, thread->counters.minor_faults)};
 
     memcpy(facts.whole, times->ns[CLOCK_PAUSE], sizeof(facts.whole));
     memcpy(facts.reaching, times->ns[CLOCK_REACHING], sizeof(facts.reaching));

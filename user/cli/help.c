@@ -25,7 +25,7 @@ static const char help[] =
     "  -o, --output FILE        also record to FILE, gzipped if it ends in .gz\n"
     "      --force              replace FILE if it exists\n"
     "      --timeline           record each thread's state changes, for the timeline views\n"
-    "      --profile            record sampled stacks, for flame graphs; needs -o or -j\n"
+    "      --profile            record stacks for flame graphs; needs -o, -j or --history\n"
     "\n"
     "Which JVMs:\n"
     "  -p, --pid PID[,PID...]   only these; not with serve, list or the four options below\n"

@@ -468,7 +468,7 @@ extern const struct named_thread no_thread;
 extern const struct found_pause not_paused;
 
 bool sink_has_no_buffer(struct sink *sink);      /* a `flush` or `close` with nothing to do */
-bool record_frames(const struct record *record); /* is it a header, JVM or summary? */
+bool record_frames(const struct record *record); /* see records.def */
 void lost_add(struct lost *sum, const struct lost *more);
 bool lost_anything(const struct lost *lost);
 bool jvm_has_flag(const struct jvm_info *jvm, const char *name);

@@ -1,6 +1,6 @@
 /*
- * The records that wait for one output. When it is full it drops all but headers, JVMs and
- * summaries until it is half empty, and then says how many in a `lost` record for each JVM. It has
+ * The records that wait for one output. When it is full it drops all but those that frame the
+ * others until it is half empty, and then says how many in a `lost` record for each JVM. It has
  * no lock.
  */
 #pragma once
