@@ -13,11 +13,9 @@ PARSER = (ROOT / "user/cli/options.c").read_text()
 CODE = "".join(path.read_text() for path in ROOT.glob("user/**/*.[ch]"))
 HELP = gcbpf("--help").stdout
 MAN = re.sub(r"\\f[BIR]|\\", "", (ROOT / "packaging/gcbpf.1").read_text())
+SPECS = re.findall(r"""\{"([a-z-]+)", (?:'(.)'|0), (\w+), [^,]+, (.*)\},""", PARSER)
 # From a long name to its letter, and whether it takes a value.
-OPTIONS = {
-    f"--{name}": (letter, parser != "NULL")
-    for name, letter, parser in re.findall(r"""\{"([a-z-]+)", (?:'(.)'|0), (\w+), """, PARSER)
-}
+OPTIONS = {f"--{name}": (letter, parser != "NULL") for name, letter, parser, _ in SPECS}
 COMMANDS = re.findall(r'\[COMMAND_\w+\] = "(\w+)"', PARSER)
 ENTRY = r"(?:-(\w), )?(--[a-z-]+)( [A-Z]\S*)?"
 ENTRIES = {
@@ -32,6 +30,22 @@ def completed(*words):
     script = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gcbpf "$1"; echo ${COMPREPLY[*]}'
     command = ["bash", "-c", script, ROOT / "packaging/completion.bash", GCBPF, *words]
     return set(subprocess.check_output(command, text=True).split())
+
+
+def commands_of(mask):
+    """In lower case, from a mask such as TRACING | IN(REPORT)."""
+    if mask == "ANY":
+        return {"trace", "watch", "launch", *COMMANDS}
+    if single := re.fullmatch(r"IN\((\w+)\)", mask):
+        return {single[1].lower()}
+    parts = mask if " | " in mask else re.search(rf"#define {mask} \((.*)\)", PARSER)[1]
+    return set().union(*map(commands_of, parts.split(" | ")))
+
+
+def options_of(command):
+    """Long and short."""
+    specs = [(name, letter) for name, letter, _, mask in SPECS if command in commands_of(mask)]
+    return {f"--{name}" for name, _ in specs} | {f"-{letter}" for _, letter in specs if letter}
 
 
 def described(text, option):
@@ -57,13 +71,27 @@ def test_every_command_is_listed():
 @pytest.mark.parametrize("option", ["--hooks", "--format"])
 def test_choices_are_those_that_the_parser_takes(option):
     choices = gcbpf(option, "?").stderr.split("expected ")[1].strip()
+    table = re.search(r"\{(%s[^}]*)\}" % f'"{choices.split(",")[0]}"', PARSER)[1]
+    assert re.findall(r'"(\w+)"', table) == re.split(", | or ", choices)
     assert all(choices in described(text, option) for text in ENTRIES)
     assert completed(option, "") == set(re.split(", | or ", choices))
     assert not any(gcbpf(option, choice, "--help").returncode for choice in completed(option, ""))
 
 
+@pytest.mark.parametrize("command", ["serve", "report"])
+def test_a_commands_own_options_stand_under_its_name(command):
+    own = {f"--{name}" for name, _, _, mask in SPECS if commands_of(mask) == {command}}
+    shared = (options_of(command) & set(OPTIONS)) - own - {"--verbose", "--help", "--version"}
+    for text, end in ((HELP, "\n\n"), (MAN, ".SS")):
+        section = text.split(f"For {command}")[1].split(end)[0]
+        named = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", section))
+        assert own <= named <= options_of(command)
+        if command == "report":  # it lists the others that it takes, each by one name
+            assert {o for o in shared if not {o, f"-{OPTIONS[o][0]}"} & named} == set()
+
+
 DEFAULTS = {
-    "--max-jvms": ("256", "DEFAULT_MAX_JVMS 256"),
+    "--max-jvms": ("256", "DEFAULT_MAX_JVMS 256\n"),
     "--listen": ("127.0.0.1:9477", 'DEFAULT_LISTEN "127.0.0.1:9477"'),
     "--grace": ("5m", "DEFAULT_GRACE_NS (300 * SECOND)"),
     "--history-size": ("16M", "DEFAULT_HISTORY_BYTES (16 << 20)"),
@@ -118,8 +146,12 @@ def test_the_manuals_commands_are_accepted():
     assert len(commands) > 50
     for words in commands:
         filled = ["4242" if word == "PID" else word for word in words]
-        # --help ends it once the options have been parsed.
-        assert gcbpf("--help", *filled).returncode == 0 or words[-1] in ("-p", "--since"), words
+        own = words[: words.index("--")] if "--" in words else words
+        tracing = "launch" if "--" in words else "trace" if "-p" in words else "watch"
+        given = {word for word in own if word.startswith("-") and word != "-"}
+        assert given <= options_of(words[0] if words[0] in COMMANDS else tracing), words
+        # --help ends it once the values have been parsed. Prose may name an option without one.
+        assert words[-1] in given or gcbpf("--help", *filled).returncode == 0, words
 
 
 def anchors(text):

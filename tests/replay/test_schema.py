@@ -79,6 +79,22 @@ def test_the_schema_has_every_code(table, name):
     assert set(codes) == set(DEFINITIONS[name]["enum"]) - {None}
 
 
+def enums_in(node):
+    if isinstance(node, dict) and "enum" in node:
+        return [set(node["enum"]) - {None}]
+    children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else []
+    return [values for child in children for values in enums_in(child)]
+
+
+def test_the_schema_has_every_other_value_and_every_field_of_a_culprit():
+    tables = re.findall(r'_names\[\] = \{("[^}]*)\}', (ROOT / "user/model/record.c").read_text())
+    # A pause without a collection has the kind "none" in metrics only.
+    values = [set(re.findall(r'"(\w+)"', table)) - {"none"} for table in tables]
+    assert len(values) > 5 and [v for v in values if v not in enums_in(DEFINITIONS)] == []
+    blamed = re.findall(r"(?<!define )\bBLAME\((\w+)", (ROOT / "user/model/schema.c").read_text())
+    assert blamed and set(blamed) <= set(DEFINITIONS["culprit"]["properties"])
+
+
 def test_the_manual_names_every_field():
     manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("records", "verdicts"))
     paths = {path for kind in TYPES for path, _ in leaves(example(DEFINITIONS[kind], 0))}

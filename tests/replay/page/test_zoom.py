@@ -204,7 +204,7 @@ def test_reload_back_and_a_sent_link_keep_the_view(page):
         ("since=soon&until=%&stall=~~", "an event and a stretch"),
         (
             "since=2001-01-01T00:00:00Z&until=2002-01-01T00:00:00+01:00",
-            "has nothing of this stretch",
+            "has nothing from this stretch",
         ),
     ],
 )
