@@ -228,3 +228,10 @@ def test_long_names_keep_their_end_and_a_release_explains_itself(report):
     assert (
         "H2 TCP Server (tcp:/..) thread-3 " in text.stdout and "which --min counts" in text.stdout
     )
+
+
+@pytest.mark.parametrize("option, year", [("--since", 2100), ("--until", 2001)])
+def test_a_stretch_outside_the_recording_is_pointed_out(option, year):
+    result = gcbpf("report", FIXTURE, option, f"{year}-01-01T00:00:00Z")
+    assert result.returncode == 0 and f"runs from {RECORDS[0]['time'][:19]}Z" in result.stderr
+    assert gcbpf("report", FIXTURE, option, RECORDS[len(RECORDS) // 2]["time"]).stderr == ""

@@ -44,6 +44,7 @@ struct filter {
     struct sink *output;
     struct replayed *jvms;
     int64_t recorded_min_ns, header_ns, duplicates;
+    int64_t first_ns, last_ns;   /* of all that was read; the last is 0 until a time is known */
     bool header_is_from_history; /* its JVMs are older than it, though it continues no file */
     bool failed, matched, recomputed;
 };
@@ -52,7 +53,7 @@ struct filter *filter_new(const struct filter_options *options, struct sink *out
 {
     struct filter *filter = must_alloc(sizeof(*filter));
 
-    *filter = (struct filter){.options = *options, .output = output};
+    *filter = (struct filter){.options = *options, .output = output, .first_ns = INT64_MAX};
     return filter;
 }
 
@@ -309,8 +310,19 @@ static bool has_wanted_pid(const struct filter *filter, const struct record *rec
     return !filter->options.pid_count;
 }
 
+static void note_time(struct filter *filter, const struct record *record)
+{
+    struct span span = span_of(record, 0);
+
+    if (record->time_ns == UNKNOWN)
+        return;
+    filter->first_ns = least(filter->first_ns, record->time_ns);
+    filter->last_ns = most(filter->last_ns, record->time_ns + span.end_ns - span.start_ns);
+}
+
 void filter_put(struct filter *filter, const struct record *record, size_t source)
 {
+    note_time(filter, record);
     if (record->type == RECORD_HEADER) {
         struct record header = *record;
 
@@ -362,6 +374,12 @@ bool filter_end(struct filter *filter)
     if (filter->recomputed && filter->recorded_min_ns)
         complain("the recording has no pauses under %s, so a recomputed summary lacks them",
                  brief_ns(filter->recorded_min_ns).text);
+    /* Or "no pauses" would read as a clean bill of health. */
+    if (filter->last_ns &&
+        (filter->options.since_ns > filter->last_ns || filter->options.until_ns < filter->first_ns))
+        complain("the recording runs from %.19sZ to %.19sZ, and has nothing in that stretch; "
+                 "check the date and the time zone",
+                 rfc3339(filter->first_ns).text, rfc3339(filter->last_ns).text);
     if (filter->options.pid_count && !filter->matched)
         complain("no JVM in the recording has that PID; leave out --pid to see them all");
     bool sound = !filter->failed && (filter->matched || !filter->options.pid_count);
