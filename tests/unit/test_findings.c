@@ -80,6 +80,7 @@ TEST(a_storm_with_no_gaps_is_not_a_share_of_itself)
     begin("Serial", "17", 128);
     run_for(86400000);
     repeat(5, full(90, 127, 124), 0);
+    assert_findings("heap_full");
     assert_contains(FIRST.text, "took 450ms without a break");
 }
 
