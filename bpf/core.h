@@ -281,6 +281,18 @@ INLINE __u64 stolen_ns(struct rq *queue, enum access access)
     return ns;
 }
 
+INLINE void read_numa_counters(struct task_struct *task, enum access access,
+                               struct cpu_counters *counters)
+{
+    counters->numa_faults = counters->numa_scan = counters->numa_restarts = 0;
+    if (!bpf_core_field_exists(task->numa_scan_seq))
+        return;
+    counters->numa_faults =
+        READ(access, task, numa_faults_locality[0]) + READ(access, task, numa_faults_locality[1]);
+    counters->numa_scan = (__u32)READ(access, task, numa_scan_seq);
+    counters->numa_restarts = !READ(access, task, numa_faults_locality[2]); /* failed migrations */
+}
+
 INLINE void read_counters(struct task_struct *task, enum access access,
                           struct cpu_counters *counters)
 {
@@ -288,14 +300,7 @@ INLINE void read_counters(struct task_struct *task, enum access access,
     counters->system_ticks_ns = READ(access, task, stime);
     counters->minor_faults = READ(access, task, min_flt);
     counters->major_faults = READ(access, task, maj_flt);
-    counters->numa_faults = counters->numa_scan = counters->numa_restarts = 0;
-    if (bpf_core_field_exists(task->numa_scan_seq)) {
-        counters->numa_faults = READ(access, task, numa_faults_locality[0]) +
-                                READ(access, task, numa_faults_locality[1]);
-        counters->numa_scan = (__u32)READ(access, task, numa_scan_seq);
-        counters->numa_restarts =
-            !READ(access, task, numa_faults_locality[2]); /* failed migrations */
-    }
+    read_numa_counters(task, access, counters);
     counters->steal_ns = host.has_steal_clock ? stolen_ns(task_run_queue(task, access), access) : 0;
 }
 

@@ -165,6 +165,24 @@ GLOBAL scan_run_queues(__u32 index)
     return 0;
 }
 
+INLINE __u64 numa_faults_between(const struct cpu_counters *then, const struct cpu_counters *now)
+{
+    bool has_restarted = then->numa_restarts && now->numa_scan != then->numa_scan;
+
+    return has_restarted ? now->numa_faults : sub_or_zero(now->numa_faults, then->numa_faults);
+}
+
+/* On a tick. Each scan restarts the kernel's count, which would lose that of a long turn so far. */
+INLINE void save_numa_faults(struct task_struct *task, struct thread_entry *entry)
+{
+    struct cpu_counters then = entry->at_switch_in;
+
+    if (!entry->counting)
+        return;
+    read_numa_counters(task, PROBED, &entry->at_switch_in);
+    entry->event.counters.numa_faults += numa_faults_between(&then, &entry->at_switch_in);
+}
+
 INLINE void add_counters(struct task_struct *task, enum access access, struct thread_entry *entry,
                          __u64 slice_ns)
 {
@@ -178,9 +196,7 @@ INLINE void add_counters(struct task_struct *task, enum access access, struct th
     sum->system_ticks_ns += now.system_ticks_ns - then->system_ticks_ns;
     sum->minor_faults += now.minor_faults - then->minor_faults;
     sum->major_faults += now.major_faults - then->major_faults;
-    sum->numa_faults += then->numa_restarts && now.numa_scan != then->numa_scan
-                            ? now.numa_faults
-                            : sub_or_zero(now.numa_faults, then->numa_faults);
+    sum->numa_faults += numa_faults_between(then, &now);
     sum->steal_ns += min_ns(elapsed_ns(then->steal_ns, now.steal_ns), slice_ns);
     entry->counting = false;
 }

@@ -92,11 +92,14 @@ INLINE int take_sample(void *context, struct hrtimer *timer)
 
     if (!slot || !begin || clock_released(&slot->pause.clock))
         return 0;
-    bool in_kernel = was_in_kernel(find_entry(slot, (__u32)ids, begin), task);
+    struct thread_entry *entry = find_entry(slot, (__u32)ids, begin);
+    bool in_kernel = was_in_kernel(entry, task);
     __u32 tick = (__u32)((__u64)timer->_softexpires / tick_ns);
     __u32 halvings = slot->samples / SAMPLES_PER_RATE;
     __u32 stride = 1U << min_u64(halvings, SAMPLE_RATES);
 
+    if (entry)
+        save_numa_faults(task, entry);
     /* All CPUs skip the same ticks, so one that is kept still shows who worked beside whom. */
     if (!is_tick_kept(tick, stride))
         return 0;
