@@ -12,7 +12,7 @@ from tools.bench import contenders
 from tools.bench.figures import Samples, interleaved, show
 from tools.bench.footprint import cpu_seconds
 from tools.rig import jdks, tomcat
-from tools.rig.processes import GCBPF, safepoints_of
+from tools.rig.processes import GCBPF, safepoints_of, wait_for
 
 ROUNDS = 100
 JAVA = [*contenders.PINNED, jdks.default().java, "-XX:+UseG1GC", "-Xms256m", "-Xmx256m"]
@@ -40,14 +40,16 @@ def load(port: int, seconds: int = 1) -> Load:
 
 def traced_load(pid: int, port: int, cpu_shares: list[float]) -> Load:
     with contenders.Tool(GCBPF, "-p", pid, "--json") as tool:
+        wait_for(lambda: b'"type":"jvm"' in os.pread(tool.output.fileno(), 4096, 0), "the attach")
         pauses, used = safepoints_of(pid), cpu_seconds(tool.pid)
         watched = load(port)
         pauses = safepoints_of(pid) - pauses
         cpu_shares.append(100 * (cpu_seconds(tool.pid) - used))
+        time.sleep(0.05)  # the JVM counts a pause as it begins, and gcbpf as it ends
         tool.interrupt()
         tool.output.seek(0)
         summary = json.loads(tool.output.readlines()[-1])
-    assert summary["pauses"] >= pauses > 0 and not summary["lost_pauses"]
+    assert summary["pauses"] >= pauses > 0 and not summary["lost_pauses"], (summary, pauses)
     return watched
 
 
