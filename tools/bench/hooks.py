@@ -75,7 +75,7 @@ def take_naps() -> None:
 
 def compare_hooks(jvm: Jvm, event: str, hooks: list[str], work: Callable[[], object]) -> None:
     def mean_ns(name: str) -> float:
-        with empty_programs() if name == EMPTY else contenders.gcbpf(jvm):
+        with contenders.ALL.get(name, lambda _: empty_programs())(jvm):
             times, runs = zip(*spent(hooks, work))
         return float(sum(times) / sum(runs))
 
