@@ -1,6 +1,8 @@
 #include "jvm/activities.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,12 +13,28 @@
 static const struct rule {
     const char *scope, *member;
     struct clue clue;
-    char initial; /* rules out most rows at little cost */
 } rules[] = {
-#define RULE(activity, strength, scope, member)                                                    \
-    {scope, member, {ACTIVITY_##activity, strength}, (scope)[0]},
+#define RULE(activity, strength, scope, member) {scope, member, {ACTIVITY_##activity, strength}},
 #include "jvm/activities.def"
 };
+
+#define RULE_WORDS (COUNT_OF(rules) / 64 + 1)
+
+/* A bit for each row that a name's first letter allows. Trying them all takes 30 ms a library. */
+static uint64_t by_scope[UCHAR_MAX + 1][RULE_WORDS], by_member[UCHAR_MAX + 1][RULE_WORDS];
+
+static void index_rules(void)
+{
+    for (size_t row = 0; row < COUNT_OF(rules); row++) {
+        char scope = *rules[row].scope, member = *rules[row].member;
+
+        for (int letter = 0; letter <= UCHAR_MAX; letter++) {
+            by_scope[letter][row / 64] |= (uint64_t)(scope == '*' || scope == letter) << row % 64;
+            by_member[letter][row / 64] |= (uint64_t)(member == '*' || member == letter)
+                                           << row % 64;
+        }
+    }
+}
 
 struct identifier {
     const char *text;
@@ -48,6 +66,7 @@ static bool fits(struct identifier name, const char *pattern)
 
 struct clue clue_of_function(const char *mangled)
 {
+    static pthread_once_t indexed = PTHREAD_ONCE_INIT;
     struct identifier scope = {mangled, strcspn(mangled, ".")}, member = {"", 0};
 
     if (starts_with(mangled, "_Z")) {
@@ -55,10 +74,18 @@ struct clue clue_of_function(const char *mangled)
         scope = next_identifier(&mangled);
         member = next_identifier(&mangled);
     }
-    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
-        if ((rule->initial == *scope.text || rule->initial == '*') && fits(scope, rule->scope) &&
-            fits(member, rule->member))
-            return rule->clue;
+    pthread_once(&indexed, index_rules);
+    for (size_t word = 0; word < RULE_WORDS; word++) {
+        uint64_t rows = by_scope[(unsigned char)*scope.text][word] &
+                        by_member[(unsigned char)*member.text][word];
+
+        for (; rows; rows &= rows - 1) {
+            const struct rule *rule = &rules[word * 64 + (size_t)__builtin_ctzll(rows)];
+
+            if (fits(scope, rule->scope) && fits(member, rule->member))
+                return rule->clue;
+        }
+    }
     return (struct clue){0};
 }
 
