@@ -67,10 +67,10 @@ INLINE void read_label(char *label, __u64 address)
         label[0] = '\0';
 }
 
-INLINE void mark_reached(struct jvm_slot *slot, __u64 at_ns)
+INLINE void mark_reached(struct jvm_slot *slot, __u64 at_ns, __s64 heap_bytes)
 {
     slot->pause.clock.reached_ns = at_ns;
-    slot->pause.heap_reached_bytes = read_count(slot->layout.heap.used);
+    slot->pause.heap_reached_bytes = heap_bytes;
 }
 
 /* From the JVM's own two readings of its clock, of which the second may be the last pause's. */
@@ -86,7 +86,7 @@ static __noinline void read_reached(struct jvm_slot *slot)
     __u64 at_ns = reached_at_ns(slot, user_word(slot->layout.begin_time), reached);
 
     if (at_ns != NOT_YET)
-        mark_reached(slot, at_ns);
+        mark_reached(slot, at_ns, read_count(slot->layout.heap.used));
 }
 
 /*

@@ -89,7 +89,9 @@ GLOBAL reach_safepoint(__u32 index)
 
     if (!slot || slot->pause.clock.reached_ns != NOT_YET)
         return 0;
-    mark_reached(slot, pause_age_ns(slot));
+    __u64 at_ns = pause_age_ns(slot);
+
+    mark_reached(slot, at_ns, read_count(slot->layout.heap.used));
     read_statistics_table(slot);
     return 0;
 }

@@ -90,12 +90,13 @@ GLOBAL weigh_holders(__u32 queue_cpu, __u64 from_ns, __u64 now)
  */
 static __noinline struct cfs_rq *limiting_queue(struct task_struct *task)
 {
-    struct sched_entity *entity = kernel_throttles() ? BPF_CORE_READ(task, se.parent) : NULL;
-    struct cfs_rq *limit = NULL;
-
-    if (!kernel_throttles() || !entity) /* the root has no quota */
+    if (!kernel_throttles())
         return NULL;
-    struct cfs_rq *queue = BPF_CORE_READ(task, se.cfs_rq);
+    struct sched_entity *entity = BPF_CORE_READ(task, se.parent);
+
+    if (!entity) /* the root has no quota */
+        return NULL;
+    struct cfs_rq *queue = BPF_CORE_READ(task, se.cfs_rq), *limit = NULL;
 
     for (int depth = 0; depth < MAX_GROUP_DEPTH && entity; depth++) {
         if (BPF_CORE_READ(queue, runtime_enabled) &&

@@ -95,10 +95,8 @@ GLOBAL read_statistics(__u32 index)
     pause->threads_jni_critical = static_int(index, layout->statistics.threads_jni_critical);
     if (cleaned_ns && reached_ns)
         pause->cleanup_ns = (__s64)(cleaned_ns - reached_ns);
-    if (pause->clock.reached_ns == NOT_YET && at_ns != NOT_YET) {
-        pause->clock.reached_ns = at_ns;
-        pause->heap_reached_bytes = pause->heap_released_bytes;
-    }
+    if (pause->clock.reached_ns == NOT_YET && at_ns != NOT_YET)
+        mark_reached(slot, at_ns, pause->heap_released_bytes);
     return 0;
 }
 

@@ -30,8 +30,8 @@ bool copy_java_stack(const struct jvm *jvm, uint64_t thread, const struct sighti
         stack->pc = memory_word(memory, stack->sp - WORD);
     }
     uint64_t base = memory_word(memory, thread + layout->stack_base);
-    uint64_t used_bytes = base > stack->sp ? base - stack->sp : 0;
-    stack->bytes = (__u16)(used_bytes < STACK_COPY_BYTES ? used_bytes : STACK_COPY_BYTES);
+
+    stack->bytes = (__u16)min_u64(sub_or_zero(base, stack->sp), STACK_COPY_BYTES);
     return stack->sp && memory_read(memory, stack->sp, stack->words, stack->bytes);
 }
 

@@ -310,19 +310,15 @@ static bool has_wanted_pid(const struct filter *filter, const struct record *rec
     return !filter->options.pid_count;
 }
 
-static void note_time(struct filter *filter, const struct record *record)
-{
-    struct span span = span_of(record, 0);
-
-    if (record->time_ns == UNKNOWN)
-        return;
-    filter->first_ns = least(filter->first_ns, record->time_ns);
-    filter->last_ns = most(filter->last_ns, record->time_ns + span.end_ns - span.start_ns);
-}
-
 void filter_put(struct filter *filter, const struct record *record, size_t source)
 {
-    note_time(filter, record);
+    struct span span = span_of(record, source);
+    int64_t end_ns = record->time_ns + span.end_ns - span.start_ns;
+
+    if (record->time_ns != UNKNOWN) {
+        filter->first_ns = least(filter->first_ns, record->time_ns);
+        filter->last_ns = most(filter->last_ns, end_ns);
+    }
     if (record->type == RECORD_HEADER) {
         struct record header = *record;
 
@@ -349,11 +345,8 @@ void filter_put(struct filter *filter, const struct record *record, size_t sourc
         if (--replayed->recordings <= 0)
             forget(filter, replayed);
     } else {
-        struct span span = span_of(record, source);
-
         if (record->type != RECORD_LOST) /* that may be noticed after the trace has ended */
-            replayed->until_ns =
-                most(replayed->until_ns, record->time_ns + span.end_ns - span.start_ns);
+            replayed->until_ns = most(replayed->until_ns, end_ns);
         if (record->type == RECORD_SUMMARY)
             put_summary(filter, replayed, record);
         else
