@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from tools.bench import contenders
+from tools.bench import contenders, hooks
 from tools.bench.figures import Samples, interleaved, show
 from tools.bench.footprint import cpu_seconds
 from tools.rig import jdks, tomcat
@@ -53,13 +53,23 @@ def traced_load(pid: int, port: int, cpu_shares: list[float]) -> Load:
     return watched
 
 
+def load_with_empty_programs(port: int) -> Load:
+    with hooks.empty_programs():
+        return load(port)
+
+
 def under_load() -> None:
     latencies: Samples = {}
     cpu_shares: list[float] = []
     bare: list[Load] = []
+    loads = {
+        "nothing": lambda: load(port),
+        hooks.EMPTY: lambda: load_with_empty_programs(port),
+        "gcbpf": lambda: traced_load(pid, port, cpu_shares),
+    }
 
     def throughput_change(name: str) -> float:
-        watched = traced_load(pid, port, cpu_shares) if name == "gcbpf" else load(port)
+        watched = loads[name]()
         bare.append(load(port))
         readings = zip(watched, bare[-2], bare[-1])
         rate, p99 = (200 * now / (before + after) - 100 for now, before, after in readings)
@@ -72,7 +82,7 @@ def under_load() -> None:
         bare.append(load(port))
         busy = (cpu_seconds(pid) - used) / (time.monotonic() - start)
         pauses = safepoints_of(pid) - pauses
-        rates = interleaved(["nothing", "gcbpf"], ROUNDS, throughput_change)
+        rates = interleaved(loads, ROUNDS, throughput_change)
     show(
         f"Tomcat under wrk, unwatched: {busy:.0%} of its CPU, {pauses} pauses a second",
         {name: [getattr(run, name) for run in bare] for name in Load._fields},
