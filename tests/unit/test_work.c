@@ -1,4 +1,6 @@
 /* How a pause's work is divided among activities, by its samples and their functions' names. */
+#include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -81,6 +83,32 @@ TEST(a_function_is_known_by_its_name_and_not_its_parameters)
     assert_int_equal(clue_of_function("_ZN99StringTable").strength, NO_CLUE);
 }
 
+static const struct rule {
+    const char *scope, *member;
+    struct clue clue;
+} rules[] = {
+#define RULE(activity, strength, scope, member) {scope, member, {ACTIVITY_##activity, strength}},
+#include "jvm/activities.def"
+};
+
+TEST(the_first_rule_that_fits_counts)
+{
+    /* A pattern serves as a name that fits it. */
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        const struct rule *first = rules;
+        char name[256];
+
+        while (fnmatch(first->scope, rule->scope, 0) || fnmatch(first->member, rule->member, 0))
+            first++;
+        snprintf(name, sizeof(name), "_ZN%zu%s%zu%sEv", strlen(rule->scope), rule->scope,
+                 strlen(rule->member), rule->member);
+        assert_int_equal(clue_of_function(name).activity, first->clue.activity);
+        assert_int_equal(clue_of_function(name).strength, first->clue.strength);
+    }
+    assert_int_equal(clue_of_function("").strength, NO_CLUE);
+    assert_int_equal(clue_of_function("_ZN1\3771\377Ev").strength, NO_CLUE);
+}
+
 TEST(making_a_handle_is_not_scanning_roots)
 {
     assert_int_equal(clue_of_function("_ZN10OopStorage8allocateEv").strength, NO_CLUE);
@@ -121,5 +149,6 @@ RUN_TESTS(CASE(a_sample_weighs_the_wall_time_that_it_stands_for),
           CASE(workers_that_sleep_for_want_of_work_are_idle),
           CASE(an_activity_stands_out_only_on_enough_samples),
           CASE(a_function_is_known_by_its_name_and_not_its_parameters),
-          CASE(making_a_handle_is_not_scanning_roots), CASE(an_operation_stands_in_for_its_frame),
-          CASE(copying_what_a_card_leads_to_is_copying), CASE(a_name_is_demangled_within_bounds))
+          CASE(the_first_rule_that_fits_counts), CASE(making_a_handle_is_not_scanning_roots),
+          CASE(an_operation_stands_in_for_its_frame), CASE(copying_what_a_card_leads_to_is_copying),
+          CASE(a_name_is_demangled_within_bounds))

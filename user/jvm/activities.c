@@ -20,13 +20,13 @@ static const struct rule {
 
 #define RULE_WORDS (COUNT_OF(rules) / 64 + 1)
 
-/* A bit for each row that a name's first letter allows. Trying them all takes 30 ms a library. */
+/* For each first letter, a bit per rule that can fit. Trying every rule takes 30 ms a libjvm. */
 static uint64_t by_scope[UCHAR_MAX + 1][RULE_WORDS], by_member[UCHAR_MAX + 1][RULE_WORDS];
 
 static void index_rules(void)
 {
     for (size_t row = 0; row < COUNT_OF(rules); row++) {
-        char scope = *rules[row].scope, member = *rules[row].member;
+        int scope = (unsigned char)*rules[row].scope, member = (unsigned char)*rules[row].member;
 
         for (int letter = 0; letter <= UCHAR_MAX; letter++) {
             by_scope[letter][row / 64] |= (uint64_t)(scope == '*' || scope == letter) << row % 64;
