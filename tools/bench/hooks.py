@@ -30,6 +30,7 @@ def empty_programs() -> Iterator[None]:
     links, program = [], ctypes.c_void_p()
     while program := ctypes.c_void_p(libbpf.bpf_object__next_program(programs, program)):
         links.append(ctypes.c_void_p(libbpf.bpf_program__attach(program)))
+    assert all(links)
     yield
     for link in links:
         libbpf.bpf_link__destroy(link)
@@ -74,12 +75,17 @@ def take_naps() -> None:
 
 
 def compare_hooks(jvm: Jvm, event: str, hooks: list[str], work: Callable[[], object]) -> None:
+    rivals: dict[str, contenders.Contender] = {
+        EMPTY: lambda _: empty_programs(),
+        "gcbpf": contenders.gcbpf,
+    }
+
     def mean_ns(name: str) -> float:
-        with contenders.ALL.get(name, lambda _: empty_programs())(jvm):
+        with rivals[name](jvm):
             times, runs = zip(*spent(hooks, work))
         return float(sum(times) / sum(runs))
 
-    samples = interleaved([EMPTY, "gcbpf"], 15, mean_ns)
+    samples = interleaved(rivals, 15, mean_ns)
     show(f"Per {event} event with no pause open, with two clock reads (ns)", samples)
     show_ratio(samples, "gcbpf", EMPTY)
 

@@ -1,12 +1,13 @@
 """A real server's throughput and latency. gcbpf comes and goes, with its host-wide hooks."""
 
+import contextlib
 import json
 import os
 import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Callable, ContextManager, NamedTuple
 
 from tools.bench import contenders, hooks
 from tools.bench.figures import Samples, interleaved, show
@@ -53,18 +54,22 @@ def traced_load(pid: int, port: int, cpu_shares: list[float]) -> Load:
     return watched
 
 
-def load_with_empty_programs(port: int) -> Load:
-    with hooks.empty_programs():
-        return load(port)
+def load_beside(port: int, control: ContextManager[None]) -> Load:
+    """The server idles for as long as it does while gcbpf starts and ends."""
+    with control:
+        time.sleep(0.22)
+        watched = load(port)
+    time.sleep(0.15)
+    return watched
 
 
 def under_load() -> None:
     latencies: Samples = {}
     cpu_shares: list[float] = []
     bare: list[Load] = []
-    loads = {
-        "nothing": lambda: load(port),
-        hooks.EMPTY: lambda: load_with_empty_programs(port),
+    loads: dict[str, Callable[[], Load]] = {
+        "nothing": lambda: load_beside(port, contextlib.nullcontext()),
+        hooks.EMPTY: lambda: load_beside(port, hooks.empty_programs()),
         "gcbpf": lambda: traced_load(pid, port, cpu_shares),
     }
 
