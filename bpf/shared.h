@@ -97,11 +97,11 @@ struct thread_key {
  * it; user space sweeps up those of a pause that never ended. */
 struct thread_entry {
     struct thread_event event;
-    struct cpu_counters at_switch_in;
-    __u64 limit;             /* the task_group that last throttled it */
-    __u64 reported_ns[2];    /* blocked and throttled time that evidence has covered */
-    __u64 sampled_system_ns; /* by tick */
-    __u32 next_tid;          /* in the list that the end of the pause walks */
+    struct cpu_counters at_switch_in; /* each tick moves its NUMA fields on */
+    __u64 limit;                      /* the task_group that last throttled it */
+    __u64 reported_ns[2];             /* blocked and throttled time that evidence has covered */
+    __u64 sampled_system_ns;          /* by tick */
+    __u32 next_tid;                   /* in the list that the end of the pause walks */
     __u32 queue_cpu;
     __u8 counting; /* at_switch_in is valid */
     __u8 absent;   /* it only woke after the release */

@@ -172,7 +172,10 @@ INLINE __u64 numa_faults_between(const struct cpu_counters *then, const struct c
     return has_restarted ? now->numa_faults : sub_or_zero(now->numa_faults, then->numa_faults);
 }
 
-/* On a tick. Each scan restarts the kernel's count, which would lose that of a long turn so far. */
+/*
+ * A scan may restart the kernel's count, so each tick adds what has accrued. A tick in the middle
+ * of that restart counts some twice; user space caps the sum at the minor faults.
+ */
 INLINE void save_numa_faults(struct task_struct *task, struct thread_entry *entry)
 {
     struct cpu_counters then = entry->at_switch_in;
