@@ -151,8 +151,10 @@ def balancing(
             Jvm(
                 "-XX:+UseSerialGC",
                 "-XX:+AlwaysPreTouch",
+                "-Xms400m",
+                "-Xmx400m",
                 "-Xmn20m",
-                first=["pages:150", "gc:1"],
+                first=["pages:320", "gc:1"],  # so that one scan's faults are enough for a finding
                 prefix=prefix,
             )
         )
