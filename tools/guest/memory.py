@@ -164,7 +164,7 @@ def balancing(
             cpus.reverse()
             if moves and not prefix:
                 faults.pin(jvm.pid, cpus[0])
-            jvm.do("hiccup:1500", "gc:1")
+            jvm.do("hiccup:4000", "gc:1")  # the kernel scans for 3% of a thread's time at most
 
         yield Scene(jvm, provoke, "kernel_work", {}, "GenCollectFull", 1, advice="numa_balancing")
 
